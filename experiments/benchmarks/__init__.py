@@ -1,0 +1,1 @@
+"""jaxemo against its peers, side by side on the same cores."""

@@ -1,0 +1,32 @@
+"""Runs the named benchmarks, or all, and records them in outputs/benchmarks.csv.
+
+A benchmark is a module here with a function ``measure() -> Iterator[Timing]``, which raises if
+jaxemo and the peer did not do the same work.
+"""
+
+import argparse
+import importlib
+from pathlib import Path
+
+import pandas as pd
+
+BENCHMARKS = ("lstm", "utcl", "paralinguistic", "psychoacoustic")
+COLUMNS = ["name", "peer", "ours_s", "peer_s", "ratio"]
+OUTPUT = Path("outputs/benchmarks.csv")
+
+
+def main() -> None:
+    """Prints each ratio beside its target and its compilation time."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", default=BENCHMARKS, help=", ".join(BENCHMARKS))
+    modules = [importlib.import_module(f"{__package__}.{n}") for n in parser.parse_args().names]
+    table = pd.DataFrame([timing for module in modules for timing in module.measure()])
+    table["ratio"] = table.peer_s / table.ours_s
+    OUTPUT.parent.mkdir(exist_ok=True)
+    table[COLUMNS].to_csv(OUTPUT, index=False, float_format="%.4g")
+    shown = table[[*COLUMNS, "target", "compile_s"]]
+    print(shown.to_string(index=False, float_format="{:.4g}".format, na_rep=""))
+
+
+if __name__ == "__main__":
+    main()

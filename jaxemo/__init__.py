@@ -1,0 +1,1 @@
+"""Emotion recognition in audio from domains without labels."""

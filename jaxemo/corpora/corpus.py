@@ -1,0 +1,69 @@
+"""What every loader returns."""
+
+import collections
+import dataclasses
+from pathlib import Path
+
+import numpy as np
+
+DIMENSIONS = ("arousal", "valence")
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Recording:
+    """One utterance, piece or long recording.
+
+    Attributes:
+        name: Its entry in the ``file`` column of tables. Unique within the corpus.
+        path: Its audio, or None if it comes with features only.
+        speaker: Who speaks or sings, if known.
+        label: Its emotion class, if it has one.
+        ratings: (seconds, 2) arousal and valence. Row k covers k to k + 1 s and is NaN if unrated.
+        features: Precomputed, as (features,) or as (seconds, features) in step with the ratings.
+    """
+
+    name: str
+    path: Path | None = None
+    speaker: str | None = None
+    label: str | None = None
+    ratings: np.ndarray | None = None
+    features: np.ndarray | None = None
+
+    @property
+    def group(self) -> str:
+        """What a split must keep on one side: the speaker, or else the recording itself."""
+        return self.speaker or self.name
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Corpus:
+    """Recordings in a fixed order that depends on their names alone.
+
+    Attributes:
+        name: Its name in tables.
+        domain: ``music`` or ``speech``.
+        recordings: The recordings.
+        scale: The lowest and the highest possible rating, or None if ratings have no fixed scale.
+        feature_names: The columns of the recordings' precomputed features.
+        cast: Corpora with the same cast use the same speaker ids for the same people.
+        notes: Sentences that a report must show, such as that the data are synthetic.
+    """
+
+    name: str
+    domain: str
+    recordings: tuple[Recording, ...]
+    scale: tuple[float, float] | None = None
+    feature_names: tuple[str, ...] = ()
+    cast: str | None = None
+    notes: tuple[str, ...] = ()
+
+    def summary(self) -> str:
+        """Returns one line with the counts per class and the number of rated seconds."""
+        parts = [f"{len(self.recordings)} recordings"]
+        if speakers := {each.speaker for each in self.recordings if each.speaker}:
+            parts.append(f"{len(speakers)} speakers")
+        classes = collections.Counter(each.label for each in self.recordings if each.label)
+        parts += [f"{count} {label}" for label, count in sorted(classes.items())]
+        if rated := [each.ratings for each in self.recordings if each.ratings is not None]:
+            parts.append(f"{np.isfinite(np.concatenate(rated)).all(axis=1).sum()} rated seconds")
+        return f"{self.name}: {', '.join(parts)}"

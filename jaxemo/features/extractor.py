@@ -1,0 +1,42 @@
+"""The contract of a feature extractor."""
+
+import abc
+import dataclasses
+from typing import ClassVar, Literal, Self
+
+import numpy as np
+
+from jaxemo.audio import Audio
+
+Unit = Literal["second", "utterance"]
+
+
+@dataclasses.dataclass(frozen=True)
+class Extractor(abc.ABC):
+    """Turns a waveform of any rate and length into finite float32 features.
+
+    A subclass is a frozen dataclass whose fields are all of its settings, as plain numbers,
+    strings and tuples: the cache keys on them and a checkpoint stores them. Its methods are called
+    from several threads at once.
+
+    Attributes:
+        version: Raise it when a change to the code changes the values, to retire cached ones.
+    """
+
+    version: ClassVar[int]
+
+    @abc.abstractmethod
+    def names(self, unit: Unit) -> tuple[str, ...]:
+        """Returns the name of each column of `per_second` or of `per_utterance`."""
+
+    @abc.abstractmethod
+    def per_second(self, audio: Audio) -> np.ndarray:
+        """Returns (audio.seconds, features). Row k describes the time from k to k + 1 s."""
+
+    @abc.abstractmethod
+    def per_utterance(self, audio: Audio) -> np.ndarray:
+        """Returns (features,), which describe the whole recording."""
+
+    def for_domain(self, domain: str) -> Self:
+        """Returns the extractor for a study of ``music`` or ``speech``. Both give equal widths."""
+        return self

@@ -1,0 +1,1 @@
+"""The paralinguistic feature set."""

@@ -1,0 +1,1 @@
+"""Recurrent regressors, the autoencoder and the classifiers."""

@@ -1,0 +1,28 @@
+"""Progress of long work, on standard error."""
+
+import time
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
+
+import rich.console
+import rich.markup
+import rich.progress
+
+T = TypeVar("T")
+
+_LOG_EVERY_SECONDS = 15
+
+
+def track(items: Iterable[T], description: str, total: int) -> Iterator[T]:
+    """Yields the items behind a bar on a terminal, or an occasional line in a batch job's log."""
+    console = rich.console.Console(stderr=True, markup=False, highlight=False)
+    if console.is_terminal:
+        label = rich.markup.escape(description)
+        yield from rich.progress.track(items, label, total, console=console, transient=True)
+        return
+    last_line = time.monotonic()
+    for done, item in enumerate(items, start=1):
+        yield item
+        if time.monotonic() - last_line > _LOG_EVERY_SECONDS:
+            console.print(f"{description}: {done} of {total}")
+            last_line = time.monotonic()

@@ -1,0 +1,1 @@
+"""The two protocols: splits, normalisation, selection, scores and checkpoints."""

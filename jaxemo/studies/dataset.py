@@ -1,0 +1,59 @@
+"""What goes into a study and what comes out of it."""
+
+import dataclasses
+from typing import Protocol
+
+import numpy as np
+import pandas as pd
+
+from jaxemo.corpora.corpus import Corpus
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Dataset:
+    """A corpus with its features.
+
+    Attributes:
+        corpus: The recordings, with their labels or ratings.
+        features: For each recording, (features,) in a categorical study and (seconds, features) in
+            a continuous one. The ratings may be shorter or longer than that.
+        names: The name of each feature.
+    """
+
+    corpus: Corpus
+    features: tuple[np.ndarray, ...]
+    names: tuple[str, ...]
+
+    def speaker_ids(self) -> np.ndarray:
+        """Returns (recordings,) int32 ids from 0, or -1 where the speaker is unknown."""
+        speakers = pd.Series([each.speaker for each in self.corpus.recordings], dtype=object)
+        return pd.factorize(speakers, sort=True)[0].astype(np.int32)
+
+
+class Predictor(Protocol):
+    """A fitted pipeline from features to emotion: a pytree of dataclasses, dicts and arrays."""
+
+    def predict(self, name: str, features: np.ndarray) -> pd.DataFrame:
+        """Returns the rows of ``jaxemo predict`` for one recording, without the ``file`` column.
+
+        A recording that the study scored is known by its name, and gets the study's prediction.
+        """
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Outcome:
+    """The result of a study.
+
+    Attributes:
+        scores: The columns ``fold``, ``trial``, ``metric`` and ``value``.
+        predictions: The content of predictions.csv.
+        predictor: The ensemble that made the predictions.
+        details: Further tables by name, from which reports draw their figures.
+        notes: Sentences that a reader of the scores must see.
+    """
+
+    scores: pd.DataFrame
+    predictions: pd.DataFrame
+    predictor: Predictor
+    details: dict[str, pd.DataFrame]
+    notes: tuple[str, ...]

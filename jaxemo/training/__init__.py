@@ -1,0 +1,1 @@
+"""One trial as a pure function of a key and data, and many trials by vmap."""

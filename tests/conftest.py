@@ -1,0 +1,20 @@
+import os
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    """Keeps tests from reading or filling the user's cache."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("JAXEMO_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def data_root():
+    """The folder of real corpora."""
+    if not os.environ.get("JAXEMO_DATA"):
+        pytest.skip("needs real recordings: set JAXEMO_DATA to the folder that holds the corpora")
+    return Path(os.environ["JAXEMO_DATA"]).resolve()
