@@ -1,5 +1,6 @@
 """Where jaxemo keeps its files, and how it writes them so that a failure loses nothing."""
 
+import hashlib
 import os
 import tempfile
 from collections.abc import Iterator
@@ -19,15 +20,22 @@ def data_folder() -> Path:
     return Path(os.environ.get("JAXEMO_DATA") or cache_folder() / "corpora")
 
 
+def digest(path: Path) -> str:
+    """Returns the SHA-256 of a file's content."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Yields a scratch path, which takes the place of ``path`` only if the block succeeds.
 
-    Readers see the earlier file or the whole new one. The scratch path may also be made a folder,
-    provided that ``path`` does not exist yet.
+    Readers never see a part of the new content. The scratch path may be made a file or a folder.
     """
     path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".partial-") as scratch:
         draft = Path(scratch) / path.name
         yield draft
+        if draft.is_dir() and path.is_dir():  # a rename cannot replace a folder that has content
+            path.rename(Path(scratch) / f"{path.name}.earlier")
         draft.replace(path)

@@ -23,15 +23,17 @@ class Scaler(struct.PyTreeNode):
     Attributes:
         mean: (speakers + 1, features).
         gain: (speakers + 1, features), one over the deviation, or 0 for a constant feature.
+        clip: The largest z-score, of either sign.
     """
 
     mean: jax.Array
     gain: jax.Array
+    clip: float = struct.field(pytree_node=False, default=CLIP)
 
     def __call__(self, rows: jax.Array, speakers: jax.Array | int = -1) -> jax.Array:
         """Returns clipped z-scores of (..., features). Speaker -1 takes the whole domain's."""
         row = speakers if len(self.mean) > 1 else -1
-        return jnp.clip((rows - self.mean[row]) * self.gain[row], -CLIP, CLIP)
+        return jnp.clip((rows - self.mean[row]) * self.gain[row], -self.clip, self.clip)
 
 
 def fit_scaler(domain: Domain, speakers: int = 0) -> Scaler:

@@ -1,0 +1,34 @@
+"""The CSV files that jaxemo writes, in which users' text stays text."""
+
+import re
+from collections.abc import Collection
+from pathlib import Path
+
+import pandas as pd
+
+from jaxemo.files import atomic
+
+# A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first.
+_FORMULA = r"'*(?![+-]?[\d.]+$)[=+\-@\t\r]"
+_TO_GUARD = re.compile(f"^(?={_FORMULA})")
+_GUARD = re.compile(f"^'(?={_FORMULA})")
+
+
+def write_csv(table: pd.DataFrame, path: Path) -> None:
+    """Writes a table atomically, with an apostrophe before text that looks like a formula."""
+    with atomic(path) as draft:
+        _substitute(table, _TO_GUARD, "'").to_csv(draft, index=False, errors="backslashreplace")
+
+
+def read_csv(path: Path, text: Collection[str]) -> pd.DataFrame:
+    """Reads what `write_csv` wrote. The ``text`` columns stay text even if they hold 007 or NA."""
+    table = pd.read_csv(path, dtype=dict.fromkeys(text, str), keep_default_na=False, na_values="")
+    return _substitute(table, _GUARD, "")
+
+
+def _substitute(table: pd.DataFrame, pattern: re.Pattern[str], replacement: str) -> pd.DataFrame:
+    def change(cell: object) -> object:
+        return pattern.sub(replacement, cell) if isinstance(cell, str) else cell
+
+    text = table.select_dtypes(exclude=["number", "bool"])
+    return table.assign(**text.map(change)).rename(columns=change)
