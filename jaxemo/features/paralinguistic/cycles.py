@@ -1,0 +1,76 @@
+"""Jitter and shimmer, from the four glottal cycles around the middle of a voiced frame.
+
+Each cycle's waveform is matched against the next, which times it to a small part of a sample.
+"""
+
+import chex
+import jax
+import jax.numpy as jnp
+
+from jaxemo.features.paralinguistic.frames import RATE, parabola_peak
+from jaxemo.features.paralinguistic.pitch import LOWEST
+
+NAMES = ("jitter", "jitter_ddp", "shimmer")
+LENGTH = 1536  # holds four of the longest periods, and the excerpts at their ends
+
+_PERIODS = 3
+_LONGEST_PERIOD = round(RATE / LOWEST)
+_EXCERPT = 128  # samples around a pulse that are matched, at most
+_REACH = 16  # samples by which a period may differ from the frame's, at most
+_RELATIVE_REACH = 0.2
+_TINY = 1e-15
+
+
+@jax.jit
+@jax.vmap
+def perturbation(frame: jax.Array, f0: jax.Array) -> jax.Array:
+    """Measures how much the cycles of each frame differ.
+
+    Args:
+        frame: (frames, LENGTH) samples.
+        f0: (frames,) in hertz, within the tracker's range.
+
+    Returns:
+        (frames, 3): the mean absolute first and second differences of the periods over their mean,
+        and the mean absolute difference of neighbouring amplitudes over their mean.
+    """
+    chex.assert_shape(frame, (LENGTH,))
+    frame -= frame.mean()
+    period = RATE / f0
+
+    def step(pulse: jax.Array, _: None) -> tuple[jax.Array, tuple[jax.Array, jax.Array]]:
+        length, gain = _next_cycle(frame, pulse, period)
+        return pulse + jnp.round(length).astype(int), (length, gain)
+
+    _, (periods, gains) = jax.lax.scan(step, _first_pulse(frame, period), length=_PERIODS)
+    jitters = [jnp.abs(jnp.diff(periods, order)).mean() / periods.mean() for order in (1, 2)]
+    return jnp.stack([*jitters, (2 * jnp.abs(gains - 1) / (gains + 1)).mean()])
+
+
+def _first_pulse(frame: jax.Array, period: jax.Array) -> jax.Array:
+    """The index of the largest sample in the first of the four cycles."""
+    start = (LENGTH / 2 - (_PERIODS + 1) / 2 * period).astype(int)
+    cycle = jax.lax.dynamic_slice_in_dim(frame, start, _LONGEST_PERIOD)
+    return start + jnp.argmax(jnp.abs(cycle) * (jnp.arange(_LONGEST_PERIOD) < period))
+
+
+def _next_cycle(
+    frame: jax.Array, pulse: jax.Array, period: jax.Array
+) -> tuple[jax.Array, jax.Array]:
+    """The samples from a pulse to its best match about a period later, and their amplitude ratio."""
+    half_width = jnp.minimum(period, _EXCERPT) / 2
+    taper = jnp.maximum(0, 1 - ((jnp.arange(_EXCERPT) - _EXCERPT // 2) / half_width) ** 2) ** 2
+    start, expected = pulse - _EXCERPT // 2, jnp.round(period).astype(int)
+    excerpt = jax.lax.dynamic_slice_in_dim(frame, start, _EXCERPT)
+    ahead = jax.lax.dynamic_slice_in_dim(frame, start + expected - _REACH, _EXCERPT + 2 * _REACH)
+
+    shifts = jnp.arange(-_REACH, _REACH + 1)
+    rivals = ahead[_REACH + shifts[:, None] + jnp.arange(_EXCERPT)]
+    norms = jnp.sqrt((rivals**2 * taper).sum(axis=1)) + _TINY
+    match = (rivals * (taper * excerpt)).sum(axis=1) / norms
+    allowed = jnp.abs(shifts) < jnp.minimum(_RELATIVE_REACH * period, _REACH)
+    best = jnp.argmax(jnp.where(allowed, match, -jnp.inf))
+    fraction = parabola_peak(match[best - 1], match[best], match[best + 1])
+    norm = norms[best] + fraction * (norms[best + 1] - norms[best - 1]) / 2
+    gain = jnp.maximum(norm, _TINY) / (jnp.sqrt((excerpt**2 * taper).sum()) + _TINY)
+    return expected + best - _REACH + fraction, gain

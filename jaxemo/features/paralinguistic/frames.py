@@ -1,0 +1,79 @@
+"""Cuts a waveform into frames, and feeds them to compiled functions in blocks of one size.
+
+Frame t describes the time from t to t + 1 hundredths of a second, whatever its length.
+"""
+
+from collections.abc import Callable
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+RATE = 16_000
+HOP = 160
+FRAMES_PER_SECOND = RATE // HOP
+
+_BLOCK = 64
+
+
+def frame_count(samples: np.ndarray) -> int:
+    """Returns the number of frames in a waveform at `RATE`, which is at least one."""
+    return max(1, len(samples) // HOP)
+
+
+def map_frames(
+    function: Callable[..., jax.Array],
+    samples: np.ndarray,
+    *arguments: np.ndarray,
+    length: int,
+    frames: np.ndarray | None = None,
+) -> np.ndarray:
+    """Applies a function to each frame, with one compilation and the memory of one block.
+
+    A frame that would overhang the waveform slides inside it, so no edge looks like an onset.
+
+    Args:
+        function: Maps (block, length) samples and (block,) arguments to (block, ...), row by row.
+        samples: (time,) float32 at `RATE`. Mirrored up to `length` if it is shorter.
+        *arguments: Each (frames,).
+        length: Samples in a frame.
+        frames: The indices of the frames wanted, at least one. By default, all.
+
+    Returns:
+        (frames, ...).
+    """
+    if frames is None:
+        frames = np.arange(frame_count(samples))
+    if len(samples) < length:
+        samples = np.pad(samples, (0, length - len(samples)), mode="reflect")
+    windows = np.lib.stride_tricks.sliding_window_view(samples, length)
+    starts = np.clip(frames * HOP + (HOP - length) // 2, 0, len(windows) - 1)
+    results = []
+    for first in range(0, len(frames), _BLOCK):
+        rows = np.minimum(np.arange(first, first + _BLOCK), len(frames) - 1)
+        block = function(windows[starts[rows]], *(argument[rows] for argument in arguments))
+        results.append(np.array(block))
+    return np.concatenate(results)[: len(frames)]
+
+
+def matmul(left: jax.Array, right: jax.Array | np.ndarray) -> jax.Array:
+    """Multiplies matrices in full float32, which is not the default on accelerators."""
+    return jnp.matmul(left, right.astype(left.dtype), precision="highest")
+
+
+def without_offset(frames: jax.Array, window: np.ndarray) -> jax.Array:
+    """Subtracts from each of (frames, length) its mean under a (length,) window."""
+    frames = frames - frames[:, :1]  # makes a constant frame exactly zero
+    return frames - matmul(frames, window / window.sum())[:, None]
+
+
+def power_spectrum(frames: jax.Array, window: np.ndarray, size: int) -> jax.Array:
+    """Returns the unscaled squared magnitudes, (frames, size / 2 + 1), of windowed frames."""
+    spectrum = jnp.fft.rfft(frames * window.astype(frames.dtype), size)
+    return spectrum.real**2 + spectrum.imag**2
+
+
+def parabola_peak(before: jax.Array, at: jax.Array, after: jax.Array) -> jax.Array:
+    """Returns where a parabola through three values peaks, within half a step of the middle."""
+    curvature = jnp.maximum(2 * at - before - after, 1e-12)
+    return jnp.clip(0.5 * (after - before) / curvature, -0.5, 0.5)
