@@ -2,6 +2,7 @@
 
 import collections
 import dataclasses
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -47,6 +48,8 @@ class Corpus:
         feature_names: The columns of the recordings' precomputed features.
         cast: Corpora with the same cast use the same speaker ids for the same people.
         notes: Sentences that a report must show, such as that the data are synthetic.
+        feature_problems: Why a table's columns could not serve as precomputed features. They are
+            an error only for a run that needs those features.
     """
 
     name: str
@@ -56,6 +59,12 @@ class Corpus:
     feature_names: tuple[str, ...] = ()
     cast: str | None = None
     notes: tuple[str, ...] = ()
+    feature_problems: tuple[str, ...] = ()
+
+    def with_recordings(self, recordings: Iterable[Recording], *notes: str) -> "Corpus":
+        """Returns this corpus with other recordings, sorted by name, and with further notes."""
+        ordered = tuple(sorted(recordings, key=lambda each: each.name))
+        return dataclasses.replace(self, recordings=ordered, notes=(*self.notes, *notes))
 
     def summary(self) -> str:
         """Returns one line with the counts per class and the number of rated seconds."""

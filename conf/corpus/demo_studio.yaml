@@ -1,0 +1,5 @@
+# Synthetic utterances in four classes, as a studio records them.
+_target_: jaxemo.corpora.demo.studio
+speakers: 6
+takes: 5  # of each class by each speaker
+seed: 0

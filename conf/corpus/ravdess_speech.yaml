@@ -1,0 +1,4 @@
+# Acted English speech, in data_root/ravdess.
+_target_: jaxemo.corpora.ravdess.speech
+root: ${data_root}
+speakers: null  # a list keeps only those

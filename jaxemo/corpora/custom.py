@@ -1,0 +1,81 @@
+"""A user's own corpus: a manifest, a folder of audio or a feature matrix."""
+
+import unicodedata
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from jaxemo import audio
+from jaxemo.corpora import matrix
+from jaxemo.corpora.corpus import Corpus, Recording
+from jaxemo.corpora.labels import canonical, select_speakers
+from jaxemo.corpora.manifest import Scale, read_manifest
+from jaxemo.errors import JaxemoError
+
+DOMAINS = ("music", "speech")
+
+_PLAIN_STEMS = ("annotations", "data", "features", "labels", "manifest", "metadata", "ratings")
+
+
+def load(
+    path: str | Path,
+    domain: str = "speech",
+    scale: Sequence[float] | None = None,
+    *,
+    name: str | None = None,
+    speakers: Sequence[str | int] | None = None,
+    cast: str | None = "custom",
+) -> Corpus:
+    """Returns the corpus at a path.
+
+    Args:
+        path: A manifest, a feature matrix, one audio file, or a folder that has a subfolder for
+            each class or no labels.
+        domain: ``music`` or ``speech``.
+        scale: The lowest and the highest possible rating, or None if there are no bounds.
+        name: Its name in tables. By default that of the file or the folder.
+        speakers: The speakers to keep. By default all.
+        cast: Corpora of one cast mean the same person by the same speaker id.
+    """
+    path = Path(str(path)).expanduser().absolute()
+    if domain not in DOMAINS:
+        raise JaxemoError(f"The domain must be music or speech, not {domain!r}.")
+    if not path.exists():
+        raise JaxemoError(f"{path}: no such file or folder")
+    empty = Corpus(str(name or _name(path)), domain, (), _scale(scale), cast=cast)
+    if path.is_dir() or path.suffix.lower() in audio.SUFFIXES:
+        corpus = _read_folder(path, Corpus(empty.name, domain, (), cast=cast))
+    elif path.suffix.lower() in matrix.SUFFIXES:
+        corpus = matrix.read_matrix(path, empty)
+    else:
+        corpus = read_manifest(path, empty)
+    return select_speakers(corpus, speakers)
+
+
+def _name(path: Path) -> str:
+    if path.is_dir():
+        return path.resolve().name
+    return path.parent.resolve().name if path.stem.casefold() in _PLAIN_STEMS else path.stem
+
+
+def _scale(scale: Sequence[float] | None) -> Scale | None:
+    if scale is None:
+        return None
+    bounds = np.asarray(scale)
+    if bounds.shape != (2,) or bounds.dtype.kind not in "iuf" or not bounds[0] < bounds[1]:
+        raise JaxemoError(f"The scale must be [lowest,highest], such as [-1,1], not {scale}.")
+    return float(bounds[0]), float(bounds[1])
+
+
+def _read_folder(path: Path, corpus: Corpus) -> Corpus:
+    """Labels each file by its first subfolder. A file that lies in none has no label."""
+    folder, files = (path, audio.find_audio(path)) if path.is_dir() else (path.parent, [path])
+    if not files:
+        raise JaxemoError(f"{path}: holds no audio ({' '.join(sorted(audio.SUFFIXES))})")
+    recordings = []
+    for file in files:
+        name = unicodedata.normalize("NFC", file.relative_to(folder).as_posix())
+        label = canonical(name.partition("/")[0]) if "/" in name else None
+        recordings.append(Recording(name, file, label=label))
+    return corpus.with_recordings(recordings)

@@ -1,0 +1,104 @@
+"""Class names, and the choice of classes and speakers."""
+
+import collections
+import dataclasses
+from collections.abc import Mapping, Sequence
+
+from jaxemo.corpora.corpus import Corpus
+from jaxemo.errors import JaxemoError
+
+_WORD_FORMS = {
+    "anger": ("angry", "ang"),
+    "boredom": ("bored",),
+    "calm": ("calmness",),
+    "disgust": ("disgusted", "dis"),
+    "excitement": ("excited", "exc"),
+    "fear": ("fearful", "afraid", "fea"),
+    "frustration": ("frustrated", "fru"),
+    "happiness": ("happy", "hap"),
+    "joy": ("joyful",),
+    "neutral": ("neutrality", "neu"),
+    "sadness": ("sad",),
+    "surprise": ("surprised", "sur"),
+}
+_NOUNS = {form: noun for noun, forms in _WORD_FORMS.items() for form in forms}
+
+# Different words that most studies take for one class. A run's label map overrides them.
+SYNONYMS = {"joy": "happiness", "rage": "anger", "sorrow": "sadness"}
+
+
+def canonical(label: object) -> str:
+    """Returns a label in lower case without stray spaces, and as a noun if it is a common emotion.
+
+    >>> canonical(" Angry"), canonical("Very  tense")
+    ('anger', 'very tense')
+    """
+    text = " ".join(str(label).casefold().split())
+    return _NOUNS.get(text, text)
+
+
+def select_classes(corpus: Corpus, classes: Sequence[str], label_map: Mapping[str, str]) -> Corpus:
+    """Renames labels and keeps the recordings of some classes.
+
+    Args:
+        corpus: The corpus. One without any label is returned as it is.
+        classes: The classes to keep, spelled as the result should spell them. Empty keeps all.
+        label_map: From a label to its class, on top of `SYNONYMS`. Case, spaces and word forms
+            such as ``Angry`` for ``anger`` do not matter on either side.
+
+    Returns:
+        The corpus, with a note on what was left out.
+    """
+    labels = {each.label for each in corpus.recordings if each.label}
+    if not labels:
+        return corpus
+    spelling = {canonical(name): str(name) for name in classes}
+    renames = {old: new for old, new in SYNONYMS.items() if old not in spelling}
+    renames |= {canonical(old): canonical(new) for old, new in label_map.items()}
+    mapped = {label: renames.get(canonical(label), canonical(label)) for label in labels}
+    spelling = spelling or {name: name for name in mapped.values()}
+
+    kept, left_out = [], []
+    for each in corpus.recordings:
+        if each.label and mapped[each.label] in spelling:
+            kept.append(dataclasses.replace(each, label=spelling[mapped[each.label]]))
+        else:
+            left_out.append(each.label)
+    if not kept:
+        raise JaxemoError(
+            f"{corpus.name} has none of the classes {', '.join(spelling.values())}. "
+            f"Its labels are: {tally(left_out)}. Choose among them, or map them."
+        )
+    notes = [f"{corpus.name}: left out of the classes: {tally(left_out)}."] if left_out else []
+    return corpus.with_recordings(kept, *notes)
+
+
+def tally(labels: Sequence[str | None], most: int = 12) -> str:
+    """Returns the counts of labels in words.
+
+    >>> tally(["fear", None, "fear"])
+    '2 fear, 1 unlabelled'
+    """
+    counts = sorted(collections.Counter(label or "unlabelled" for label in labels).items())
+    words = [f"{count} {label}" for label, count in counts]
+    return ", ".join(words[:most] + ["..."] * (len(words) > most))
+
+
+def select_speakers(corpus: Corpus, speakers: Sequence[str | int] | None) -> Corpus:
+    """Keeps the recordings of some speakers, or of all for None. ``3`` also names ``03``."""
+    if speakers is None:
+        return corpus
+
+    def key(speaker: object) -> str:
+        return str(speaker).strip().casefold().lstrip("0")
+
+    known = {key(each.speaker): each.speaker for each in corpus.recordings if each.speaker}
+    unknown = [str(speaker) for speaker in speakers if key(speaker) not in known]
+    if unknown or not speakers:
+        raise JaxemoError(
+            f"{corpus.name} has no speaker [{', '.join(unknown)}]. "
+            f"Its speakers are [{', '.join(sorted(known.values()))}]."
+        )
+    wanted = {key(speaker) for speaker in speakers}
+    kept = [each for each in corpus.recordings if each.speaker and key(each.speaker) in wanted]
+    return corpus.with_recordings(kept, f"{corpus.name}: {len(wanted)} of {len(known)} speakers.")
