@@ -55,7 +55,12 @@ class Audio(NamedTuple):
     @property
     def seconds(self) -> int:
         """The number of rows at 1 Hz. A last part counts if it is half a second or all there is."""
-        return max(1, int(self.duration + 0.5))
+        return whole_seconds(self.duration)
+
+
+def whole_seconds(duration: float) -> int:
+    """Returns `Audio.seconds` for a length in seconds."""
+    return max(1, int(duration + 0.5))
 
 
 def read(path: Path) -> Audio:

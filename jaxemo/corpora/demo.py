@@ -71,7 +71,7 @@ def _continuous(
         emotion = np.tanh(rng.normal(0, 0.25, 2) + _drift(rng, times))
         expressed = emotion + 0.2 * _drift(rng, times)
         path = _stored(rng, render, _voice(rng, typical), channel=_STUDIO, emotion=expressed)
-        curves = ratings.paired(list(ratings.per_second(times, emotion).T))
+        curves = ratings.both_per_second(times, emotion)
         recordings.append(Recording(f"{corpus.domain}_{number:02}.wav", path, ratings=curves))
     return corpus.with_recordings(recordings)
 

@@ -5,8 +5,10 @@ import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+import numpy as np
+
 from jaxemo import audio
-from jaxemo.corpora.corpus import Recording
+from jaxemo.corpora.corpus import Corpus, Recording
 from jaxemo.errors import JaxemoError
 
 
@@ -65,3 +67,21 @@ class Layout:
                 yield dataclasses.replace(
                     self.recording(path), speaker=match["speaker"], label=codes[match["code"]]
                 )
+
+    def rated(self, corpus: Corpus, curves: Mapping[str, np.ndarray]) -> Corpus:
+        """Fills a corpus with the audio whose stems have ratings."""
+        paths = self.audio(".+", like=f"{min(curves, default='its ratings')}.*")
+        recordings = [
+            dataclasses.replace(self.recording(paths[stem]), ratings=ratings)
+            for stem, ratings in curves.items()
+            if stem in paths
+        ]
+        notes = self.absent(corpus, annotated=len(curves), found=len(recordings))
+        return corpus.with_recordings(recordings, *notes)
+
+    def absent(self, corpus: Corpus, *, annotated: int, found: int) -> list[str]:
+        """Returns a note if some annotated recordings have no audio, and raises if none has."""
+        if not found:
+            raise self.missing("audio that matches the annotations")
+        note = f"{corpus.name}: left out {annotated - found} of {annotated} recordings: no audio."
+        return [note] if found < annotated else []

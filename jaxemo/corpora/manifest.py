@@ -99,8 +99,7 @@ def _features(table: Table) -> tuple[tuple[str, ...], np.ndarray | None, list[tu
 
 def _rows(table: Table, scale: Scale | None) -> pd.DataFrame:
     """Returns the known columns, tidied and checked, with each row's ``name`` and ``path``."""
-    numeric = [name for name in ("time", *DIMENSIONS) if name in table]
-    rows = table.numbers(numeric, required=["time"])
+    rows = ratings.stamped(table, DIMENSIONS if "arousal" in table else (), scale)
     for column in ("speaker", "rater"):
         rows[column] = table.text(column).str.casefold().str.split().str.join(" ")
     rows["label"] = table.text("label").map(canonical)
@@ -114,31 +113,14 @@ def _rows(table: Table, scale: Scale | None) -> pd.DataFrame:
         _flag_repeats(table, rows)
     else:
         rows["name"], rows["path"] = numbered(len(rows)), None
-    if "time" in table:
-        outside = (rows.time < 0) | (rows.time > audio.MAX_HOURS * 3600)
-        table.flag(outside, "time", f"is not seconds between 0 and {audio.MAX_HOURS} hours")
-        if "rater" in table:
-            table.flag(rows.rater == "", "rater", "is blank")
-    if "arousal" in table:
-        flag_off_scale(table, rows[list(DIMENSIONS)], scale)
+    if "time" in table and "rater" in table:
+        table.flag(rows.rater == "", "rater", "is blank")
     return rows
 
 
 def numbered(count: int) -> list[str]:
     """Returns names for rows that have none, which sort in the rows' order."""
     return [f"{number:0{len(str(count))}}" for number in range(1, count + 1)]
-
-
-def flag_off_scale(table: Table, values: pd.DataFrame, scale: Scale | None) -> None:
-    """Records each rating that lies outside the scale, if one is declared."""
-    if scale is None:
-        return
-    low, high = scale
-    for column, cells in values.items():
-        outside = (cells < low) | (cells > high)
-        table.flag(
-            outside, column, f"is outside the declared scale={[low, high]}".replace(", ", ",")
-        )
 
 
 def _locate(cell: str, folder: Path) -> tuple[str, Path]:
@@ -201,7 +183,7 @@ def _recordings(
     for name, at in rows.groupby("name").indices.items():
         curves = values = None
         if rated is not None and times is not None:
-            curves = ratings.paired(list(ratings.per_second(times[at], rated[at]).T))
+            curves = ratings.both_per_second(times[at], rated[at])
         elif rated is not None:
             curves = ratings.constant(rated[at[0]], durations.get(name, 1.0))
         if features is not None:

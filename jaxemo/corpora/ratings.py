@@ -5,8 +5,11 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
+from jaxemo import audio
 from jaxemo.corpora.corpus import DIMENSIONS
+from jaxemo.corpora.table import Table
 
 # A rating tool may log only while the pointer moves. After this long, the rater has stopped.
 HOLD_SECONDS = 10.0
@@ -28,6 +31,22 @@ class Trace(NamedTuple):
     dimension: str
     times: np.ndarray
     values: np.ndarray
+
+
+def stamped(
+    table: Table, columns: Sequence[str], scale: tuple[float, float] | None
+) -> pd.DataFrame:
+    """Returns a table's ratings, and its ``time`` if it has one. Records what is out of bounds."""
+    rows = table.numbers(["time", *columns] if "time" in table else columns, required=["time"])
+    if "time" in table:
+        outside = (rows.time < 0) | (rows.time > audio.MAX_HOURS * 3600)
+        table.flag(outside, "time", f"is not seconds between 0 and {audio.MAX_HOURS} hours")
+    if scale:
+        low, high = scale
+        for column in columns:
+            outside = (rows[column] < low) | (rows[column] > high)
+            table.flag(outside, column, f"is outside the declared scale=[{low:g},{high:g}]")
+    return rows
 
 
 def per_second(times: np.ndarray, values: np.ndarray) -> np.ndarray:
@@ -86,6 +105,11 @@ def paired(curves: Sequence[np.ndarray]) -> np.ndarray:
     return ratings
 
 
+def both_per_second(times: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Returns a recording's ratings from (stamps, 2) of arousal and valence, as `per_second`."""
+    return paired(list(per_second(times, values).T))
+
+
 def average_raters(traces: Iterable[Trace]) -> dict[str, np.ndarray]:
     """Standardises each rater over all that they rated, then averages the raters.
 
@@ -122,6 +146,6 @@ def _ratio(totals: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return np.divide(totals, weights, out=np.full(totals.shape, np.nan), where=weights > 0)
 
 
-def constant(point: Sequence[float], duration: float) -> np.ndarray:
+def constant(point: Iterable[float], duration: float) -> np.ndarray:
     """Returns (seconds, 2) that rate a whole recording with one arousal and valence."""
-    return paired([np.full(max(1, int(duration + 0.5)), value) for value in point])
+    return paired([np.full(audio.whole_seconds(duration), value) for value in point])

@@ -1,0 +1,4 @@
+# Chinese speech, in data_root/cve: a manifest.csv, or a subfolder per class.
+_target_: jaxemo.corpora.cve.load
+root: ${data_root}
+speakers: null  # a list keeps only those

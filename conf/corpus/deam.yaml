@@ -1,0 +1,4 @@
+# Music rated over time, in data_root/deam.
+_target_: jaxemo.corpora.deam.load
+root: ${data_root}
+per_rater: false  # true standardises and averages the raters, in place of the published averages

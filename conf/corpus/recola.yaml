@@ -1,0 +1,4 @@
+# Spontaneous French speech rated over time, in data_root/recola.
+_target_: jaxemo.corpora.recola.load
+root: ${data_root}
+speakers: null  # a list keeps only those

@@ -1,0 +1,2 @@
+defaults:
+  - /corpus@_here_: office_amazon

@@ -1,0 +1,2 @@
+defaults:
+  - /corpus@_here_: pmemo

@@ -1,0 +1,57 @@
+"""IEMOCAP: acted English dialogues, with a class and ratings from 1 to 5 for each utterance."""
+
+import dataclasses
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from jaxemo.corpora import ratings
+from jaxemo.corpora.corpus import Corpus
+from jaxemo.corpora.labels import canonical, select_speakers
+from jaxemo.corpora.layout import Layout
+from jaxemo.errors import raise_together
+
+# The session is in the first field of a name, but who speaks is in the last.
+_NAME = r"(?P<session>Ses\d\d)[FM]_\w+_(?P<sex>[FM])\d+"
+_N = r"\d+(?:\.\d+)?"
+_LINE = re.compile(
+    rf"\[(?P<start>{_N}) - (?P<end>{_N})\]\s+(?P<name>{_NAME})\s+(?P<code>[a-z]{{3}})\s+"
+    rf"\[(?P<valence>{_N}), *(?P<arousal>{_N}), *{_N}\]\s*"
+)
+_CODES = {"oth": "other", "xxx": None}  # xxx: the raters did not agree
+
+
+def load(root: str | Path, *, speakers: Sequence[str | int] | None = None) -> Corpus:
+    """Returns the utterances in ``root/iemocap``. ``excitement`` stays a class of its own."""
+    layout = Layout.under(root, "iemocap", "Its authors give it out under a signed agreement.")
+    lines = _evaluations(layout)
+    paths = layout.audio(_NAME, "Ses01F_impro01_F000.wav")
+    recordings = [
+        dataclasses.replace(
+            layout.recording(paths[name]),
+            speaker=line["session"] + line["sex"],
+            label=_CODES.get(line["code"], canonical(line["code"])),
+            ratings=ratings.constant(
+                (float(line["arousal"]), float(line["valence"])),
+                duration=float(line["end"]) - float(line["start"]),
+            ),
+        )
+        for name, line in lines.items()
+        if name in paths
+    ]
+    corpus = Corpus("iemocap", "speech", (), (1.0, 5.0), cast="iemocap")
+    notes = layout.absent(corpus, annotated=len(lines), found=len(recordings))
+    return select_speakers(corpus.with_recordings(recordings, *notes), speakers)
+
+
+def _evaluations(layout: Layout) -> dict[str, re.Match[str]]:
+    """Returns the line that sums up each utterance, by the utterance's name."""
+    lines, problems = {}, []
+    for path in layout.files("EmoEvaluation/*.txt"):
+        for row, line in enumerate(path.read_text("latin-1").splitlines(), start=1):
+            if match := _LINE.fullmatch(line):
+                lines[match["name"]] = match
+            elif line.startswith("["):
+                problems.append(f"{path}, row {row}: is not [start - end] name class [v, a, d]")
+    raise_together("Cannot read IEMOCAP's labels", problems)
+    return lines

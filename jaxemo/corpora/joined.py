@@ -1,0 +1,194 @@
+"""Long recordings with ratings over time, joined from each speaker's utterances.
+
+No speech with time-continuous ratings is open. This gives the continuous study real voices, at the
+price of emotion that changes in steps.
+"""
+
+import collections
+import dataclasses
+import hashlib
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from jaxemo import audio
+from jaxemo.corpora import ratings
+from jaxemo.corpora.corpus import Corpus, Recording
+from jaxemo.corpora.labels import canonical, tally
+from jaxemo.corpora.stored import stored_audio
+from jaxemo.errors import JaxemoError, raise_together
+from jaxemo.progress import track
+
+# An emotion lasts about this long, or a fifth of a recording if that is shorter.
+EPISODE_SECONDS = 8.0
+
+
+class _Utterance(NamedTuple):
+    path: Path
+    rate: int
+    duration: float
+    ratings: np.ndarray  # (seconds, 2)
+    mood: str  # utterances of one mood may share an episode
+
+
+def join_utterances(
+    corpus: Corpus, *, points: Mapping[str, Sequence[float]], seconds: float, seed: int
+) -> Corpus:
+    """Joins each speaker's utterances into recordings, in episodes of one emotion.
+
+    Every utterance is used once, whole and at its own level. The audio goes to the cache.
+
+    Args:
+        corpus: Utterances with ratings, labels or both.
+        points: For each class, its arousal and valence from -1 to 1. They rate the utterances that
+            have no ratings of their own.
+        seconds: About how long a recording should last.
+        seed: Settles the order.
+
+    Returns:
+        A corpus of the same name whose notes say where its ratings came from.
+    """
+    if not 1 <= seconds <= 3600:
+        raise JaxemoError(f"Joined recordings must last from 1 to 3600 seconds, not {seconds}.")
+    scale = corpus.scale if any(map(_is_rated, corpus.recordings)) else (-1.0, 1.0)
+    places = _places(points, scale)
+    usable = [e for e in corpus.recordings if _is_rated(e) or canonical(e.label) in places]
+    if not usable:
+        raise JaxemoError(
+            f"{corpus.name} has nothing to join: no utterance has ratings, or a class with a "
+            f"point. Its labels are: {tally([each.label for each in corpus.recordings])}."
+        )
+    plans = {}
+    for speaker, utterances in _by_speaker(usable, places).items():
+        rng = np.random.default_rng([seed, *(speaker or "").encode()])
+        ordered = _in_episodes(rng, utterances, min(EPISODE_SECONDS, seconds / 5))
+        for number, part in enumerate(_cut(ordered, seconds), start=1):
+            plans[f"{speaker or 'joined'}_{number:03}.wav"] = speaker, part
+    recordings = [
+        Recording(name, _audio(part), speaker, ratings=_ratings(part))
+        for name, (speaker, part) in track(plans.items(), f"Joining {corpus.name}", len(plans))
+    ]
+    joined = corpus.with_recordings(recordings, *_notes(corpus, usable))
+    return dataclasses.replace(joined, scale=scale, feature_names=(), feature_problems=())
+
+
+def _is_rated(recording: Recording) -> bool:
+    return recording.ratings is not None and bool(np.isfinite(recording.ratings).any())
+
+
+def _places(
+    points: Mapping[str, Sequence[float]], scale: tuple[float, float] | None
+) -> dict[str, np.ndarray]:
+    """Returns the points on the corpus's scale. Beside ratings with no scale they have no place."""
+    places = {}
+    for label, point in points.items():
+        place = np.asarray(point)
+        if place.shape != (2,) or place.dtype.kind not in "iuf" or not (abs(place) <= 1).all():
+            raise JaxemoError(
+                f"The point of {label} must be two numbers from -1 to 1, not {point}."
+            )
+        if scale:
+            places[canonical(label)] = np.interp(place, (-1, 1), scale)
+    return places
+
+
+def _by_speaker(
+    recordings: Sequence[Recording], places: Mapping[str, np.ndarray]
+) -> dict[str | None, list[_Utterance]]:
+    means = {
+        e: np.nanmean(e.ratings, axis=0)
+        for e in recordings
+        if e.ratings is not None and _is_rated(e)
+    }
+    centre = np.median(list(means.values()), axis=0) if means else 0
+    utterances, problems = collections.defaultdict(list), []
+    for each in recordings:
+        try:
+            if each.path is None:
+                raise JaxemoError(f"{each.name}: has features but no audio")
+            rate, duration = audio.sample_rate(each.path), audio.duration(each.path)
+        except JaxemoError as error:
+            problems.append(str(error))
+            continue
+        if each.ratings is not None and each in means:
+            curves = each.ratings
+        else:
+            curves = ratings.constant(places[canonical(each.label)], duration)
+        mood = each.label or str(means[each] > centre)  # without a class, its quadrant
+        utterances[each.speaker].append(_Utterance(each.path, rate, duration, curves, mood))
+    raise_together("Cannot join these utterances", problems)
+    return utterances
+
+
+def _in_episodes(
+    rng: np.random.Generator, utterances: Sequence[_Utterance], seconds: float
+) -> list[_Utterance]:
+    """Shuffles each mood into episodes, and spreads each mood's episodes over the whole order."""
+    placed = []
+    for mood in sorted({each.mood for each in utterances}):
+        alike = [each for each in utterances if each.mood == mood]
+        episodes = list(_cut([alike[at] for at in rng.permutation(len(alike))], seconds))
+        positions = (np.arange(len(episodes)) + rng.random(len(episodes))) / len(episodes)
+        placed += zip(positions, episodes, strict=True)
+    return [each for _, episode in sorted(placed, key=lambda pair: pair[0]) for each in episode]
+
+
+def _cut(utterances: Sequence[_Utterance], seconds: float) -> Iterator[list[_Utterance]]:
+    """Yields stretches of about equal length, so that none is a short remainder."""
+    durations = np.array([each.duration for each in utterances])
+    count = max(1, round(durations.sum() / seconds))
+    parts = ((durations.cumsum() - durations / 2) / durations.sum() * count).astype(int)
+    for part in np.unique(parts):
+        yield [utterances[at] for at in np.flatnonzero(parts == part)]
+
+
+def _audio(utterances: Sequence[_Utterance]) -> Path:
+    rate = min(each.rate for each in utterances)  # or the bandwidth would change part-way
+    lengths = [round(each.duration * rate) for each in utterances]
+
+    def make() -> audio.Audio:
+        pieces = [audio.resample(audio.read(each.path), rate).samples for each in utterances]
+        # An mp3's packets count its encoder's padding. Silence keeps the ratings in step.
+        fitted = [
+            np.pad(p[:n], (0, max(0, n - len(p)))) for p, n in zip(pieces, lengths, strict=True)
+        ]
+        return audio.Audio(np.concatenate(fitted), rate)
+
+    contents = [hashlib.sha256(each.path.read_bytes()).hexdigest() for each in utterances]
+    return stored_audio("joined", (contents, lengths, rate), make)
+
+
+def _ratings(utterances: Sequence[_Utterance]) -> np.ndarray:
+    """Returns (seconds, 2). A second that spans two utterances mixes them by their shares."""
+    times, values, start = [], [], 0.0
+    for each in utterances:
+        count = audio.whole_seconds(each.duration)
+        rows = np.full((count, 2), np.nan)
+        rows[: len(each.ratings)] = each.ratings[:count]
+        times.append(start + np.arange(count))
+        values.append(rows)
+        start += each.duration
+    # A last stamp carries the last value on to the end.
+    curves = ratings.held_per_second(
+        np.concatenate([*times, [start]]), np.vstack([*values, rows[-1]])
+    )
+    return ratings.paired(list(curves[: audio.whole_seconds(start)].T))
+
+
+def _notes(corpus: Corpus, usable: Sequence[Recording]) -> Iterator[str]:
+    yield f"{corpus.name}: its recordings are joined from {len(usable)} separate utterances."
+    if derived := sum(not _is_rated(each) for each in usable):
+        yield (
+            f"{corpus.name}: the ratings of {derived} utterances are category-derived. Each class "
+            "stands at a configured point of the arousal-valence plane, which no listener gave."
+        )
+    kept = set(usable)
+    if left_out := [each.label for each in corpus.recordings if each not in kept]:
+        yield f"{corpus.name}: left out for want of ratings or a point: {tally(left_out)}."
+    if not all(each.speaker for each in usable):
+        yield (
+            f"{corpus.name}: utterances without a speaker were joined as one voice, so a speaker "
+            "may be heard on both sides of a split."
+        )

@@ -1,0 +1,31 @@
+"""PMEmo: pop choruses rated for arousal and valence twice a second, from their 15th second on."""
+
+from pathlib import Path
+
+from jaxemo.corpora import ratings
+from jaxemo.corpora.corpus import DIMENSIONS, Corpus
+from jaxemo.corpora.layout import Layout
+from jaxemo.corpora.table import read_table
+
+_COLUMNS = {
+    "musicId": (),
+    "time": ("frameTime",),
+    "arousal": ("Arousal(mean)",),
+    "valence": ("Valence(mean)",),
+}
+_SCALE = (0.0, 1.0)
+
+
+def load(root: str | Path) -> Corpus:
+    """Returns the choruses in ``root/pmemo`` that have both audio and ratings."""
+    layout = Layout.under(root, "pmemo", "Get PMEmo2019 from its authors, and unpack it there.")
+    path = layout.files("dynamic_annotations.csv")[0]
+    table = read_table(path, _COLUMNS, required=list(_COLUMNS))
+    rows = ratings.stamped(table, DIMENSIONS, _SCALE).assign(song=table.cells.musicId)
+    table.flag(rows.duplicated(["song", "time"]), "time", "repeats an earlier row")
+    table.raise_problems()
+    curves = {
+        str(song): ratings.both_per_second(own.time.to_numpy(), own[list(DIMENSIONS)].to_numpy())
+        for song, own in rows.groupby("song")
+    }
+    return layout.rated(Corpus("pmemo", "music", (), _SCALE), curves)

@@ -1,0 +1,34 @@
+"""RECOLA: spontaneous French speech, with the traces of six raters at 25 Hz."""
+
+import dataclasses
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from jaxemo.corpora import ratings
+from jaxemo.corpora.corpus import DIMENSIONS, Corpus
+from jaxemo.corpora.labels import select_speakers
+from jaxemo.corpora.layout import Layout
+from jaxemo.corpora.table import read_table
+
+
+def load(root: str | Path, *, speakers: Sequence[str | int] | None = None) -> Corpus:
+    """Returns the recordings in ``root/recola``, with their raters standardised and averaged."""
+    layout = Layout.under(root, "recola", "Its authors give it out under a signed agreement.")
+    traces = [trace for dimension in DIMENSIONS for trace in _traces(layout, dimension)]
+    corpus = layout.rated(
+        Corpus("recola", "speech", (), cast="recola"), ratings.average_raters(traces)
+    )
+    named = (dataclasses.replace(each, speaker=Path(each.name).stem) for each in corpus.recordings)
+    return select_speakers(corpus.with_recordings(named), speakers)
+
+
+def _traces(layout: Layout, dimension: str) -> Iterator[ratings.Trace]:
+    for speaker, path in {path.stem: path for path in layout.files(f"{dimension}/P*.csv")}.items():
+        table = read_table(path, {"time": ()}, required=["time"])
+        raters = list(table.cells.columns.drop("time"))
+        rows = ratings.stamped(table, raters, scale=None)
+        table.flag(rows.time.duplicated(), "time", "repeats an earlier row")
+        table.raise_problems()
+        for rater in raters:
+            times, values = rows.time.to_numpy(), rows[rater].to_numpy()
+            yield ratings.Trace(speaker, rater.upper(), dimension, times, values)
