@@ -1,0 +1,1 @@
+_target_: jaxemo.models.nearest.Nearest

@@ -1,0 +1,2 @@
+_target_: jaxemo.models.svm.SVM
+cost: 1.0

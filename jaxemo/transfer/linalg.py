@@ -1,0 +1,107 @@
+"""Linear algebra that the transfer methods share.
+
+Masked rows are zeros here, and a direction that the data do not have is a column of zeros, so that
+shapes never depend on values.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import ParamSpec, TypeVar
+
+import jax
+import jax.numpy as jnp
+from jax.scipy.linalg import solve_triangular
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+
+def precise(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Makes a function's matrix products use all of float32, where accelerators would use less."""
+
+    @functools.wraps(function)
+    def wrapped(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+        with jax.default_matmul_precision("highest"):
+            return function(*args, **kwargs)
+
+    return wrapped
+
+
+def rounding(array: jax.Array) -> float:
+    """Returns the share of a Gram matrix's largest eigenvalue that rounding alone can explain."""
+    return 32 * float(jnp.finfo(array.dtype).eps)
+
+
+def reciprocal(values: jax.Array) -> jax.Array:
+    """Returns one over each positive value, and zero for the rest."""
+    return jnp.where(values > 0, 1 / jnp.where(values > 0, values, 1), 0)
+
+
+def unit_rows(rows: jax.Array) -> jax.Array:
+    """Scales each row to length 1. A row of zeros stays as it is.
+
+    >>> unit_rows(jnp.array([[0.0, -2.0], [0.0, 0.0]])).tolist()
+    [[0.0, -1.0], [0.0, 0.0]]
+    """
+    squares = (rows**2).sum(axis=-1, keepdims=True)
+    return rows / jnp.sqrt(jnp.where(squares > 0, squares, 1))
+
+
+def centre(rows: jax.Array, mask: jax.Array) -> tuple[jax.Array, jax.Array]:
+    """Returns the rows less their mean, with zeros for masked rows, and that mean."""
+    # Measured from one of the rows, a constant feature is exactly zero.
+    origin = rows[mask.argmax()]
+    offsets = jnp.where(mask[:, None], rows - origin, 0)
+    mean = offsets.sum(axis=0) / jnp.maximum(mask.sum(), 1)
+    return jnp.where(mask[:, None], offsets - mean, 0), origin + mean
+
+
+@precise
+def principal_axes(rows: jax.Array, count: int | None = None) -> tuple[jax.Array, jax.Array]:
+    """Returns the leading eigenvectors of ``rows.T @ rows``, from the smaller Gram matrix.
+
+    Args:
+        rows: (rows, features), which are not centred here.
+        count: How many to return, at most. There are never more than rows or features.
+
+    Returns:
+        Orthonormal columns (features, count) and their eigenvalues, largest first. Both are zero
+        past the rank.
+    """
+    wide = len(rows) < rows.shape[1]
+    values, vectors = jnp.linalg.eigh(rows @ rows.T if wide else rows.T @ rows)
+    values, vectors = values[::-1][:count], vectors[:, ::-1][:, :count]
+    exists = values > rounding(rows) * values[0]
+    axes = unit_rows(vectors.T @ rows).T if wide else vectors
+    # LAPACK's signs are arbitrary. These are the same on any device and under any padding.
+    signs = jnp.where((axes**3).sum(axis=0) < 0, -1, 1)
+    return jnp.where(exists, signs * axes, 0), jnp.where(exists, values, 0)
+
+
+def gram_root(rows: jax.Array, ridge: jax.Array | float | None = None) -> jax.Array:
+    """Returns an upper triangular R with ``R.T @ R = rows.T @ rows + ridge * I``.
+
+    The product is never formed: in float32 it would swallow a small ridge.
+    """
+    if ridge is not None:
+        rows = jnp.concatenate([rows, jnp.sqrt(ridge) * jnp.eye(rows.shape[1], dtype=rows.dtype)])
+    return jnp.linalg.qr(rows, mode="r")
+
+
+@precise
+def best_directions(
+    gain: jax.Array, cost: jax.Array, count: int | None
+) -> tuple[jax.Array, jax.Array]:
+    """Solves the generalised eigenproblem ``gain.T @ gain @ a = ratio * cost.T @ cost @ a``.
+
+    Args:
+        gain: (any, features). The work is cubic in the smaller of the two.
+        cost: (features, features), upper triangular and not singular.
+        count: How many solutions to return, at most.
+
+    Returns:
+        The solutions (features, count) with the largest ratios, scaled so that ``cost @ a`` has
+        length 1, and those ratios. Both are zero past the rank of the gain.
+    """
+    axes, ratios = principal_axes(solve_triangular(cost, gain.T, trans="T").T, count)
+    return solve_triangular(cost, axes), ratios
