@@ -7,7 +7,7 @@ file is read whole or refused, with its name and the cause.
 import itertools
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -17,7 +17,7 @@ import numpy as np
 import soundfile
 import soxr
 
-from jaxemo.errors import JaxemoError
+from jaxemo.errors import JaxemoError, raise_together
 
 MAX_HOURS = 6
 MAX_SAMPLES = 2**30  # per channel: 4 GiB once decoded
@@ -30,9 +30,10 @@ SUFFIXES = LOSSLESS_SUFFIXES | {".ogg", ".oga", ".opus"} | _FFMPEG_SUFFIXES
 
 # Without this FFmpeg would follow a playlist that is named like audio to other files or hosts.
 _FFMPEG_OPTIONS = {"format_whitelist": "mp3,aac,mov,matroska,asf,ogg,wav,flac"}
-_CLUTTER = (".", "__MACOSX", "@eaDir", "$RECYCLE.BIN")
+_CLUTTER = (".", "__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found")
 _UNREADABLE = "is damaged, or is not the audio that its suffix says"
 _BLOCK = 2**16
+_AUDIBLE = 1e-3  # of full scale; below it, channels may be no more than dither
 _SLACK_SECONDS = 0.2  # encoders pad, so a whole file may differ from its header by this much
 
 
@@ -70,15 +71,33 @@ def read(path: Path) -> Audio:
         JaxemoError: The file is missing, empty, cut off, not audio, not finite or past a limit.
     """
     mono = bytearray()  # grows in place, so a long file is held once and never with its channels
+    peak = 0.0
     with _opened(path) as file:
         for block in file.blocks():
-            if not np.isfinite(block).all():
-                raise JaxemoError("holds samples that are NaN or infinite")
+            peak = max(peak, _peak(block))
             mono += (block @ np.full(block.shape[1], 1 / block.shape[1], np.float32)).data
             _check_length(len(mono) / 4 / file.rate, file.rate)
         if not mono:
             raise JaxemoError("holds no samples")
-        return Audio(np.frombuffer(mono, np.float32), file.rate)
+        samples = np.frombuffer(mono, np.float32)
+        if peak > _AUDIBLE and _peak(samples) < peak / (2 * MAX_CHANNELS):
+            raise JaxemoError("has channels that cancel each other: save one of them alone")
+        return Audio(samples, file.rate)
+
+
+def fault(path: Path) -> str | None:
+    """Returns what `read` would refuse a file for, as far as that shows without decoding it."""
+    try:
+        with _opened(path) as file:
+            file.inspect()
+    except JaxemoError as error:
+        return str(error)
+    return None
+
+
+def check_all(paths: Iterable[Path]) -> None:
+    """Raises one error with the `fault` of every bad file. Call it before long work."""
+    raise_together("Cannot use this audio", list(filter(None, map(fault, dict.fromkeys(paths)))))
 
 
 def sample_rate(path: Path) -> int:
@@ -94,9 +113,19 @@ def duration(path: Path) -> float:
 
 
 def find_audio(folder: Path) -> list[Path]:
-    """Lists the audio at any depth under a folder, sorted, without hidden files and clutter."""
+    """Lists the audio among what `find_files` lists."""
+    return [path for path in find_files(folder) if path.suffix.lower() in SUFFIXES]
+
+
+def find_files(folder: Path) -> list[Path]:
+    """Lists the files at any depth under a folder, sorted, without hidden files and clutter."""
+
+    def refuse(error: OSError) -> None:
+        if isinstance(error, PermissionError):  # or a class could go missing unnoticed
+            raise JaxemoError(f"{error.filename}: cannot be read ({error.strerror})")
+
     found, visited = [], set()
-    for parent, folders, files in os.walk(folder, followlinks=True):
+    for parent, folders, files in os.walk(folder, onerror=refuse, followlinks=True):
         visited.add(Path(parent).resolve())
         folders[:] = [
             name
@@ -104,7 +133,7 @@ def find_audio(folder: Path) -> list[Path]:
             if not name.startswith(_CLUTTER) and Path(parent, name).resolve() not in visited
         ]
         found += [Path(parent, name) for name in files if not name.startswith(_CLUTTER)]
-    return sorted((path for path in found if path.suffix.lower() in SUFFIXES), key=Path.as_posix)
+    return sorted(found, key=Path.as_posix)
 
 
 def resample(audio: Audio, rate: int) -> Audio:
@@ -145,6 +174,13 @@ def _opened(path: Path) -> Iterator["_Sndfile | _Ffmpeg"]:
         raise JaxemoError(f"{path}: cannot be read ({error.strerror})") from None
 
 
+def _peak(samples: np.ndarray) -> float:
+    peak = float(np.maximum(samples.max(), -samples.min()))
+    if not np.isfinite(peak):
+        raise JaxemoError("holds samples that are NaN or infinite")
+    return peak
+
+
 def _check_format(rate: int, channels: int) -> None:
     if not RATES[0] <= rate <= RATES[1]:
         raise JaxemoError(f"has a rate of {rate} Hz; the limits are {RATES[0]} to {RATES[1]} Hz")
@@ -175,6 +211,8 @@ class _Sndfile:
             raise JaxemoError("holds mp3 data: give it the suffix .mp3")
         if sound.format == "OGG":
             _check_ogg_end(path)
+        if sound.format in ("WAV", "WAVEX"):
+            _check_riff_end(path)
         _check_data_size(sound.extra_info)
         _check_format(self.rate, sound.channels)
         if not sound.frames:
@@ -185,6 +223,14 @@ class _Sndfile:
 
     def duration(self) -> float:
         return self.sound.frames / self.rate
+
+    def inspect(self) -> None:
+        """Raises what a cheap look at the samples shows."""
+        if self.sound.subtype in ("FLOAT", "DOUBLE"):
+            for block in self.blocks():
+                _peak(block)
+        elif self.sound.format == "FLAC":
+            self.sound.seek(-1, os.SEEK_END)
 
     def blocks(self) -> Iterator[np.ndarray]:
         """Yields (time, channels) float32."""
@@ -205,29 +251,46 @@ def _check_data_size(log: str) -> None:
             raise JaxemoError(f"is cut off: it holds {present} of its {declared} bytes of samples")
 
 
+def _check_riff_end(path: Path) -> None:
+    """Refuses a wav file that goes on after its declared end, unless with tags or padding."""
+    with path.open("rb") as file:
+        size = int.from_bytes(file.read(8)[4:], "little")
+        file.seek(8 + size)
+        rest = file.read(2**12)
+    if size > 8 and len(rest) == 2**12 and not re.match(rb"\0*(\Z|ID3|id3|LIST|APETAG)", rest):
+        raise JaxemoError("holds more than its header declares: it was joined or never closed")
+
+
 def _check_ogg_end(path: Path) -> None:
-    """Refuses an Ogg file unless its last page is whole and closes its first page's stream."""
+    """Refuses an Ogg file unless its last page is whole and of its first page's stream.
+
+    The flag that ends a stream is not required, since live recorders often leave it out.
+    """
     with path.open("rb") as file:
         serial = file.read(18)[14:]
         file.seek(max(0, path.stat().st_size - 2**17))
         page = file.read().rpartition(b"OggS\0")[2]
-    # After those five bytes: flags at 0, serial number at 9, a count of sizes at 21, the sizes.
+    # After those five bytes: the serial number at 9, a count of sizes at 21, the sizes.
     whole = len(page) > 21 and len(page) >= 22 + page[21] + sum(page[22 : 22 + page[21]])
-    if not whole or not page[0] & 4:
-        raise JaxemoError("is cut off: its Ogg stream has no end")
+    if not whole:
+        raise JaxemoError("is cut off: its last Ogg page is not whole")
     if page[9:13] != serial:
         raise JaxemoError("chains several Ogg streams: save it again as one")
 
 
 class _Ffmpeg:
-    """The first sound track of a file in FFmpeg."""
+    """The sound track of a file in FFmpeg."""
 
     def __init__(self, container: av.container.InputContainer) -> None:
         if not container.streams.audio:
             raise JaxemoError("has no sound track")
-        self.container, self.stream = container, container.streams.audio[0]
-        if not self.stream.codec_context or not self.stream.rate:
+        # Phones add a spatial copy of the sound, for which FFmpeg has no decoder.
+        tracks = [each for each in container.streams.audio if each.codec_context and each.rate]
+        if not tracks:
             raise JaxemoError(_UNREADABLE)
+        if len(tracks) > 1:
+            raise JaxemoError(f"has {len(tracks)} sound tracks: save the one that you mean alone")
+        self.container, self.stream = container, tracks[0]
         self.rate = self.stream.rate
         _check_format(self.rate, self.stream.channels)
         self.promised = (container.duration or 0) / av.time_base
@@ -246,6 +309,10 @@ class _Ffmpeg:
             _check_length(seconds, self.rate)
         self.container.seek(0)
         return seconds
+
+    def inspect(self) -> None:
+        """Raises what the packets show."""
+        self.duration()
 
     def blocks(self) -> Iterator[np.ndarray]:
         """Yields (time, channels) float32. Joined files may change their format part-way."""

@@ -52,9 +52,8 @@ def _published(path: Path) -> dict[str, np.ndarray]:
 
 
 def _traces(layout: Layout, dimension: str) -> Iterator[ratings.Trace]:
-    for song, path in {
-        path.stem: path for path in layout.files(_PER_RATER.format(dimension))
-    }.items():
+    paths = {path.stem: path for path in layout.files(_PER_RATER.format(dimension))}
+    for song, path in paths.items():
         table = read_table(path, _COLUMNS, required=["sample_15000ms"])
         times, values = _samples(table)
         for rater, row in zip(table.text("WorkerId"), values, strict=True):

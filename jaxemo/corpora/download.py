@@ -94,7 +94,11 @@ def download(name: str, root: str | Path) -> Path:
 def _install(release: Release, folder: Path) -> None:
     store = folder.with_name(f".{folder.name}-archives")
     store.mkdir(parents=True, exist_ok=True)
-    archives = [_fetch(release, name, store) for name in release.archives]
+    try:
+        archives = [_fetch(release, name, store) for name in release.archives]
+    finally:
+        if not any(store.iterdir()):
+            store.rmdir()
     with atomic(folder) as draft:
         for archive in archives:
             _unpack(archive, draft / archive.stem)
@@ -105,10 +109,8 @@ def _fetch(release: Release, name: str, store: Path) -> Path:
     url = release.address + name
     try:
         return Path(pooch.retrieve(url, release.archives[name], name, store, progressbar=True))
-    except ValueError:
-        raise JaxemoError(
-            f"{url} does not have the published checksum, and was not kept."
-        ) from None
+    except ValueError as error:  # pooch's word that the checksum is not the published one
+        raise JaxemoError(f"{url} was not kept. {error}") from None
 
 
 def _unpack(path: Path, folder: Path) -> None:

@@ -6,7 +6,6 @@ price of emotion that changes in steps.
 
 import collections
 import dataclasses
-import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -16,9 +15,10 @@ import numpy as np
 from jaxemo import audio
 from jaxemo.corpora import ratings
 from jaxemo.corpora.corpus import Corpus, Recording
-from jaxemo.corpora.labels import canonical, tally
+from jaxemo.corpora.labels import SYNONYMS, canonical, tally
 from jaxemo.corpora.stored import stored_audio
 from jaxemo.errors import JaxemoError, raise_together
+from jaxemo.files import digest
 from jaxemo.progress import track
 
 # An emotion lasts about this long, or a fifth of a recording if that is shorter.
@@ -91,7 +91,7 @@ def _places(
             )
         if scale:
             places[canonical(label)] = np.interp(place, (-1, 1), scale)
-    return places
+    return {old: places[new] for old, new in SYNONYMS.items() if new in places} | places
 
 
 def _by_speaker(
@@ -156,7 +156,7 @@ def _audio(utterances: Sequence[_Utterance]) -> Path:
         ]
         return audio.Audio(np.concatenate(fitted), rate)
 
-    contents = [hashlib.sha256(each.path.read_bytes()).hexdigest() for each in utterances]
+    contents = [digest(each.path) for each in utterances]
     return stored_audio("joined", (contents, lengths, rate), make)
 
 

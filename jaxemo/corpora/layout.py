@@ -50,8 +50,8 @@ class Layout:
         return found
 
     def files(self, pattern: str) -> list[Path]:
-        """Returns the files whose path ends in a glob pattern, without hidden ones."""
-        found = sorted(path for path in self.folder.rglob(pattern) if not path.name.startswith("."))
+        """Returns the files whose path ends in a glob pattern."""
+        found = [path for path in audio.find_files(self.folder) if path.match(pattern)]
         if not found:
             raise self.missing(pattern)
         return found

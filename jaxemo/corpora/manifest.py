@@ -13,7 +13,7 @@ from jaxemo import audio
 from jaxemo.corpora import ratings
 from jaxemo.corpora.corpus import DIMENSIONS, Corpus, Recording
 from jaxemo.corpora.labels import canonical
-from jaxemo.corpora.table import Table, read_table
+from jaxemo.corpora.table import Table, key, read_table, spellings_of
 from jaxemo.errors import JaxemoError
 
 COLUMNS = {
@@ -26,6 +26,8 @@ COLUMNS = {
     "valence": (),
 }
 OVERRUN_SECONDS = 2.0  # rating tools run on a little after the sound has ended
+# Row numbers and second copies of the label would give the class away.
+_NEVER_FEATURES = spellings_of(COLUMNS) | {"id", "index", "unnamed:0", "frameindex", "frametime"}
 
 Scale = tuple[float, float]
 
@@ -55,7 +57,8 @@ def read_manifest(path: Path, corpus: Corpus) -> Corpus:
     if "rater" in table and "time" in table and "arousal" in table:
         averages = ratings.average_raters(_traces(rows))
         recordings = [dataclasses.replace(each, ratings=averages[each.name]) for each in recordings]
-        corpus = dataclasses.replace(corpus, scale=None)
+        note = f"{corpus.name}: each rater was standardised, so the ratings have no fixed scale."
+        corpus = dataclasses.replace(corpus, scale=None, notes=(note,))
     return dataclasses.replace(
         corpus.with_recordings(recordings),
         scale=corpus.scale if "arousal" in table else None,
@@ -88,7 +91,7 @@ def _features(table: Table) -> tuple[tuple[str, ...], np.ndarray | None, list[tu
     names = tuple(
         name
         for name, cells in sample.items()
-        if name not in COLUMNS and 2 * _numeric(cells).sum() >= max(1, (cells != "").sum())
+        if key(name) not in _NEVER_FEATURES and 2 * _numeric(cells).sum() >= max(1, (cells != "").sum())
     )
     apart = dataclasses.replace(table, problems=[])
     values = apart.numbers(names, required=names).to_numpy()
@@ -168,10 +171,8 @@ def _durations(table: Table, rows: pd.DataFrame) -> dict[str, float]:
 
 def _audio_faults(rows: pd.DataFrame) -> Iterator[tuple[int, str]]:
     for row, path in rows.drop_duplicates("name").path.items():
-        try:
-            audio.sample_rate(path)
-        except JaxemoError as error:
-            yield row, str(error)
+        if fault := audio.fault(path):
+            yield row, fault
 
 
 def _recordings(

@@ -19,7 +19,7 @@ SUFFIXES = (".npz", ".mat")
 MAX_BYTES = 4 * 2**30
 
 _FEATURES = ("features", "x", "fts", "fea", "feas", "data")
-_LABELS = ("labels", "label", "y", "gnd")
+_LABELS = ("labels", "label", "y", "gnd", "emotion", "class")
 _SPEAKERS = ("speakers", "speaker")
 _FILES = ("files", "file")
 
@@ -71,6 +71,8 @@ def _arrays(path: Path) -> dict[str, np.ndarray]:
         raise JaxemoError("is in MATLAB's HDF5 format: save it with -v7") from None
     except (
         OSError,
+        EOFError,
+        MemoryError,
         ValueError,
         IndexError,
         TypeError,
@@ -78,7 +80,9 @@ def _arrays(path: Path) -> dict[str, np.ndarray]:
         zipfile.BadZipFile,
         scipy.io.matlab.MatReadError,
     ) as error:
-        raise JaxemoError(f"is damaged, or holds more than plain arrays ({error})") from None
+        raise JaxemoError(
+            f"is damaged, or holds Python objects: save text with astype(str) ({error})"
+        ) from None
     return {
         name.casefold(): array.toarray() if scipy.sparse.issparse(array) else np.asarray(array)
         for name, array in arrays.items()

@@ -39,6 +39,7 @@ def stamped(
     """Returns a table's ratings, and its ``time`` if it has one. Records what is out of bounds."""
     rows = table.numbers(["time", *columns] if "time" in table else columns, required=["time"])
     if "time" in table:
+        rows["time"] = rows.time.round(6)  # a summed 2.9999999999 means second 3
         outside = (rows.time < 0) | (rows.time > audio.MAX_HOURS * 3600)
         table.flag(outside, "time", f"is not seconds between 0 and {audio.MAX_HOURS} hours")
     if scale:

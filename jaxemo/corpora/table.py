@@ -68,34 +68,42 @@ class Table:
         Text, infinities, blanks in the ``required`` columns and numbers such as ``1,234`` whose
         mark could also group thousands are recorded as problems.
         """
-        values = {column: _floats(self.cells[column]) for column in columns}
-        odd = {c: self.cells[c][values[c].isna()] for c in columns if values[c].hasnans}
-        for column, cells in odd.items():
-            mended = _floats(cells.str.replace(",", ".").str.replace("\N{MINUS SIGN}", "-"))
-            values[column] = values[column].fillna(mended)
-            blank = cells.str.casefold().isin(_BLANKS)
-            self.flag(mended.isna() & ~blank, column, "is not a number")
-            self.flag(blank & (column in required), column, "is blank, but a number is needed")
-        if any(cells.str.fullmatch(r"\S*\d,\d\S*").any() for cells in odd.values()):
-            self._flag_thousands(columns)
-        return pd.DataFrame(values, self.cells.index)
+        # One pass over all the cells, since a table may have thousands of columns.
+        cells = self.cells[list(columns)].to_numpy(object)
+        values, blank = np.full(cells.shape, np.nan), cells == ""
+        values[~blank] = _floats(cells[~blank])
+        odd = np.isnan(values) & ~blank
+        texts = pd.Series(cells[odd], dtype="string")
+        values[odd] = _floats(texts.str.replace(",", ".").str.replace("\N{MINUS SIGN}", "-"))
+        blank[odd] = texts.str.casefold().isin(_BLANKS)
+        wrong = {
+            "is not a number": np.isnan(values) & ~blank,
+            "is blank, but a number is needed": blank & pd.Index(columns).isin(required),
+        }
+        if texts.str.contains(",").any():
+            cause = "could be decimals or thousands: save numbers without thousands separators"
+            wrong[cause] = self._maybe_thousands(np.where(np.isnan(values), "", cells))
+        rows = self.cells.index.tolist()
+        for cause, where in wrong.items():
+            for row, column in np.argwhere(where).tolist():
+                problem = f"{columns[column]} {cells[row, column][:80]!r} {cause}"
+                self.problems.append((rows[row], problem))
+        return pd.DataFrame(values, self.cells.index, columns)
 
-    def _flag_thousands(self, columns: Sequence[str]) -> None:
-        """Flags 1,234 and 1.234 unless the other numbers show which mark the decimals take."""
-        cells = self.cells[list(columns)].stack()
-        unclear = cells.str.fullmatch(_THOUSANDS)
-        shown = {mark for mark in ",." if cells[~unclear].str.contains(mark, regex=False).any()}
+    def _maybe_thousands(self, cells: np.ndarray) -> np.ndarray:
+        """Marks 1,234 and 1.234 unless the other numbers show which mark the decimals take."""
+        texts = pd.Series(cells.ravel(), dtype="string")
+        unclear = texts.str.fullmatch(_THOUSANDS)
+        shown = {mark for mark in ",." if texts[~unclear].str.contains(mark, regex=False).any()}
         marks = shown or ({","} if self.delimiter == ";" else set())
         if len(marks) == 1:
-            unclear &= ~cells.str.contains(marks.pop(), regex=False)
-        for (row, column), cell in cells[unclear].items():
-            cause = "could be decimals or thousands: save numbers without thousands separators"
-            self.problems.append((row, f"{column} {cell!r} {cause}"))
+            unclear &= ~texts.str.contains(marks.pop(), regex=False)
+        return unclear.to_numpy(bool).reshape(cells.shape)
 
 
-def _floats(cells: pd.Series) -> pd.Series:
-    values = pd.to_numeric(cells, errors="coerce").astype(float)
-    return values.where(np.isfinite(values))
+def _floats(cells: np.ndarray | pd.Series) -> np.ndarray:
+    values = pd.to_numeric(np.asarray(cells, object), errors="coerce").astype(float)
+    return np.where(np.isfinite(values), values, np.nan)
 
 
 def read_table(
@@ -111,7 +119,7 @@ def read_table(
     """
     try:
         readings = _readings(path)
-        spellings = {_key(each) for name, others in names.items() for each in (name, *others)}
+        spellings = spellings_of(names)
         tops = {how: list(itertools.islice(rows, _HEADER_WITHIN)) for how, rows in readings.items()}
         how, start = _find_header(tops, spellings)
         rows = itertools.chain(tops[how][start + 1 :], readings[how])
@@ -127,7 +135,13 @@ def read_table(
     return dataclasses.replace(table, delimiter=how)
 
 
-def _key(cell: str) -> str:
+def spellings_of(names: Mapping[str, Sequence[str]]) -> set[str]:
+    """Returns the `key` of every way to spell some columns."""
+    return {key(each) for name, others in names.items() for each in (name, *others)}
+
+
+def key(cell: str) -> str:
+    """Returns a column's name without what does not matter in it."""
     return re.sub(r"[\s_]", "", cell).casefold()
 
 
@@ -179,7 +193,7 @@ def _arff_rows(lines: Sequence[str]) -> list[list[str]]:
 def _find_header(tops: Mapping[str, list[Sequence[str]]], spellings: set[str]) -> tuple[str, int]:
     """Returns the reading and the row with the most known names, or else the first row."""
     ranks = {
-        (how, number): (len(spellings & set(map(_key, row))), -number, len(row))
+        (how, number): (len(spellings & set(map(key, row))), -number, len(row))
         for how, rows in tops.items()
         for number, row in enumerate(rows)
         if any(map(str.strip, row))
@@ -195,12 +209,12 @@ def _find_header(tops: Mapping[str, list[Sequence[str]]], spellings: set[str]) -
 
 def _renamed(header: Sequence[str], names: Mapping[str, Sequence[str]]) -> list[str]:
     """Gives each known column its name. Of several spellings, the first that is present counts."""
-    keys = [_key(cell) for cell in header]
+    keys = [key(cell) for cell in header]
     known = {}
     for name, others in names.items():
-        if present := [key for key in map(_key, (name, *others)) if key in keys]:
+        if present := [each for each in map(key, (name, *others)) if each in keys]:
             known[present[0]] = name
-    return [known.get(key, cell) for key, cell in zip(keys, header, strict=True)]
+    return [known.get(each, cell) for each, cell in zip(keys, header, strict=True)]
 
 
 def _tabulate(
@@ -212,7 +226,7 @@ def _tabulate(
         raise JaxemoError(f"has the column {named[named.duplicated()][0]!r} twice")
     width, kept, problems = len(header), {}, []
     for number, row in rows:
-        cells = [cell.strip() for cell in row]
+        cells = list(map(str.strip, row))
         if any(cells[width:]):
             cause = "put quotes around a cell that holds the delimiter"
             problems.append((number, f"has {len(cells)} cells under {width} names: {cause}"))
@@ -222,7 +236,8 @@ def _tabulate(
             kept[number] = cells[:width] + [""] * (width - len(cells))
     if not kept and not problems:
         raise JaxemoError("has a header but no rows")
-    frame = pd.DataFrame(list(kept.values()), list(kept), list(header), dtype=object)
+    grid = np.array(list(kept.values()), object).reshape(len(kept), width)
+    frame = pd.DataFrame(grid, list(kept), list(header), dtype=object)
     return Table(path, frame[named], problems=problems)
 
 
