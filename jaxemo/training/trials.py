@@ -1,0 +1,109 @@
+"""Many trials as a vmap, in chunks that fit in memory, on every device and core."""
+
+import functools
+import math
+import re
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import jax
+import joblib
+import numpy as np
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
+
+from jaxemo.progress import track
+
+Trial = Callable[[Any, Any], Any]
+
+# For the CPU, whose devices share the host's memory and report no limit.
+HOST_BYTES = 2 * 2**30
+_SHARE_OF_DEVICE_MEMORY = 0.5
+_SPLIT, _WHOLE = PartitionSpec("trials"), PartitionSpec()
+
+
+def map_trials(
+    function: Trial,
+    batched: Any,
+    shared: Any = (),
+    *,
+    bytes_per_trial: float,
+    width: int | None = None,
+) -> Any:
+    """Returns ``jax.vmap(function, in_axes=(0, None))(batched, shared)`` with NumPy leaves.
+
+    Args:
+        function: One trial. It is compiled once for each shape, so pass the same hashable object
+            each time, and let static settings travel as static fields of ``shared``.
+        batched: A pytree whose leaves have a leading axis of trials.
+        shared: A pytree that every trial is given whole.
+        bytes_per_trial: About how much memory one trial needs while it runs.
+        width: How many trials a device runs in one call. By default, `default_width`.
+
+    >>> map_trials(lambda x, y: x * y, np.arange(3), 2, bytes_per_trial=4).tolist()
+    [0, 2, 4]
+    """
+    count = len(jax.tree.leaves(batched)[0])
+    mesh = Mesh(np.array(jax.local_devices()), ("trials",))
+    size = mesh.size * (width or default_width(count, bytes_per_trial))
+    shared = jax.device_put(shared, NamedSharding(mesh, _WHOLE))
+
+    def chunk(start: int) -> Any:
+        rows = np.minimum(np.arange(start, start + size), count - 1)  # the last trial pads
+        part = jax.tree.map(lambda leaf: leaf[rows], batched)
+        return jax.device_put(part, NamedSharding(mesh, _SPLIT))
+
+    # JAX's settings are local to a thread, so only the compiled program goes to the others.
+    lowered = _sharded(function, mesh).lower(chunk(0), shared)
+    program = lowered.compile()
+    starts = range(0, count, size)
+    with ThreadPoolExecutor(_threads(lowered, size * bytes_per_trial)) as pool:
+        running = pool.map(lambda start: jax.device_get(program(chunk(start), shared)), starts)
+        results = list(track(running, "Running trials", len(starts)))
+    return jax.tree.map(lambda *parts: np.concatenate(parts)[:count], *results)
+
+
+def default_width(count: int, bytes_per_trial: float) -> int:
+    """Returns how many of ``count`` trials each device runs in one call.
+
+    An accelerator takes the fewest equal chunks that fit. A CPU core is fastest with one trial,
+    which stays in its cache and waits for no other trial's loop.
+    """
+    limit = (jax.local_devices()[0].memory_stats() or {}).get("bytes_limit", HOST_BYTES)
+    if jax.default_backend() == "cpu":
+        return 1
+    each = math.ceil(count / jax.local_device_count())
+    most = max(1, int(_SHARE_OF_DEVICE_MEMORY * limit / max(bytes_per_trial, 1)))
+    return math.ceil(each / math.ceil(each / most))
+
+
+@functools.lru_cache(maxsize=64)
+def _sharded(function: Trial, mesh: Mesh) -> Any:
+    def on_device(batched: Any, shared: Any) -> Any:
+        if len(jax.tree.leaves(batched)[0]) > 1:
+            return jax.vmap(function, in_axes=(0, None))(batched, shared)
+        # Even a vmap of one would turn branches into selects, and slices into gathers.
+        result = function(jax.tree.map(lambda leaf: leaf[0], batched), shared)
+        return jax.tree.map(lambda leaf: jax.numpy.asarray(leaf)[None], result)
+
+    if mesh.size == 1:
+        return jax.jit(on_device)
+    specs = {"in_specs": (_SPLIT, _WHOLE), "out_specs": _SPLIT}
+    return jax.jit(jax.shard_map(on_device, mesh=mesh, check_vma=False, **specs))
+
+
+def _threads(lowered: Any, bytes_per_chunk: float) -> int:
+    """XLA runs small operations on one core, so a lone CPU device takes a chunk for each core."""
+    if jax.default_backend() != "cpu" or jax.local_device_count() > 1 or _stacks_lapack(lowered):
+        return 1
+    return max(1, min(joblib.cpu_count(), int(HOST_BYTES / max(bytes_per_chunk, 1))))
+
+
+def _stacks_lapack(lowered: Any) -> bool:
+    """Whether a program factorises a stack of matrices.
+
+    Such a call blocks one of XLA's threads until the others have done its work, so one for each
+    core would wait for ever.
+    """
+    shapes = re.findall(r"@lapack_.*: \(tensor<([\dx]+)x", lowered.as_text())
+    return any(math.prod(map(int, shape.split("x")[:-2])) > 1 for shape in shapes)
