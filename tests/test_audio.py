@@ -24,7 +24,8 @@ def loud_then_quiet():
 
 def encode(path, samples, *, rate=RATE, tracks=1, pictures=0, vbr=False, **options):
     """Writes sound with FFmpeg. The pictures are a film at 10 a second, or a single cover."""
-    with av.open(str(path), "w", options=options) as file:
+    form = "mp4" if path.suffix == ".m4a" else None  # PyAV gives its own m4a form no cover
+    with av.open(str(path), "w", form, options=options) as file:
         sounds = [file.add_stream(CODECS[path.suffix.lower()], rate) for _ in range(tracks)]
         if vbr:
             sounds[0].options = {"flags": "+qscale", "global_quality": "236"}
@@ -133,13 +134,17 @@ def test_wav_as_programs_write_it(tmp_path, content):
 
 
 @pytest.mark.parametrize(
-    "content",
-    [riff(tone(), declared=9000), riff(tone(), declared=0), riff(tone()) * 2],
+    ("content", "cause"),
+    [
+        (riff(tone(), declared=9000), "more than its header"),
+        (riff(tone(), declared=0), "more than its header"),
+        (riff(tone()) * 2, "damaged"),  # libsndfile notices this one by itself
+    ],
     ids=["stale header", "blank header", "joined"],
 )
-def test_wav_with_more_than_its_header_says_is_refused(tmp_path, content):
+def test_wav_with_more_than_its_header_says_is_refused(tmp_path, content, cause):
     (tmp_path / "a.wav").write_bytes(content)
-    assert_refused(tmp_path / "a.wav", "more than its header")
+    assert_refused(tmp_path / "a.wav", cause)
 
 
 @pytest.mark.parametrize("quiet_first", [False, True])
@@ -211,7 +216,9 @@ def test_a_cut_off_file_is_refused(tmp_path, suffix, options):
 
 @pytest.mark.parametrize("suffix", [".flac", ".ogg", ".opus", ".mp3"])
 def test_a_hole_in_the_middle_is_refused(tmp_path, suffix):
-    path = write(tmp_path / f"a{suffix}", np.random.default_rng(0).uniform(-1, 1, 6 * RATE).astype("f"))
+    path = write(
+        tmp_path / f"a{suffix}", np.random.default_rng(0).uniform(-1, 1, 6 * RATE).astype("f")
+    )
     content, fifth = path.read_bytes(), path.stat().st_size // 5
     path.write_bytes(content[: 2 * fifth] + bytes(fifth) + content[3 * fifth :])
     assert_refused(path, "damaged", early=False)

@@ -1,0 +1,26 @@
+"""Audio files in, mono float32 waveforms out."""
+
+from jaxemo.audio.folders import LOSSLESS_SUFFIXES, SUFFIXES, find_audio, find_files
+from jaxemo.audio.limits import MAX_CHANNELS, MAX_HOURS, MAX_SAMPLES, RATES
+from jaxemo.audio.reading import check_all, duration, fault, read, sample_rate
+from jaxemo.audio.waveform import Audio, limit_bandwidth, resample, whole_seconds
+
+__all__ = [
+    "LOSSLESS_SUFFIXES",
+    "MAX_CHANNELS",
+    "MAX_HOURS",
+    "MAX_SAMPLES",
+    "RATES",
+    "SUFFIXES",
+    "Audio",
+    "check_all",
+    "duration",
+    "fault",
+    "find_audio",
+    "find_files",
+    "limit_bandwidth",
+    "read",
+    "resample",
+    "sample_rate",
+    "whole_seconds",
+]
