@@ -39,3 +39,9 @@ def atomic(path: Path) -> Iterator[Path]:
         if draft.is_dir() and path.is_dir():  # a rename cannot replace a folder that has content
             path.rename(Path(scratch) / f"{path.name}.earlier")
         draft.replace(path)
+
+
+def write_text(path: Path, text: str) -> None:
+    """Writes UTF-8 atomically."""
+    with atomic(path) as draft:
+        draft.write_text(text, "utf-8", "backslashreplace")

@@ -1,5 +1,6 @@
 """Progress of long work, on standard error."""
 
+import sys
 import time
 from collections.abc import Iterable, Iterator
 from typing import TypeVar
@@ -11,6 +12,11 @@ import rich.progress
 T = TypeVar("T")
 
 _LOG_EVERY_SECONDS = 15
+
+
+def say(message: str) -> None:
+    """Tells the user something, apart from the results on standard output."""
+    print(message, file=sys.stderr, flush=True)
 
 
 def track(items: Iterable[T], description: str, total: int) -> Iterator[T]:

@@ -1,1 +1,24 @@
-"""The command line."""
+"""The ``jaxemo`` command. It imports a command's code only to run it, so that help is quick."""
+
+import importlib
+import sys
+from collections.abc import Sequence
+
+from jaxemo.cli.arguments import parser
+from jaxemo.errors import JaxemoError
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Runs a command, and exits with a short message if the input is bad."""
+    arguments = sys.argv[1:] if arguments is None else list(arguments)
+    try:
+        if arguments[:1] == ["run"]:  # whose arguments are Hydra's to parse
+            importlib.import_module("jaxemo.cli.run").main(arguments[1:])
+        else:
+            options = vars(parser().parse_args(arguments))
+            commands = importlib.import_module("jaxemo.cli.commands")
+            getattr(commands, options.pop("command"))(**options)
+    except (JaxemoError, OSError) as error:
+        sys.exit(f"jaxemo: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)

@@ -1,1 +1,6 @@
-"""Tables, figures and one HTML page, made from run folders."""
+"""Tables, figures and one self-contained HTML page, from the folders of finished runs."""
+
+from jaxemo.report.page import compose, merge
+from jaxemo.report.render import show, write
+
+__all__ = ["compose", "merge", "show", "write"]

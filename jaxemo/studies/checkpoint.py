@@ -20,6 +20,7 @@ from jaxemo.files import atomic
 from jaxemo.studies.dataset import Predictor
 
 FORMAT = 1
+STRUCTURE = "structure.json"
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -45,7 +46,7 @@ def save(checkpoint: Checkpoint, folder: Path) -> None:
     description = {"format": FORMAT, "tree": _describe(checkpoint, arrays)}
     with atomic(folder.resolve()) as draft:
         draft.mkdir()
-        (draft / "structure.json").write_text(json.dumps(description))
+        (draft / STRUCTURE).write_text(json.dumps(description))
         with ocp.StandardCheckpointer() as checkpointer:
             checkpointer.save(draft / "arrays", arrays)
 
@@ -57,7 +58,7 @@ def load(folder: Path) -> Checkpoint:
     classes must be imported beforehand.
     """
     try:
-        description = json.loads((folder / "structure.json").read_text())
+        description = json.loads((folder / STRUCTURE).read_text())
         if description["format"] > FORMAT:
             raise JaxemoError(f"{folder} has format {description['format']}: upgrade jaxemo")
         with ocp.PyTreeCheckpointer() as checkpointer:

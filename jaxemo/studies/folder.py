@@ -13,7 +13,7 @@ import pandas as pd
 import yaml
 
 from jaxemo.errors import JaxemoError
-from jaxemo.files import atomic
+from jaxemo.files import write_text
 from jaxemo.spreadsheet import read_csv, write_csv
 from jaxemo.studies import checkpoint
 from jaxemo.studies.dataset import Outcome
@@ -23,7 +23,18 @@ FORMAT = 1
 KEYS = ("study", "source", "target", "features", "normalise", "method", "model", "selection")
 RECORD, FAILURE = "run.json", "error.txt"
 
-_PACKAGES = ("jaxemo", "jax", "jaxlib", "flax", "optax", "numpy", "scipy", "soundfile", "soxr", "av")
+_PACKAGES = (
+    "jaxemo",
+    "jax",
+    "jaxlib",
+    "flax",
+    "optax",
+    "numpy",
+    "scipy",
+    "soundfile",
+    "soxr",
+    "av",
+)
 _TEXT = (*KEYS, "file", "speaker", "label", "prediction", "feature", "fold", "trial")
 
 
@@ -39,6 +50,7 @@ class Run:
         cast: Runs of one cast mean the same person by a speaker id in the corpus that they score.
         bandwidth: The frequency in Hz to which audio was limited, if any.
         notes: What a reader of its scores must know.
+        details: The names of its further tables.
         versions: Those of Python and the main packages, and the kind of device.
     """
 
@@ -49,18 +61,16 @@ class Run:
     cast: str
     bandwidth: float | None
     notes: list[str]
+    details: list[str]
     versions: dict[str, str]
 
     def table(self, name: str) -> pd.DataFrame:
-        """Reads ``results``, ``predictions``, or a table such as ``details/history``."""
+        """Reads ``results``, ``predictions``, or one of the details."""
+        folder = self.folder / "details" if name in self.details else self.folder
         try:
-            return read_csv(self.folder / f"{name}.csv", _TEXT)
+            return read_csv(folder / f"{name}.csv", _TEXT)
         except (OSError, ValueError) as error:
             raise JaxemoError(f"{self.folder} is not a whole run: {error}") from error
-
-    def has(self, name: str) -> bool:
-        """Tells whether the run has a table."""
-        return (self.folder / f"{name}.csv").exists()
 
 
 def versions() -> dict[str, str]:
@@ -82,27 +92,35 @@ def write(
     corpora = [dataset.corpus for dataset in prepared.datasets]
     notes = [note for corpus in corpora for note in corpus.notes] + list(outcome.notes)
     results = outcome.scores.assign(**keys)[[*KEYS, "fold", "trial", "metric", "value"]]
+    begin(folder)
     write_csv(results, folder / "results.csv")
     write_csv(outcome.predictions, folder / "predictions.csv")
     for name, table in outcome.details.items():
         write_csv(table, folder / "details" / f"{name}.csv")
     checkpoint.save(fitted, folder / "checkpoint")
-    _write_text(folder / "config.yaml", yaml.safe_dump(config, sort_keys=False))
+    write_text(folder / "config.yaml", yaml.safe_dump(config, sort_keys=False))
     record = {
         "format": FORMAT,
-        "keys": keys,
+        "keys": {key: keys[key] for key in KEYS},
         "corpora": [corpus.summary() for corpus in corpora],
         "cast": corpora[-1].cast or corpora[-1].name,
         "bandwidth": prepared.recipe and prepared.recipe.bandwidth,
         "notes": list(dict.fromkeys(notes)),
+        "details": list(outcome.details),
         "versions": versions(),
     }
-    _write_text(folder / RECORD, json.dumps(record, indent=2))
+    write_text(folder / RECORD, json.dumps(record, indent=2))
+
+
+def begin(folder: Path) -> None:
+    """Marks a folder as unfinished, so that an earlier run's files cannot pass for the next's."""
+    for mark in (RECORD, FAILURE):
+        (folder / mark).unlink(missing_ok=True)
 
 
 def write_failure(folder: Path, message: str) -> None:
     """Records why a run failed, for the merged report."""
-    _write_text(folder / FAILURE, message)
+    write_text(folder / FAILURE, message)
 
 
 def read(folder: Path) -> Run:
@@ -124,18 +142,13 @@ def find(folder: Path) -> tuple[list[Run], dict[Path, str]]:
     runs, failures = [], {}
     # A multirun numbers its folders, and the shorter number is the earlier job.
     for each in sorted(started, key=lambda path: (path.parent, len(path.name), path.name)):
-        if (each / RECORD).exists():
+        if (each / FAILURE).exists():
+            failures[each] = (each / FAILURE).read_text("utf-8")
+        elif (each / RECORD).exists():
             try:
                 runs.append(read(each))
             except JaxemoError as error:
                 failures[each] = str(error)
-        elif (each / FAILURE).exists():
-            failures[each] = (each / FAILURE).read_text("utf-8")
         else:
             failures[each] = "It has not finished."
     return runs, failures
-
-
-def _write_text(path: Path, text: str) -> None:
-    with atomic(path) as draft:
-        draft.write_text(text, "utf-8", "backslashreplace")

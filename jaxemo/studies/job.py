@@ -14,6 +14,7 @@ from jaxemo.errors import JaxemoError, raise_together
 from jaxemo.features.cache import Recipe, extract_all
 from jaxemo.features.extractor import Extractor, Unit
 from jaxemo.files import digest
+from jaxemo.progress import say
 from jaxemo.studies import categorical, continuous
 from jaxemo.studies.checkpoint import Checkpoint
 from jaxemo.studies.dataset import Dataset, Outcome
@@ -105,6 +106,8 @@ class Prepared(NamedTuple):
 def prepare(job: Job) -> Prepared:
     """Selects or joins the recordings, and gets their features."""
     corpora = [_for_study(corpus, job) for corpus in (job.source, job.target) if corpus]
+    for corpus in corpora:
+        say(corpus.summary())
     if job.extractor is None:
         return Prepared(_precomputed(corpora, job.unit), None)
     shared = shared_bandwidth(corpora)

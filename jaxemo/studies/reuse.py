@@ -28,7 +28,11 @@ def fingerprint(config: Mapping[str, Any], prepared: Prepared) -> str:
                 (each.name, each.speaker, each.label, each.path and digest(each.path))
                 for each in dataset.corpus.recordings
             ],
-            [each.ratings.tobytes() for each in dataset.corpus.recordings if each.ratings is not None],
+            [
+                each.ratings.tobytes()
+                for each in dataset.corpus.recordings
+                if each.ratings is not None
+            ],
             [each.tobytes() for each in dataset.features],
         )
         for dataset in prepared.datasets
@@ -56,7 +60,9 @@ def restore(key: str, folder: Path) -> Path | None:
             return None
     except (OSError, ValueError, KeyError):
         return None
+    (folder / run_folder.FAILURE).unlink(missing_ok=True)
     if earlier != folder.resolve():
+        run_folder.begin(folder)
         for name in files:
             with atomic(folder / name) as draft:
                 shutil.copyfile(earlier / name, draft)

@@ -99,7 +99,9 @@ def calibration_splits(split: Split, groups: np.ndarray) -> tuple[list[Split], n
     With a single speaker, rows are left out in place of speakers.
     """
     present = groups[split.source_train]
-    units = pd.factorize(present, sort=True)[0] if len(set(present)) > 1 else np.arange(len(present))
+    units = (
+        pd.factorize(present, sort=True)[0] if len(set(present)) > 1 else np.arange(len(present))
+    )
     folds = np.full(len(groups), -1)
     folds[split.source_train] = units % CALIBRATION_FOLDS
     left_out = folds == np.arange(CALIBRATION_FOLDS)[:, None]

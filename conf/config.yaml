@@ -1,0 +1,46 @@
+defaults:
+  - _self_
+  - source: null
+  - target: null
+  - features: paralinguistic
+  - method: utcl
+  - model: svm
+  - join: default
+  - study: categorical
+  - pair: given
+  - launcher: null
+  - experiment: null
+  - override hydra/job_logging: stdout
+
+selection: blind  # oracle selects on test labels, as both papers do
+trials: 20
+seed: 0
+direction: forward  # back swaps the corpora; source or target keeps that one alone
+bandwidth: auto  # in Hz; auto is what both corpora share, and null is no limit
+label_map: {}  # such as +label_map.excitement=happiness
+data_root: null  # where named corpora lie; null is $JAXEMO_DATA, or else the user's cache folder
+reuse: true  # copy an earlier run that had the same config, data and code
+
+# What tables call each choice.
+names:
+  study: ${hydra:runtime.choices.study}
+  features: ${hydra:runtime.choices.features}
+  method: ${hydra:runtime.choices.method}
+  model: ${hydra:runtime.choices.model}
+
+hydra:
+  job:
+    name: jaxemo
+  run:
+    dir: outputs/${now:%Y-%m-%d}/${now:%H-%M-%S.%f}
+  sweep:
+    dir: outputs/${now:%Y-%m-%d}/${now:%H-%M-%S.%f}
+  job_logging:
+    root:
+      level: WARNING
+  callbacks:
+    sweeps:
+      _target_: jaxemo.cli.run.Sweeps
+  help:
+    app_name: jaxemo run
+    header: "jaxemo run [-m] [experiment=NAME] [KEY=VALUE ...]: runs a study. Alone, it runs the demo.\n"

@@ -1,0 +1,6 @@
+# @package _global_
+defaults:
+  - override /source: demo_speech
+  - override /target: demo_music
+  - override /method: dae
+  - override /study: continuous

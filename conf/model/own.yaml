@@ -1,0 +1,2 @@
+# The transfer method's own classifier.
+_target_: null

@@ -1,0 +1,106 @@
+"""The arguments of every command but ``run``."""
+
+import argparse
+import importlib.metadata
+from pathlib import Path
+
+FEATURE_SETS = ("psychoacoustic", "paralinguistic", "whisper", "opensmile")
+
+
+def parser() -> argparse.ArgumentParser:
+    """Returns a parser whose options are named as the functions of `commands` take them."""
+    top = argparse.ArgumentParser(
+        "jaxemo", description="Recognises emotion in audio from domains without labels."
+    )
+    top.add_argument("--version", action="version", version=importlib.metadata.version("jaxemo"))
+    commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, purpose: str) -> argparse.ArgumentParser:
+        return commands.add_parser(name, help=purpose, description=f"{purpose.capitalize()}.")
+
+    command("run", "run a study through Hydra; alone, the demo")
+    _report(command("report", "merge runs into tables and figures"))
+    _features(command("features", "write the features of recordings"))
+    _predict(command("predict", "predict the emotion of recordings with a fitted model"))
+    _adapt(command("adapt", "label recordings from a labelled corpus of another domain"))
+    _download(command("download", "fetch an open corpus from its official archive"))
+    return top
+
+
+def _report(add: argparse.ArgumentParser) -> None:
+    add.add_argument("folders", nargs="+", type=Path, metavar="RUN_DIR", help="runs or multiruns")
+    add.add_argument("--out", type=Path, required=True, metavar="DIR")
+
+
+def _features(add: argparse.ArgumentParser) -> None:
+    _audio_to_table(add)
+    add.add_argument("--set", dest="name", choices=FEATURE_SETS, default=FEATURE_SETS[0])
+    add.add_argument(
+        "--per",
+        choices=("second", "utterance"),
+        help="what a row describes (default: second for psychoacoustic, utterance for the others)",
+    )
+    add.add_argument("--bandwidth", type=float, metavar="HZ", help="limit the audio to this first")
+    add.add_argument(
+        "--option",
+        dest="options",
+        action="append",
+        default=[],
+        metavar="KEY=VALUE",
+        help="a setting of the feature set, as after `features.` in `jaxemo run`",
+    )
+
+
+def _predict(add: argparse.ArgumentParser) -> None:
+    _audio_to_table(add)
+    add.add_argument(
+        "--model",
+        default="psychoacoustic",
+        metavar="NAME|DIR",
+        help="psychoacoustic (the default), whisper, or the folder of a run or a saved model",
+    )
+    add.add_argument("--plot", type=Path, metavar="DIR", help="draw each recording's curves here")
+    add.add_argument(
+        "--import",
+        dest="modules",
+        action="append",
+        default=[],
+        metavar="MODULE",
+        help="your own module, if the model uses a method, cell or extractor from it",
+    )
+
+
+def _adapt(add: argparse.ArgumentParser) -> None:
+    add.add_argument("source", metavar="SOURCE", help="a corpus's name, a manifest or a folder")
+    add.add_argument("target", metavar="TARGET", help="the same, of the recordings to label")
+    add.add_argument("--out", type=_csv, required=True, metavar="FILE.csv")
+    add.add_argument("--classes", metavar="A,B,...", help="the source's classes to use")
+    add.add_argument(
+        "--shares",
+        metavar="CLASS=SHARE,...",
+        help="the share that you expect of some or all classes, such as neutral=0.8",
+    )
+    add.add_argument("--save", type=Path, metavar="DIR", help="keep the model, for `predict`")
+    _data_root(add)
+
+
+def _download(add: argparse.ArgumentParser) -> None:
+    add.add_argument("corpus", metavar="CORPUS", help="emodb, ravdess or deam")
+    _data_root(add)
+
+
+def _audio_to_table(add: argparse.ArgumentParser) -> None:
+    add.add_argument("audio", nargs="+", type=Path, metavar="AUDIO", help="files or folders")
+    add.add_argument("--out", type=_csv, required=True, metavar="FILE.csv")
+
+
+def _data_root(add: argparse.ArgumentParser) -> None:
+    purpose = "where named corpora lie (default: $JAXEMO_DATA, or else your cache folder)"
+    add.add_argument("--data-root", type=Path, metavar="DIR", help=purpose)
+
+
+def _csv(text: str) -> Path:
+    """Refuses other suffixes, so that a slip in the arguments cannot overwrite a recording."""
+    if Path(text).suffix.lower() != ".csv":
+        raise argparse.ArgumentTypeError(f"{text} does not end in .csv")
+    return Path(text)

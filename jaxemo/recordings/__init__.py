@@ -1,0 +1,1 @@
+"""The functions behind ``jaxemo features``, ``predict`` and ``adapt``, for users' recordings."""

@@ -1,0 +1,36 @@
+"""The features of files and folders, as a table."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from jaxemo.features.cache import Recipe
+from jaxemo.features.extractor import Extractor, Unit
+from jaxemo.recordings.batch import Batch, extract_good, gather, stack
+
+
+def features(
+    audio: Iterable[str | Path],
+    extractor: Extractor,
+    *,
+    per: Unit = "second",
+    bandwidth: float | None = None,
+) -> Batch:
+    """Returns ``file,time,<names>`` for each second, or ``file,<names>`` for each utterance.
+
+    Args:
+        audio: Files, and folders to search.
+        extractor: The features.
+        per: What a row describes. ``time`` is the start of its second.
+        bandwidth: The frequency in Hz to which audio is limited first, if any.
+    """
+    recipe = Recipe(extractor, per, bandwidth)
+    paths, absent = gather(audio)
+    good, bad = extract_good(paths, recipe)
+    names = pd.Index(recipe.names)
+    table = stack({path: pd.DataFrame(np.atleast_2d(v), columns=names) for path, v in good.items()})
+    if per == "second":
+        table.insert(1, "time", table.groupby("file").cumcount())
+    return Batch(table, (*absent, *bad))

@@ -1,0 +1,80 @@
+"""A fitted model's predictions for files and folders."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from jaxemo.errors import JaxemoError
+from jaxemo.features.cache import Recipe
+from jaxemo.features.silence import Silence
+from jaxemo.files import digest
+from jaxemo.recordings.batch import Batch, extract_good, gather, stack
+from jaxemo.studies import checkpoint
+
+BUNDLED = ("psychoacoustic", "whisper")
+BUNDLED_FOLDER = Path(__file__).parent / "bundled"
+SILENCE = "silence"
+
+
+def load_model(model: str | Path = BUNDLED[0]) -> checkpoint.Checkpoint:
+    """Loads a bundled model by its name, or that of a run's folder or a checkpoint's."""
+    folder = BUNDLED_FOLDER / model if model in BUNDLED else Path(model)
+    for place in (folder / "checkpoint", folder):
+        if (place / checkpoint.STRUCTURE).exists():
+            return checkpoint.load(place)
+    raise JaxemoError(
+        f"{model} is not {' or '.join(BUNDLED)}, nor the folder of one run or one saved model"
+    )
+
+
+def predict(audio: Iterable[str | Path], model: checkpoint.Checkpoint | None = None) -> Batch:
+    """Predicts the emotion of recordings. A file's rows do not depend on the other files.
+
+    Args:
+        audio: Files, and folders to search.
+        model: From `load_model`. By default the bundled psychoacoustic one.
+
+    Returns:
+        ``file,time,arousal,valence,arousal_sd,valence_sd`` from a continuous model, with no values
+        in silent seconds, or ``file,label,p_<class>...``, with ``silence`` as a silent file's
+        label. A recording that the model's run scored gets that run's prediction.
+    """
+    model = model or load_model()
+    recipe = _recipe(model)
+    paths, absent = gather(audio)
+    good, bad = extract_good(paths, recipe)
+    silences, changed = extract_good(list(good), Recipe(Silence(), recipe.unit))
+    tables, silent = {}, 0
+    for path, flags in silences.items():
+        name = model.scored.get(digest(path), "")
+        tables[path] = model.predictor.predict(name, good[path])
+        if not name:
+            tables[path] = without_silence(tables[path], flags.ravel() > 0)
+            silent += int(flags.sum())
+    what = "seconds" if recipe.unit == "second" else "recordings"
+    notes = (f"Silent {what}, which are given no emotion: {silent}.",) if silent else ()
+    return Batch(stack(tables), (*absent, *bad, *changed), notes)
+
+
+def without_silence(rows: pd.DataFrame, silent: np.ndarray) -> pd.DataFrame:
+    """Empties the predictions of the silent rows, and labels them as silence."""
+    rows = rows.copy()
+    rows.loc[silent, rows.columns.difference(["file", "time", "label"])] = np.nan
+    if "label" in rows:
+        rows.loc[silent, "label"] = SILENCE
+    return rows
+
+
+def _recipe(model: checkpoint.Checkpoint) -> Recipe:
+    if model.recipe is None:
+        raise JaxemoError("This model was fitted on precomputed features, so it cannot hear audio")
+    extractor = model.recipe.extractor
+    if extractor.version != model.extractor_version:
+        raise JaxemoError(
+            f"This model was fitted on version {model.extractor_version} of the "
+            f"{type(extractor).__name__} features, and this is version {extractor.version}: "
+            "fit it again"
+        )
+    return model.recipe

@@ -1,0 +1,154 @@
+"""Which runs belong in one table, and what to call its rows and columns.
+
+Runs that differ in any setting never share a cell, and every such difference is in a label.
+"""
+
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, TypeVar
+
+from jaxemo.report.blocks import OPTIMISTIC
+from jaxemo.studies.folder import Run
+
+T = TypeVar("T")
+Settings = dict[str, str]
+
+_ALWAYS_SHOWN = ("features", "normalise", "trials")
+
+
+class Entry(NamedTuple):
+    """A run with its labels: its pair of corpora, its method and its model."""
+
+    run: Run
+    task: str
+    method: str
+    model: str
+
+
+class Comparison(NamedTuple):
+    """Runs of one study that differ only in their corpora, method and model.
+
+    Attributes:
+        entries: The runs, of which no two have the same config.
+        settings: Those that set this comparison apart from others, or that always matter.
+        notes: The runs' own, and any setting that one task does not share with the others.
+    """
+
+    entries: list[Entry]
+    settings: Settings
+    notes: list[str]
+
+    @property
+    def tasks(self) -> list[str]:
+        """The pairs of corpora, in the order in which they ran."""
+        return list(grouped(self.entries, lambda entry: entry.task))
+
+    def row(self, method: str, model: str) -> str:
+        """Names a row by its method, and by its model too if the models differ."""
+        return f"{method}, {model}" if len({each.model for each in self.entries}) > 1 else method
+
+
+def grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> dict[Any, list[T]]:
+    """Groups items by a key, keeping their order."""
+    groups: dict[Any, list[T]] = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
+    return groups
+
+
+def compare(runs: Sequence[Run], *, mix_selections: bool) -> list[Comparison]:
+    """Sorts one study's runs into comparisons. Of runs with equal configs the last one counts."""
+    unique = grouped(runs, lambda run: tuple(sorted(_flat(run.config))))
+    runs = [same[-1] for same in unique.values()]
+    entries = [
+        Entry(*labelled)
+        for labelled in zip(
+            runs, _task_labels(runs), _labels(runs, "method"), _labels(runs, "model"), strict=True
+        )
+    ]
+    conditions = {each.run: _conditions(each.run, mix_selections) for each in entries}
+    varied: set[str] = set()
+    for of_task in grouped(entries, lambda entry: entry.task).values():
+        varied.update(_differing([conditions[each.run] for each in of_task]))
+    varied.update(_ALWAYS_SHOWN, ["selection"])
+    groups = grouped(
+        entries, lambda e: tuple(i for i in conditions[e.run].items() if i[0] in varied)
+    )
+    return [
+        Comparison(group, dict(shared), _notes(group, conditions))
+        for shared, group in groups.items()
+    ]
+
+
+def selection_of(run: Run) -> str:
+    """Returns ``blind``, or ``oracle`` with its warning."""
+    return OPTIMISTIC if run.keys["selection"] == "oracle" else "blind"
+
+
+def _flat(config: Any, prefix: str = "") -> Iterator[tuple[str, str]]:
+    if not isinstance(config, Mapping):
+        yield prefix, str(config)
+        return
+    for key, value in config.items():
+        yield from _flat(value, f"{prefix}.{key}" if prefix else str(key))
+
+
+def _differing(settings: Sequence[Settings]) -> list[str]:
+    keys = dict.fromkeys(key for each in settings for key in each)
+    return [key for key in keys if len({each.get(key) for each in settings}) > 1]
+
+
+def _labels(runs: Sequence[Run], group: str) -> list[str]:
+    """Names each run's choice in a config group, with the settings in which namesakes differ."""
+    return _distinct([(run.keys[group], dict(_flat(run.config[group]))) for run in runs])
+
+
+def _distinct(named: Sequence[tuple[str, Settings]]) -> list[str]:
+    namesakes = grouped(named, lambda each: each[0])
+    keys = {name: _differing([each[1] for each in same]) for name, same in namesakes.items()}
+    return [
+        " ".join([name, *(f"{key}={settings[key]}" for key in keys[name] if key in settings)])
+        for name, settings in named
+    ]
+
+
+def _task_labels(runs: Sequence[Run]) -> list[str]:
+    sides = [(run, side) for run in runs for side in ("source", "target") if run.config[side]]
+    names = _distinct([(run.keys[side], dict(_flat(run.config[side]))) for run, side in sides])
+    of_run = grouped(zip(sides, names, strict=True), lambda each: each[0][0])
+    return [" → ".join(name for _, name in of_run[run]) for run in runs]
+
+
+def _conditions(run: Run, mix_selections: bool) -> Settings:
+    """Returns the settings that are no part of a row's label or a column's."""
+    labelled = ("source", "target", "method", "model", "names", "data_root", "selection")
+    config = {key: value for key, value in run.config.items() if key not in labelled}
+    settings = {key: value for key, value in sorted(_flat(config)) if not key.endswith("_target_")}
+    settings = {"features": run.keys["features"]} | settings
+    return settings if mix_selections else settings | {"selection": selection_of(run)}
+
+
+def _notes(entries: Sequence[Entry], conditions: Mapping[Run, Settings]) -> list[str]:
+    said = [(note, each) for each in entries for note in each.run.notes]
+    for key in _differing([conditions[each.run] for each in entries]):
+        by_value = grouped(entries, lambda entry, key=key: conditions[entry.run].get(key))  # type: ignore[misc]
+        usual = max(by_value.values(), key=len)
+        odd = [
+            (value, each) for value, same in by_value.items() if same is not usual for each in same
+        ]
+        said += [(f"Run with {key}={value}.", each) for value, each in odd]
+    return [
+        _scope([each for _, each in same], entries) + note
+        for note, same in grouped(said, lambda each: each[0]).items()
+    ]
+
+
+def _scope(some: Sequence[Entry], entries: Sequence[Entry]) -> str:
+    """Says which runs a note is about, unless it is about all."""
+    if len(some) == len(entries):
+        return ""
+    whole = grouped(entries, lambda entry: entry.task)
+    parts = [
+        task if len(same) == len(whole[task]) else f"{task} ({', '.join(e.method for e in same)})"
+        for task, same in grouped(some, lambda entry: entry.task).items()
+    ]
+    return f"{'; '.join(parts)}: "
