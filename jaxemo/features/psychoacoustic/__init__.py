@@ -1,1 +1,6 @@
-"""The psychoacoustic feature set."""
+"""The psychoacoustic feature set. Each model is a function of a waveform in its own module."""
+
+from jaxemo.features.psychoacoustic.extractor import FEATURES, Psychoacoustic
+from jaxemo.features.psychoacoustic.frames import Frames
+
+__all__ = ["FEATURES", "Frames", "Psychoacoustic"]

@@ -1,0 +1,45 @@
+"""What every model returns: a value for each frame, at the model's own rate."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+
+class Frames(NamedTuple):
+    """A feature over time.
+
+    Attributes:
+        times: (frames,) seconds from the start of the recording, rising.
+        values: (frames,) float32, which are 0 where they are not valid.
+        valid: (frames,) whether the feature is defined there. Silence has no pitch, for one.
+    """
+
+    times: np.ndarray
+    values: np.ndarray
+    valid: np.ndarray
+
+    @classmethod
+    def of(cls, times: np.ndarray, values: np.ndarray, valid: np.ndarray | None = None) -> "Frames":
+        """Returns frames with 0 in the invalid places. By default all are valid."""
+        if valid is None:
+            valid = np.ones(len(times), bool)
+        return cls(times, np.where(valid, values, 0).astype(np.float32), valid)
+
+    def each_second(self, seconds: int) -> "Frames":
+        """Averages the valid frames from k to k + 1 s. A second without any is not valid."""
+        rows = self.times[self.valid].astype(int)
+        counts = np.bincount(rows, minlength=seconds)[:seconds]
+        sums = np.bincount(rows, self.values[self.valid], minlength=seconds)[:seconds]
+        return Frames.of(np.arange(seconds) + 0.5, sums / np.maximum(counts, 1), counts > 0)
+
+    def bridged(self) -> np.ndarray:
+        """Returns the values with straight lines across the gaps, and held at both ends."""
+        if not self.valid.any():
+            return self.values
+        line = np.interp(self.times, self.times[self.valid], self.values[self.valid])
+        return line.astype(np.float32)
+
+    def mean_and_sd(self) -> tuple[float, float]:
+        """Returns the mean and standard deviation of the valid frames, or zeros."""
+        values = self.values[self.valid].astype(float)
+        return (values.mean(), values.std()) if len(values) else (0.0, 0.0)

@@ -1,0 +1,206 @@
+"""Intensity, F0 and pauses as Praat defines them, for speech rate and prosody.
+
+All work on the band under 8 kHz. The pitch tracker is that of Boersma (1993).
+"""
+
+import functools
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxemo.audio import Audio
+from jaxemo.features.psychoacoustic import dsp
+from jaxemo.features.psychoacoustic.blocks import SPEECH_RATE as RATE
+from jaxemo.features.psychoacoustic.blocks import Framing, blocks, joined, map_frames, offset
+from jaxemo.features.psychoacoustic.frames import Frames
+
+_BLOCK = 64
+_CANDIDATES = 14  # besides the unvoiced one
+_FFT_SIZES = (768, 1152, 1536, 2400)  # few, since the pitch floor differs from file to file
+_OCTAVE_COST, _JUMP_COST, _SILENCE_THRESHOLD = 0.01, 0.35, 0.03
+_IMPOSSIBLE = -1e6
+
+
+class _Analysis(NamedTuple):
+    """The traced settings of the pitch tracker. Each array is padded to the frame's length."""
+
+    window: np.ndarray
+    window_correlation: np.ndarray
+    mean_weights: np.ndarray
+    centre: np.ndarray
+    ceiling: float
+    voicing: float
+    switch_cost: float
+    jump_cost: float
+    peak: float
+
+
+def frame_times(audio: Audio, window: float, step: float) -> np.ndarray:
+    """Returns the centres of the frames that fit, at least one, centred as a group."""
+    count = max(1, int((audio.duration - window) / step) + 1)
+    return audio.duration / 2 + step * (np.arange(count) - (count - 1) / 2)
+
+
+def intensity(
+    audio: Audio,
+    times: np.ndarray,
+    *,
+    floor: float = 100,
+    band: tuple[float, float] | None = None,
+) -> np.ndarray:
+    """Returns the level in dB at each of the times, with a sample of 1 as one pascal.
+
+    Args:
+        audio: The recording.
+        times: (frames,) seconds, rising.
+        floor: The lowest pitch whose periods are smoothed out. The window lasts 6.4 of them.
+        band: The frequencies in Hz to keep, if not all. Each edge is 200 Hz wide.
+    """
+    half = int(3.2 / floor * RATE)
+    starts = np.floor(times * RATE + 1e-6).astype(int) - half
+    level = functools.partial(_level, band=band)
+    return map_frames(level, audio, starts, Framing(RATE, 2 * half, 2 * _BLOCK))
+
+
+def pitch(
+    audio: Audio,
+    *,
+    step: float = 0.01,
+    floor: float = 75,
+    ceiling: float = 600,
+    voicing: float = 0.45,
+    switch_cost: float = 0.14,
+) -> Frames:
+    """Returns F0 in Hz, which is valid in voiced frames.
+
+    Args:
+        audio: The recording.
+        step: Seconds between frames.
+        floor: The lowest F0 in Hz. A frame lasts three of its periods.
+        ceiling: The highest F0 in Hz.
+        voicing: The autocorrelation above which a frame tends to be voiced.
+        switch_cost: The cost of a change between voiced and unvoiced.
+    """
+    times = frame_times(audio, 3 / floor, step)
+    length = 2 * (int(3 / floor * RATE) // 2 - 1)
+    size = next((size for size in _FFT_SIZES if size >= 1.5 * length), 3 * length // 2)
+    framing = Framing(RATE, 2 * size // 3, _BLOCK)
+    mean = offset(audio)
+    peak = max(audio.samples.max(initial=mean) - mean, mean - audio.samples.min(initial=mean))
+    settings = ceiling, voicing, switch_cost * 0.01 / step, _JUMP_COST * 0.01 / step, peak
+    windows = _windows(length, int(RATE / floor), size)
+    analysis = jax.device_put(_Analysis(*windows, *map(float, settings)))
+
+    starts = np.floor(times * RATE - 0.5).astype(int) + 1 - length // 2
+    state, results = np.zeros((2, _CANDIDATES + 1), np.float32), []
+    for frames in blocks(audio, starts, framing):
+        state, result = _advance(state, frames, analysis)
+        results.append(result)
+    hertz = _trace_back(*joined(results, len(times)))
+    return Frames.of(times, hertz, hertz > 0)
+
+
+def sounding(loud: np.ndarray, step: float, *, min_pause: float, min_sound: float) -> np.ndarray:
+    """Takes a mask of loud frames, erases its short runs, then fills its short gaps."""
+    mask = loud.copy()
+    for value, shortest in ((True, min_sound), (False, min_pause)):
+        spans = runs(mask == value)
+        for start, stop in spans[(spans[:, 1] - spans[:, 0]) * step < shortest - 1e-9]:
+            mask[start:stop] = not value
+    return mask
+
+
+def runs(mask: np.ndarray) -> np.ndarray:
+    """Returns (runs, 2): the start and the stop of each run of true values."""
+    return np.flatnonzero(np.diff(np.concatenate([[False], mask, [False]]))).reshape(-1, 2)
+
+
+@functools.partial(jax.jit, static_argnames="band")
+def _level(frames: jax.Array, band: tuple[float, float] | None) -> jax.Array:
+    length = frames.shape[1]
+    weights = np.kaiser(length + 1, 2 * np.pi**2 + 0.5)[:-1]
+    frames = frames - frames.mean(1, keepdims=True)
+    frames *= np.sqrt(weights / weights.sum()).astype(np.float32)
+    squares = frames**2
+    if band is not None:  # by Parseval's theorem
+        hertz = np.fft.rfftfreq(length, 1 / RATE)
+        inside = np.clip(np.minimum(hertz - band[0], band[1] - hertz) / 100, -1, 1)
+        response = 0.5 + 0.5 * np.sin(np.pi / 2 * inside)
+        squares = dsp.power(jnp.fft.rfft(frames)) * (2 * response**2 / length).astype(np.float32)
+    return 10 * jnp.log10(squares.sum(1) / 4e-10 + dsp.TINY)
+
+
+def _windows(length: int, period: int, size: int) -> list[np.ndarray]:
+    """Returns the arrays of `_Analysis`, for a window and a longest period in samples."""
+    place = np.arange(2 * size // 3)
+    window = np.sin(np.pi * (place + 1) / (length + 1)) ** 2 * (place < length)
+    correlation = np.fft.irfft(abs(np.fft.rfft(window, size)) ** 2, size)[: len(place) // 3 + 3]
+    lags_wanted = np.arange(len(correlation)) <= length // 3 + 2
+    distance = abs(place - (length - 1) / 2)
+    arrays = (
+        window,
+        np.where(lags_wanted, correlation / correlation[0], np.nan),  # NaN is never a maximum
+        (distance < period) / (2 * period),
+        distance < period // 2 + 1,
+    )
+    return [array.astype(np.float32) for array in arrays]
+
+
+def _candidates(frames: jax.Array, analysis: _Analysis) -> tuple[jax.Array, jax.Array]:
+    """Returns (frames, candidates) frequencies and strengths. The first, at 0 Hz, is unvoiced."""
+    frames = (frames - (frames * analysis.mean_weights).sum(1, keepdims=True)) * analysis.window
+    size = 3 * frames.shape[1] // 2
+    products = jnp.fft.irfft(dsp.power(jnp.fft.rfft(frames, size)), size)
+    r = products[:, 1 : len(analysis.window_correlation)] / analysis.window_correlation[1:]
+    r /= jnp.maximum(products[:, :1], dsp.TINY)
+
+    before, at, after = r[:, :-2], r[:, 1:-1], r[:, 2:]
+    shift, height = dsp.parabola(before, at, after)
+    hertz = RATE / (jnp.arange(2, at.shape[1] + 2) + shift)
+    strength = jnp.minimum(height, 1 / height) - _OCTAVE_COST * jnp.log2(analysis.ceiling / hertz)
+    is_peak = (at > before) & (at >= after) & (at > analysis.voicing / 2)
+    strength, index = jax.lax.top_k(jnp.where(is_peak, strength, _IMPOSSIBLE), _CANDIDATES)
+    hertz = jnp.take_along_axis(hertz, index, axis=1)
+    possible = (strength > _IMPOSSIBLE) & (hertz < analysis.ceiling)
+
+    peak = abs(frames * analysis.centre).max(1, keepdims=True)
+    share = jnp.minimum(peak / jnp.maximum(analysis.peak, dsp.SILENCE), 1)
+    quiet = jnp.maximum(0, 2 - share * (1 + analysis.voicing) / _SILENCE_THRESHOLD)
+    return (
+        jnp.pad(jnp.where(possible, hertz, 0), ((0, 0), (1, 0))),
+        jnp.hstack([analysis.voicing + quiet, jnp.where(possible, strength, _IMPOSSIBLE)]),
+    )
+
+
+@jax.jit
+def _advance(state: jax.Array, frames: jax.Array, analysis: _Analysis) -> tuple[jax.Array, tuple]:
+    """Extends Viterbi's search. The state is the last frame's scores and frequencies in octaves.
+
+    Returns:
+        The state; and for each frame its candidates in Hz, their predecessors, and the best.
+    """
+    hertz, strengths = _candidates(frames, analysis)
+    octaves = jnp.vstack([state[1], jnp.log2(jnp.maximum(hertz, 1))])
+    jumps = analysis.jump_cost * abs(octaves[:-1, :, None] - octaves[1:, None, :])
+    unvoiced = np.arange(_CANDIDATES + 1) == 0
+    costs = jnp.where(unvoiced[:, None] != unvoiced, analysis.switch_cost, jumps)
+
+    def extend(scores: jax.Array, gains: jax.Array) -> tuple[jax.Array, jax.Array]:
+        extended = (scores[:, None] + gains).max(0)
+        return extended - extended[0], scores
+
+    gains = strengths[:, None, :] - costs
+    scores, earlier = jax.lax.scan(extend, state[0], gains)
+    totals = earlier[:, :, None] + gains
+    paths = totals.argmax(1).astype(np.uint8), totals.max(1).argmax(1).astype(np.uint8)
+    return jnp.stack([scores, octaves[-1]]), (hertz, *paths)
+
+
+def _trace_back(hertz: np.ndarray, predecessors: np.ndarray, best: np.ndarray) -> np.ndarray:
+    links, choice, path = predecessors.tobytes(), int(best[-1]), []
+    for row in reversed(range(0, len(links), hertz.shape[1])):
+        path.append(row + choice)
+        choice = links[row + choice]
+    return hertz.ravel()[path[::-1]]
