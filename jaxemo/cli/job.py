@@ -3,19 +3,19 @@
 from pathlib import Path
 
 from jaxemo import report
-from jaxemo.cli.compilation import keep_compiled_programs
+from jaxemo.cli import compilation
 from jaxemo.cli.configs import Config, build, targets
 from jaxemo.progress import say
 from jaxemo.studies import folder as run_folder
 from jaxemo.studies import job as study
-from jaxemo.studies import reuse
+from jaxemo.studies import reuse, saving
 
 _PASSED_ON = ("normalise", "selection", "trials", "seed", "bandwidth", "label_map", "join")
 
 
 def run(config: Config, folder: Path, *, alone: bool) -> None:
     """Runs a job, or copies an equal one. A job that is not part of a multirun draws figures."""
-    keep_compiled_programs()
+    compilation.keep_compiled_programs()
     job = _job(config)
     prepared = study.prepare(job)
     # A change to code outside jaxemo would go unseen.
@@ -27,7 +27,7 @@ def run(config: Config, folder: Path, *, alone: bool) -> None:
         outcome, fitted = study.run(job, prepared)
         names = config["names"] | {name: config[name] for name in ("normalise", "selection")}
         names |= {"source": job.source.name, "target": (job.target or job.source).name}
-        run_folder.write(folder, outcome, fitted, prepared=prepared, keys=names, config=config)
+        saving.write(folder, outcome, fitted, prepared=prepared, keys=names, config=config)
         reuse.remember(key, folder)
     page = report.compose([run_folder.read(folder)], detail="quick" if alone else "tables")
     report.write(page, folder)

@@ -42,6 +42,7 @@ class Checkpoint:
 
 def save(checkpoint: Checkpoint, folder: Path) -> None:
     """Writes a checkpoint folder, which appears whole or not at all."""
+    check_place(folder)
     arrays: dict[str, np.ndarray] = {}
     description = {"format": FORMAT, "tree": _describe(checkpoint, arrays)}
     with atomic(folder.resolve()) as draft:
@@ -49,6 +50,13 @@ def save(checkpoint: Checkpoint, folder: Path) -> None:
         (draft / STRUCTURE).write_text(json.dumps(description))
         with ocp.StandardCheckpointer() as checkpointer:
             checkpointer.save(draft / "arrays", arrays)
+
+
+def check_place(folder: Path) -> None:
+    """Refuses a place where saving would replace anything but an earlier checkpoint."""
+    ours = (STRUCTURE, "arrays")
+    if folder.is_file() or any(each.name not in ours for each in folder.glob("*")):
+        raise JaxemoError(f"{folder} exists and is not a checkpoint: name a new folder")
 
 
 def load(folder: Path) -> Checkpoint:

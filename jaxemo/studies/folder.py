@@ -1,40 +1,21 @@
-"""A run's folder: how it is written, and how it is read back."""
+"""A run's folder: what marks it as finished or failed, and how it is read."""
 
 import dataclasses
-import importlib.metadata
 import json
-import platform
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import jax
 import pandas as pd
 import yaml
 
 from jaxemo.errors import JaxemoError
 from jaxemo.files import write_text
-from jaxemo.spreadsheet import read_csv, write_csv
-from jaxemo.studies import checkpoint
-from jaxemo.studies.dataset import Outcome
-from jaxemo.studies.job import Prepared
+from jaxemo.spreadsheet import read_csv
 
 FORMAT = 1
 KEYS = ("study", "source", "target", "features", "normalise", "method", "model", "selection")
 RECORD, FAILURE = "run.json", "error.txt"
 
-_PACKAGES = (
-    "jaxemo",
-    "jax",
-    "jaxlib",
-    "flax",
-    "optax",
-    "numpy",
-    "scipy",
-    "soundfile",
-    "soxr",
-    "av",
-)
 _TEXT = (*KEYS, "file", "speaker", "label", "prediction", "feature", "fold", "trial")
 
 
@@ -71,45 +52,6 @@ class Run:
             return read_csv(folder / f"{name}.csv", _TEXT)
         except (OSError, ValueError) as error:
             raise JaxemoError(f"{self.folder} is not a whole run: {error}") from error
-
-
-def versions() -> dict[str, str]:
-    """Returns the versions that the numbers may depend on, and the kind of device."""
-    packages = {name: importlib.metadata.version(name) for name in _PACKAGES}
-    return packages | {"python": platform.python_version(), "device": jax.devices()[0].device_kind}
-
-
-def write(
-    folder: Path,
-    outcome: Outcome,
-    fitted: checkpoint.Checkpoint,
-    *,
-    prepared: Prepared,
-    keys: Mapping[str, str],
-    config: Mapping[str, Any],
-) -> None:
-    """Writes a run. Its record comes last, so a folder that has one is whole."""
-    corpora = [dataset.corpus for dataset in prepared.datasets]
-    notes = [note for corpus in corpora for note in corpus.notes] + list(outcome.notes)
-    results = outcome.scores.assign(**keys)[[*KEYS, "fold", "trial", "metric", "value"]]
-    begin(folder)
-    write_csv(results, folder / "results.csv")
-    write_csv(outcome.predictions, folder / "predictions.csv")
-    for name, table in outcome.details.items():
-        write_csv(table, folder / "details" / f"{name}.csv")
-    checkpoint.save(fitted, folder / "checkpoint")
-    write_text(folder / "config.yaml", yaml.safe_dump(config, sort_keys=False))
-    record = {
-        "format": FORMAT,
-        "keys": {key: keys[key] for key in KEYS},
-        "corpora": [corpus.summary() for corpus in corpora],
-        "cast": corpora[-1].cast or corpora[-1].name,
-        "bandwidth": prepared.recipe and prepared.recipe.bandwidth,
-        "notes": list(dict.fromkeys(notes)),
-        "details": list(outcome.details),
-        "versions": versions(),
-    }
-    write_text(folder / RECORD, json.dumps(record, indent=2))
 
 
 def begin(folder: Path) -> None:

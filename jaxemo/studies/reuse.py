@@ -14,6 +14,7 @@ import jaxemo
 from jaxemo.files import atomic, cache_folder, digest
 from jaxemo.studies import folder as run_folder
 from jaxemo.studies.job import Prepared
+from jaxemo.studies.saving import versions
 
 _PARTS = ("config.yaml", "results.csv", "predictions.csv", "details/*", "checkpoint/**/*")
 
@@ -39,7 +40,7 @@ def fingerprint(config: Mapping[str, Any], prepared: Prepared) -> str:
     ]
     code = [digest(path) for path in sorted(Path(jaxemo.__file__).parent.rglob("*.py"))]
     precision = jax.config.values["jax_enable_x64"]
-    return joblib.hash((json.dumps(config), data, code, run_folder.versions(), precision), "sha1")
+    return joblib.hash((json.dumps(config), data, code, versions(), precision), "sha1")
 
 
 def remember(key: str, folder: Path) -> None:

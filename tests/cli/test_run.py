@@ -1,0 +1,122 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import yaml
+
+from jaxemo.studies import job as study
+from tests.toys import clusters, write_manifest
+
+CONF = Path(__file__).parents[2] / "conf"
+COLUMNS = "study,source,target,features,normalise,method,model,selection,fold,trial,metric,value"
+
+
+@pytest.fixture
+def studies(monkeypatch, tmp_path):
+    """The jobs that were run and not copied."""
+    monkeypatch.setenv("JAXEMO_CACHE", str(tmp_path / "cache"))
+    jobs, run = [], study.run
+    monkeypatch.setattr(study, "run", lambda job, data: jobs.append(job) or run(job, data))
+    return jobs
+
+
+def test_a_run_fills_its_folder_and_prints_its_table(jaxemo, pair, capsys):
+    jaxemo("run", *pair, "method=utcl", "method.dimension=4", "hydra.run.dir=out")
+    results, printed = pd.read_csv("out/results.csv"), capsys.readouterr()
+    assert ",".join(results) == COLUMNS
+    keys = "categorical studio phone precomputed corpus utcl svm blind"
+    assert " ".join(results.iloc[0, :8]) == keys
+    uar = results.query("metric == 'uar' and trial != 'ensemble'").value
+    assert len(uar) == 3 and uar.mean() > 0.7
+    assert f"{100 * uar.mean():.1f}" in printed.out
+    assert "16 anger" in printed.err
+    assert ",".join(pd.read_csv("out/predictions.csv")) == "file,trial,prediction,label"
+    figures = {path.name for path in Path("out/figures").glob("*.pdf")}
+    assert figures == {"1-confusion.pdf", "1-convergence.pdf", "1-features.pdf"}
+    assert Path("out/report.html").read_text().count("data:image/png") == 3
+
+
+def test_a_repeated_multirun_runs_only_what_changed(jaxemo, pair, studies, tmp_path):
+    jaxemo("run", "-m", *pair, "method=none", "seed=0", "hydra.sweep.dir=first")
+    jaxemo("run", "-m", *pair, "method=none", "seed=0,1", "hydra.sweep.dir=second")
+    assert [job.seed for job in studies] == [0, 1]
+    assert Path("first/0/results.csv").read_text() == Path("second/0/results.csv").read_text()
+    write_manifest(clusters("b", seed=3), tmp_path / "phone.csv")
+    jaxemo("run", "-m", *pair, "method=none", "seed=0", "hydra.sweep.dir=third")
+    assert len(studies) == 3
+
+
+def test_an_edited_run_is_not_reused(jaxemo, pair, studies):
+    jaxemo("run", "-m", *pair, "method=none", "hydra.sweep.dir=out")
+    whole = (path := Path("out/0/results.csv")).read_text()
+    path.write_text(whole[:200])
+    jaxemo("run", "-m", *pair, "method=none", "hydra.sweep.dir=out")
+    assert (len(studies), path.read_text()) == (2, whole)
+
+
+def test_one_failed_job_is_named_and_the_others_are_kept(jaxemo, pair):
+    with pytest.raises(SystemExit, match="no classifier of its own"):
+        jaxemo("run", "-m", *pair, "method=none", "model=own,svm", "hydra.sweep.dir=out")
+    assert "model=own" in Path("out/report.html").read_text()
+    assert set(pd.read_csv("out/results.csv").model) == {"svm"}
+
+
+def test_a_preset_runs_on_a_users_own_pair_in_both_directions(jaxemo, pair):
+    jaxemo("run", "experiment=cross_corpus", *pair, "method=none", "hydra.sweep.dir=out")
+    assert pd.read_csv("out/tables/1-uar.csv").task.tolist() == [
+        "studio → phone",
+        "phone → studio",
+        "mean",
+    ]
+
+
+def test_the_grid_leaves_alone_a_setting_that_the_user_gave(jaxemo, pair):
+    jaxemo("run", "-m", *pair, "method=pca", "method.share=0.5", "hydra.sweep.dir=out")
+    assert yaml.safe_load(Path("out/0/config.yaml").read_text())["method"]["grid"] == {}
+
+
+@pytest.mark.parametrize("launcher", ["joblib", "submitit_local"])
+def test_launchers_run_jobs_side_by_side(jaxemo, pair, launcher):
+    ready = {"joblib": "launcher=parallel"}.get(launcher, f"hydra/launcher={launcher}")
+    jaxemo("run", "-m", *pair, "method=none", "model=nearest,svm", ready, "hydra.sweep.dir=out")
+    assert set(pd.read_csv("out/results.csv").model) == {"nearest", "svm"}
+
+
+@pytest.mark.parametrize(
+    ("overrides", "message"),
+    [
+        (["method=pca"], "needs a source"),
+        (["source=custom", "target=emodb"], "needs source.path="),
+        (["source=custom", "source.path=absent.csv"], "absent.csv: no such file"),
+        (["source=nowhere"], "Could not find 'source/nowhere'"),
+        (["source=demo_studio", "direction=sideways"], "direction=sideways is not one of"),
+        (["source=demo_studio", "study.split=half"], "study.split=half"),
+        (["source=demo_studio", "+method.colour=1"], "colour"),
+    ],
+)
+def test_bad_input_gets_a_short_message(jaxemo, capsys, overrides, message):
+    with pytest.raises(SystemExit) as stop:
+        jaxemo("run", *overrides)
+    printed = capsys.readouterr().err
+    assert stop.value.code == 1
+    assert message in printed and "Traceback" not in printed
+
+
+@pytest.mark.parametrize("preset", sorted(path.stem for path in CONF.glob("experiment/*.yaml")))
+def test_every_job_of_every_preset_composes(jaxemo, monkeypatch, preset):
+    from jaxemo.cli import commands, configs, job
+
+    built = []
+    monkeypatch.setattr(commands, "report", lambda *_, **__: None)
+    monkeypatch.setattr(job, "run", lambda c, *_, **__: built.append(configs.build(c["method"])))
+    one_pair = ["direction=forward", "source=emodb", "target=crema_d"] if preset != "demo" else []
+    jaxemo("run", f"experiment={preset}", *one_pair, "hydra.sweep.dir=out")
+    assert len(built) == len(list(Path("out").glob("*/.hydra"))) > 1
+
+
+def test_help_imports_nothing_heavy():
+    program = "import sys, jaxemo.cli; jaxemo.cli.parser().format_help(); print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", program], text=True).split()
+    assert not {"jax", "numpy", "pandas", "hydra"} & set(modules)

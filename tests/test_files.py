@@ -1,0 +1,22 @@
+import pandas as pd
+import pytest
+
+from jaxemo.files import atomic
+from jaxemo.spreadsheet import read_csv, write_csv
+
+
+def test_a_failed_overwrite_leaves_the_earlier_file_whole(tmp_path):
+    (path := tmp_path / "table.csv").write_text("earlier")
+    with pytest.raises(OSError, match="No space"), atomic(path) as draft:
+        draft.write_text("hal")
+        raise OSError("No space left on device")
+    assert [each.read_text() for each in tmp_path.iterdir()] == ["earlier"]
+
+
+def test_text_stays_text_in_a_spreadsheet_and_comes_back_unchanged(tmp_path):
+    names = ["=1+1", "+cmd", "-x.wav", "@SUM(A1)", "'=kept", "007", "NA", 'a,"b"', "é", "-3"]
+    write_csv(pd.DataFrame({"file": names, "value": -1.5}), tmp_path / "t.csv")
+    written = pd.read_csv(tmp_path / "t.csv", keep_default_na=False)
+    assert written.file[:4].tolist() == ["'=1+1", "'+cmd", "'-x.wav", "'@SUM(A1)"]
+    assert (written.value == -1.5).all()
+    assert read_csv(tmp_path / "t.csv", ["file"]).file.tolist() == names
