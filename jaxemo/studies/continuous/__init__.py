@@ -1,0 +1,1 @@
+"""Arousal and valence for each second, within a domain or across two."""
