@@ -1,0 +1,41 @@
+"""The log-mel spectrogram that Whisper was trained on."""
+
+import chex
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+RATE = 16_000
+HOP = 160
+LENGTH = 400
+
+_WINDOW = np.hanning(LENGTH + 1)[:-1].astype(np.float32)
+_POWER_FLOOR = 1e-10
+_DECADES = 8  # kept below the strongest cell
+
+
+def cut_frames(samples: np.ndarray) -> np.ndarray:
+    """Returns a (time // HOP, LENGTH) view of at least one frame. Frame t is centred on t * HOP."""
+    mirrored = np.pad(samples, LENGTH // 2, mode="reflect")
+    frames = np.lib.stride_tricks.sliding_window_view(mirrored, LENGTH)[::HOP]
+    return frames[: max(1, len(samples) // HOP)]
+
+
+def log_mel(frames: jax.Array, bands: int) -> jax.Array:
+    """Maps (frames, LENGTH) samples to (frames, bands). Frames of zeros change no other frame."""
+    chex.assert_shape(frames, (None, LENGTH))
+    spectrum = jnp.fft.rfft(frames * _WINDOW)
+    power = jnp.matmul(spectrum.real**2 + spectrum.imag**2, _filters(bands), precision="highest")
+    decades = jnp.log10(jnp.maximum(power, _POWER_FLOOR))
+    return jnp.maximum(decades, decades.max() - _DECADES) / 4 + 1
+
+
+def _filters(bands: int) -> np.ndarray:
+    """(bins, bands) triangles of area 1 on Slaney's scale: linear to 1 kHz, then logarithmic."""
+    knee, log_step = 15, np.log(6.4) / 27  # the mel of 1 kHz, and of each mel above it
+    mel = np.linspace(0, knee + np.log(RATE / 2 / 1000) / log_step, bands + 2)
+    edges = 1000 * np.where(mel < knee, mel / knee, np.exp(log_step * (mel - knee)))
+    low, centre, high = edges[:-2], edges[1:-1], edges[2:]
+    hertz = np.fft.rfftfreq(LENGTH, 1 / RATE)[:, None]
+    triangles = np.minimum((hertz - low) / (centre - low), (high - hertz) / (high - centre))
+    return (np.maximum(0, triangles) * 2 / (high - low)).astype(np.float32)
