@@ -3,11 +3,13 @@
 Each cycle's waveform is matched against the next, which times it to a small part of a sample.
 """
 
+import functools
+
 import chex
 import jax
 import jax.numpy as jnp
 
-from jaxemo.features.paralinguistic.frames import RATE, parabola_peak
+from jaxemo.features.paralinguistic.frames import RATE, matmul, parabola_peak
 from jaxemo.features.paralinguistic.pitch import LOWEST
 
 NAMES = ("jitter", "jitter_ddp", "shimmer")
@@ -51,13 +53,13 @@ def _first_pulse(frame: jax.Array, period: jax.Array) -> jax.Array:
     """The index of the largest sample in the first of the four cycles."""
     start = (LENGTH / 2 - (_PERIODS + 1) / 2 * period).astype(int)
     cycle = jax.lax.dynamic_slice_in_dim(frame, start, _LONGEST_PERIOD)
-    return start + jnp.argmax(jnp.abs(cycle) * (jnp.arange(_LONGEST_PERIOD) < period))
+    return start + _argmax(jnp.abs(cycle) * (jnp.arange(_LONGEST_PERIOD) < period))
 
 
 def _next_cycle(
     frame: jax.Array, pulse: jax.Array, period: jax.Array
 ) -> tuple[jax.Array, jax.Array]:
-    """The samples from a pulse to its best match about a period later, and their amplitude ratio."""
+    """The samples from a pulse to its best match about a period on, and their amplitude ratio."""
     half_width = jnp.minimum(period, _EXCERPT) / 2
     taper = jnp.maximum(0, 1 - ((jnp.arange(_EXCERPT) - _EXCERPT // 2) / half_width) ** 2) ** 2
     start, expected = pulse - _EXCERPT // 2, jnp.round(period).astype(int)
@@ -65,12 +67,22 @@ def _next_cycle(
     ahead = jax.lax.dynamic_slice_in_dim(frame, start + expected - _REACH, _EXCERPT + 2 * _REACH)
 
     shifts = jnp.arange(-_REACH, _REACH + 1)
-    rivals = ahead[_REACH + shifts[:, None] + jnp.arange(_EXCERPT)]
-    norms = jnp.sqrt((rivals**2 * taper).sum(axis=1)) + _TINY
-    match = (rivals * (taper * excerpt)).sum(axis=1) / norms
+    norms = jnp.sqrt(_correlate(ahead**2, taper)) + _TINY
+    match = _correlate(ahead, taper * excerpt) / norms
     allowed = jnp.abs(shifts) < jnp.minimum(_RELATIVE_REACH * period, _REACH)
-    best = jnp.argmax(jnp.where(allowed, match, -jnp.inf))
+    best = _argmax(jnp.where(allowed, match, -jnp.inf))
     fraction = parabola_peak(match[best - 1], match[best], match[best + 1])
     norm = norms[best] + fraction * (norms[best + 1] - norms[best - 1]) / 2
     gain = jnp.maximum(norm, _TINY) / (jnp.sqrt((excerpt**2 * taper).sum()) + _TINY)
     return expected + best - _REACH + fraction, gain
+
+
+def _correlate(signal: jax.Array, kernel: jax.Array) -> jax.Array:
+    """The "valid" cross-correlation. Under vmap, jnp.correlate is a slow grouped convolution."""
+    window = functools.partial(jax.lax.dynamic_slice_in_dim, signal, slice_size=len(kernel))
+    return matmul(jax.vmap(window)(jnp.arange(len(signal) - len(kernel) + 1)), kernel)
+
+
+def _argmax(values: jax.Array) -> jax.Array:
+    """Two plain reductions, which XLA vectorises on a CPU as it does not jnp.argmax."""
+    return jnp.where(values == values.max(), jnp.arange(len(values)), len(values)).min()

@@ -58,7 +58,7 @@ class Paralinguistic(Extractor):
         (1582, 220)
     """
 
-    version: ClassVar[int] = 1
+    version: ClassVar[int] = 2
 
     def names(self, unit: Unit) -> tuple[str, ...]:
         """Returns names such as ``mfcc3_sd``, and for an utterance also ``f0_delta_q3``."""
@@ -67,8 +67,8 @@ class Paralinguistic(Extractor):
         groups = ((DESCRIPTORS, FUNCTIONALS), (VOICED_DESCRIPTORS, _VOICED_FUNCTIONALS))
         statistics = (
             f"{descriptor}{suffix}_{functional}"
-            for suffix in ("", "_delta")
             for group, functionals in groups
+            for suffix in ("", "_delta")
             for descriptor in group
             for functional in functionals
         )
@@ -84,8 +84,8 @@ class Paralinguistic(Extractor):
         onsets = np.count_nonzero(np.diff(voiced.frames, prepend=-2) > 1)
         parts = [
             every.functionals(),
-            voiced.functionals()[:, _VOICED_COLUMNS],
             every.deltas().functionals(),
+            voiced.functionals()[:, _VOICED_COLUMNS],
             voiced.deltas().functionals()[:, _VOICED_COLUMNS],
             np.array([onsets, audio.duration]),
         ]

@@ -80,7 +80,8 @@ def _candidates(frames: jax.Array) -> jax.Array:
 
     before, at, after = periodicity[:, :-2], periodicity[:, 1:-1], periodicity[:, 2:]
     peaks = jnp.where((at > before) & (at >= after), strength[:, 1:-1], _IMPOSSIBLE)
-    strengths, index = jax.lax.top_k(peaks, _CANDIDATES)
+    # Without the barrier XLA folds later slices into top_k, and then sorts whole rows.
+    strengths, index = jax.lax.optimization_barrier(jax.lax.top_k(peaks, _CANDIDATES))
     before, at, after = (jnp.take_along_axis(periodicity, index + k, axis=1) for k in range(3))
     steps = index + 1 + parabola_peak(before, at, after)
     octaves = float(_OCTAVES[0]) + float(_OCTAVE_STEP) * steps
