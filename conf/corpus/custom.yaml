@@ -6,3 +6,4 @@ scale: [-1, 1]  # the lowest and the highest possible rating; null if there are 
 name: null  # in tables; by default that of the file or folder
 speakers: null  # a list keeps only those
 cast: custom  # corpora of one cast mean the same person by the same speaker id
+delay: 0  # the raters' reaction time: ratings over time are moved this many seconds earlier

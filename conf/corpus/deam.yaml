@@ -2,3 +2,4 @@
 _target_: jaxemo.corpora.deam.load
 root: ${data_root}
 per_rater: false  # true standardises and averages the raters, in place of the published averages
+delay: 0  # the raters' reaction time: ratings over time are moved this many seconds earlier

@@ -2,3 +2,4 @@
 _target_: jaxemo.corpora.recola.load
 root: ${data_root}
 speakers: null  # a list keeps only those
+delay: 0  # the raters' reaction time: ratings over time are moved this many seconds earlier

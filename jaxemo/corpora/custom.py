@@ -23,6 +23,7 @@ def load(
     domain: str = "speech",
     scale: Sequence[float] | None = None,
     *,
+    delay: float = 0.0,
     name: str | None = None,
     speakers: Sequence[str | int] | None = None,
     cast: str | None = "custom",
@@ -34,6 +35,7 @@ def load(
             each class or no labels.
         domain: ``music`` or ``speech``.
         scale: The lowest and the highest possible rating, or None if there are no bounds.
+        delay: The raters' reaction time: the seconds by which ratings over time are moved earlier.
         name: Its name in tables. By default that of the file or the folder.
         speakers: The speakers to keep. By default all.
         cast: Corpora of one cast mean the same person by the same speaker id.
@@ -49,7 +51,7 @@ def load(
     elif path.suffix.lower() in matrix.SUFFIXES:
         corpus = matrix.read_matrix(path, empty)
     else:
-        corpus = read_manifest(path, empty)
+        corpus = read_manifest(path, empty, delay=delay)
     return select_speakers(corpus, speakers)
 
 

@@ -2,6 +2,8 @@
 
 import collections
 import dataclasses
+import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 
 from jaxemo.corpora.corpus import Corpus
@@ -27,13 +29,23 @@ _NOUNS = {form: noun for noun, forms in _WORD_FORMS.items() for form in forms}
 SYNONYMS = {"joy": "happiness", "rage": "anger", "sorrow": "sadness"}
 
 
-def canonical(label: object) -> str:
-    """Returns a label in lower case without stray spaces, and as a noun if it is a common emotion.
+def plain(name: object) -> str:
+    """Returns a label or a person's id without what spreadsheets and file systems change in it.
 
-    >>> canonical(" Angry"), canonical("Very  tense")
-    ('anger', 'very tense')
+    >>> plain(" Very  tense"), plain("03"), plain(3.0)
+    ('very tense', '3', '3')
     """
-    text = " ".join(str(label).casefold().split())
+    text = " ".join(unicodedata.normalize("NFKC", str(name)).casefold().split())
+    return re.sub(r"^0*(\d+)(?:[.,]0+)?$", r"\1", text)
+
+
+def canonical(label: object) -> str:
+    """Returns a label as `plain` does, and as a noun if it is a common emotion.
+
+    >>> canonical(" Angry"), canonical("Tense")
+    ('anger', 'tense')
+    """
+    text = plain(label)
     return _NOUNS.get(text, text)
 
 
@@ -88,17 +100,15 @@ def select_speakers(corpus: Corpus, speakers: Sequence[str | int] | None) -> Cor
     """Keeps the recordings of some speakers, or of all for None. ``3`` also names ``03``."""
     if speakers is None:
         return corpus
-
-    def key(speaker: object) -> str:
-        return str(speaker).strip().casefold().lstrip("0")
-
-    known = {key(each.speaker): each.speaker for each in corpus.recordings if each.speaker}
-    unknown = [str(speaker) for speaker in speakers if key(speaker) not in known]
+    if isinstance(speakers, str | int):
+        raise JaxemoError(f"The speakers must be a list, such as [{speakers}].")
+    known = {plain(each.speaker): each.speaker for each in corpus.recordings if each.speaker}
+    unknown = [str(speaker) for speaker in speakers if plain(speaker) not in known]
     if unknown or not speakers:
         raise JaxemoError(
             f"{corpus.name} has no speaker [{', '.join(unknown)}]. "
             f"Its speakers are [{', '.join(sorted(known.values()))}]."
         )
-    wanted = {key(speaker) for speaker in speakers}
-    kept = [each for each in corpus.recordings if each.speaker and key(each.speaker) in wanted]
+    wanted = {plain(speaker) for speaker in speakers}
+    kept = [each for each in corpus.recordings if each.speaker and plain(each.speaker) in wanted]
     return corpus.with_recordings(kept, f"{corpus.name}: {len(wanted)} of {len(known)} speakers.")

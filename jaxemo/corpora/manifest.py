@@ -12,7 +12,7 @@ import pandas as pd
 from jaxemo import audio
 from jaxemo.corpora import ratings
 from jaxemo.corpora.corpus import DIMENSIONS, Corpus, Recording
-from jaxemo.corpora.labels import canonical
+from jaxemo.corpora.labels import canonical, plain
 from jaxemo.corpora.table import Table, key, read_table, spellings_of
 from jaxemo.errors import JaxemoError
 
@@ -28,11 +28,12 @@ COLUMNS = {
 OVERRUN_SECONDS = 2.0  # rating tools run on a little after the sound has ended
 # Row numbers and second copies of the label would give the class away.
 _NEVER_FEATURES = spellings_of(COLUMNS) | {"id", "index", "unnamed:0", "frameindex", "frametime"}
+_SUMMARIES = ("average", "mean", "sum", "total")
 
 Scale = tuple[float, float]
 
 
-def read_manifest(path: Path, corpus: Corpus) -> Corpus:
+def read_manifest(path: Path, corpus: Corpus, *, delay: float = 0.0) -> Corpus:
     """Fills a corpus with the recordings that a manifest lists.
 
     Faults of the audio alone raise nothing here: they matter only where audio is read, and there
@@ -41,6 +42,7 @@ def read_manifest(path: Path, corpus: Corpus) -> Corpus:
     Args:
         path: The manifest. Its ``file`` column is relative to it.
         corpus: An empty corpus that gives the name, the domain and the ratings' declared scale.
+        delay: The seconds by which ratings over time are moved earlier. Features stay in place.
     """
     table = read_table(path, COLUMNS)
     feature_names, features, feature_problems = _features(table)
@@ -53,6 +55,8 @@ def read_manifest(path: Path, corpus: Corpus) -> Corpus:
         table.problems.extend(_audio_faults(rows))
     table.raise_problems()
 
+    if "time" in table:
+        rows["heard"] = ratings.earlier(rows.time.to_numpy(), delay)
     recordings = list(_recordings(table, rows, features, durations))
     if "rater" in table and "time" in table and "arousal" in table:
         averages = ratings.average_raters(_traces(rows))
@@ -91,7 +95,8 @@ def _features(table: Table) -> tuple[tuple[str, ...], np.ndarray | None, list[tu
     names = tuple(
         name
         for name, cells in sample.items()
-        if key(name) not in _NEVER_FEATURES and 2 * _numeric(cells).sum() >= max(1, (cells != "").sum())
+        if key(name) not in _NEVER_FEATURES
+        and 2 * _numeric(cells).sum() >= max(1, (cells != "").sum())
     )
     apart = dataclasses.replace(table, problems=[])
     values = apart.numbers(names, required=names).to_numpy()
@@ -104,11 +109,12 @@ def _rows(table: Table, scale: Scale | None) -> pd.DataFrame:
     """Returns the known columns, tidied and checked, with each row's ``name`` and ``path``."""
     rows = ratings.stamped(table, DIMENSIONS if "arousal" in table else (), scale)
     for column in ("speaker", "rater"):
-        rows[column] = table.text(column).str.casefold().str.split().str.join(" ")
+        rows[column] = table.text(column).map(plain)
     rows["label"] = table.text("label").map(canonical)
     if "file" in table:
         files = table.cells["file"]
         table.flag(files == "", "file", "is blank")
+        table.flag(files.str.casefold().isin(_SUMMARIES), "file", "sums up other rows: delete it")
         located = {cell: _locate(cell, table.path.parent) for cell in files.unique()}
         rows["name"] = files.map({cell: name for cell, (name, _) in located.items()})
         rows["path"] = files.map({cell: path for cell, (_, path) in located.items()})
@@ -180,11 +186,12 @@ def _recordings(
 ) -> Iterator[Recording]:
     paths, speakers, labels = (rows[column].to_numpy() for column in ("path", "speaker", "label"))
     times = rows.time.to_numpy() if "time" in table else None
+    heard = rows.heard.to_numpy() if "time" in table else None
     rated = rows[list(DIMENSIONS)].to_numpy() if "arousal" in table else None
     for name, at in rows.groupby("name").indices.items():
         curves = values = None
-        if rated is not None and times is not None:
-            curves = ratings.both_per_second(times[at], rated[at])
+        if rated is not None and heard is not None:
+            curves = ratings.both_per_second(heard[at], rated[at])
         elif rated is not None:
             curves = ratings.constant(rated[at[0]], durations.get(name, 1.0))
         if features is not None:
@@ -205,7 +212,7 @@ def _filled(times: np.ndarray, features: np.ndarray) -> np.ndarray:
 
 
 def _traces(rows: pd.DataFrame) -> Iterator[ratings.Trace]:
-    times = rows.time.to_numpy()
+    times = rows.heard.to_numpy()
     values = {dimension: rows[dimension].to_numpy() for dimension in DIMENSIONS}
     for (name, rater), at in rows.groupby(["name", "rater"]).indices.items():
         for dimension in DIMENSIONS:

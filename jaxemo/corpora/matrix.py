@@ -7,11 +7,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
-import scipy.io
-import scipy.sparse
+import scipy  # loads its parts on first use
 
 from jaxemo.corpora.corpus import Corpus, Recording
-from jaxemo.corpora.labels import canonical
+from jaxemo.corpora.labels import canonical, plain
 from jaxemo.corpora.manifest import numbered
 from jaxemo.errors import JaxemoError, raise_together
 
@@ -47,7 +46,7 @@ def read_matrix(path: Path, corpus: Corpus) -> Corpus:
         raise JaxemoError(f"{path}: {error}") from None
     raise_together(f"Cannot use {path}", _problems(features, names))
     recordings = (
-        Recording(name, None, speaker.casefold() or None, canonical(label) or None, features=row)
+        Recording(name, None, plain(speaker) or None, canonical(label) or None, features=row)
         for name, speaker, label, row in zip(names, speakers, labels, features, strict=True)
     )
     filled = corpus.with_recordings(recordings)

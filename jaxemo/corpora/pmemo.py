@@ -4,6 +4,7 @@ from pathlib import Path
 
 from jaxemo.corpora import ratings
 from jaxemo.corpora.corpus import DIMENSIONS, Corpus
+from jaxemo.corpora.labels import plain
 from jaxemo.corpora.layout import Layout
 from jaxemo.corpora.table import read_table
 
@@ -16,14 +17,15 @@ _COLUMNS = {
 _SCALE = (0.0, 1.0)
 
 
-def load(root: str | Path) -> Corpus:
-    """Returns the choruses in ``root/pmemo`` that have both audio and ratings."""
+def load(root: str | Path, *, delay: float = 0.0) -> Corpus:
+    """Returns the choruses in ``root/pmemo``, with their ratings ``delay`` seconds earlier."""
     layout = Layout.under(root, "pmemo", "Get PMEmo2019 from its authors, and unpack it there.")
     path = layout.files("dynamic_annotations.csv")[0]
     table = read_table(path, _COLUMNS, required=list(_COLUMNS))
-    rows = ratings.stamped(table, DIMENSIONS, _SCALE).assign(song=table.cells.musicId)
+    rows = ratings.stamped(table, DIMENSIONS, _SCALE).assign(song=table.cells.musicId.map(plain))
     table.flag(rows.duplicated(["song", "time"]), "time", "repeats an earlier row")
     table.raise_problems()
+    rows["time"] = ratings.earlier(rows.time.to_numpy(), delay)
     curves = {
         str(song): ratings.both_per_second(own.time.to_numpy(), own[list(DIMENSIONS)].to_numpy())
         for song, own in rows.groupby("song")

@@ -2,17 +2,21 @@
 
 import collections
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from jaxemo import audio
 from jaxemo.corpora.corpus import DIMENSIONS
-from jaxemo.corpora.table import Table
+from jaxemo.errors import JaxemoError
+
+if TYPE_CHECKING:  # a run that reads no table should not wait for the readers
+    from jaxemo.corpora.table import Table
 
 # A rating tool may log only while the pointer moves. After this long, the rater has stopped.
 HOLD_SECONDS = 10.0
+MAX_DELAY_SECONDS = 60
 
 
 class Trace(NamedTuple):
@@ -34,7 +38,7 @@ class Trace(NamedTuple):
 
 
 def stamped(
-    table: Table, columns: Sequence[str], scale: tuple[float, float] | None
+    table: "Table", columns: Sequence[str], scale: tuple[float, float] | None
 ) -> pd.DataFrame:
     """Returns a table's ratings, and its ``time`` if it has one. Records what is out of bounds."""
     rows = table.numbers(["time", *columns] if "time" in table else columns, required=["time"])
@@ -50,6 +54,13 @@ def stamped(
     return rows
 
 
+def earlier(times: np.ndarray, delay: float) -> np.ndarray:
+    """Returns when the sound was heard that raters answered ``delay`` seconds later."""
+    if not isinstance(delay, int | float) or not 0 <= delay <= MAX_DELAY_SECONDS:
+        raise JaxemoError(f"The delay must be from 0 to {MAX_DELAY_SECONDS} seconds, not {delay}.")
+    return np.round(times - delay, 6)
+
+
 def per_second(times: np.ndarray, values: np.ndarray) -> np.ndarray:
     """Averages the values that are stamped within each second.
 
@@ -57,7 +68,7 @@ def per_second(times: np.ndarray, values: np.ndarray) -> np.ndarray:
     a steady stretch. A second with no stamp is NaN.
 
     Args:
-        times: (stamps,) distinct seconds from the start, in any order.
+        times: (stamps,) distinct seconds from the start, in any order. Those below 0 are ignored.
         values: (stamps, columns), NaN where there is none.
 
     Returns:
@@ -66,14 +77,14 @@ def per_second(times: np.ndarray, values: np.ndarray) -> np.ndarray:
     >>> per_second(np.array([1.0, 1.75]), np.array([[0.0], [4.0]])).ravel()
     array([nan,  1.])
     """
-    order = np.argsort(times)
+    order = np.argsort(times)[np.sum(times < 0) :]
     times, values = times[order], values[order]
     second = times.astype(int)
     spans = np.minimum(np.append(times[1:], np.inf), second + 1) - times
     weights = spans[:, None] * np.isfinite(values)
     stamped, first = np.unique(second, return_index=True)
     totals = np.add.reduceat(weights * np.nan_to_num(values), first)
-    rows = np.full((second[-1] + 1, values.shape[1]), np.nan)
+    rows = np.full((second.max(initial=0) + 1, values.shape[1]), np.nan)
     rows[stamped] = _ratio(totals, np.add.reduceat(weights, first))
     return rows
 

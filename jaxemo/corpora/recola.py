@@ -6,15 +6,23 @@ from pathlib import Path
 
 from jaxemo.corpora import ratings
 from jaxemo.corpora.corpus import DIMENSIONS, Corpus
-from jaxemo.corpora.labels import select_speakers
+from jaxemo.corpora.labels import plain, select_speakers
 from jaxemo.corpora.layout import Layout
 from jaxemo.corpora.table import read_table
 
 
-def load(root: str | Path, *, speakers: Sequence[str | int] | None = None) -> Corpus:
-    """Returns the recordings in ``root/recola``, with their raters standardised and averaged."""
+def load(
+    root: str | Path, *, delay: float = 0.0, speakers: Sequence[str | int] | None = None
+) -> Corpus:
+    """Returns the recordings in ``root/recola``, with their raters standardised and averaged.
+
+    Args:
+        root: The data root.
+        delay: The raters' reaction time: the seconds by which the ratings are moved earlier.
+        speakers: The speakers to keep. By default all.
+    """
     layout = Layout.under(root, "recola", "Its authors give it out under a signed agreement.")
-    traces = [trace for dimension in DIMENSIONS for trace in _traces(layout, dimension)]
+    traces = [trace for dimension in DIMENSIONS for trace in _traces(layout, dimension, delay)]
     corpus = layout.rated(
         Corpus("recola", "speech", (), cast="recola"), ratings.average_raters(traces)
     )
@@ -22,13 +30,13 @@ def load(root: str | Path, *, speakers: Sequence[str | int] | None = None) -> Co
     return select_speakers(corpus.with_recordings(named), speakers)
 
 
-def _traces(layout: Layout, dimension: str) -> Iterator[ratings.Trace]:
+def _traces(layout: Layout, dimension: str, delay: float) -> Iterator[ratings.Trace]:
     for speaker, path in {path.stem: path for path in layout.files(f"{dimension}/P*.csv")}.items():
         table = read_table(path, {"time": ()}, required=["time"])
         raters = list(table.cells.columns.drop("time"))
         rows = ratings.stamped(table, raters, scale=None)
         table.flag(rows.time.duplicated(), "time", "repeats an earlier row")
         table.raise_problems()
+        times = ratings.earlier(rows.time.to_numpy(), delay)
         for rater in raters:
-            times, values = rows.time.to_numpy(), rows[rater].to_numpy()
-            yield ratings.Trace(speaker, rater.upper(), dimension, times, values)
+            yield ratings.Trace(speaker, plain(rater), dimension, times, rows[rater].to_numpy())

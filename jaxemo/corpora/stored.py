@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-import scipy.io.wavfile
+import scipy  # loads its parts on first use, which a run with a full cache never makes
 
 from jaxemo import audio
 from jaxemo.errors import JaxemoError

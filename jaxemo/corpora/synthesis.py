@@ -7,7 +7,7 @@ makes it smoother and a little higher, turns intonation upwards, and picks the m
 from typing import NamedTuple
 
 import numpy as np
-import scipy.signal
+import scipy  # loads its parts on first use, which a run with a full cache never makes
 
 RATE = 16_000
 VERSION = 1  # raise it when the sound changes, to retire the cached files

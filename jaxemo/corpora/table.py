@@ -1,26 +1,16 @@
-"""The one reader of tables: CSV and its dialects, .xlsx and .arff, as people save them."""
+"""The one reader of tables: named columns of text or numbers, and what is wrong in them."""
 
-import csv
 import dataclasses
-import io
-import itertools
 import re
-import zipfile
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-import charset_normalizer
 import numpy as np
 import pandas as pd
 
+from jaxemo.corpora.formats import Rows, read_rows
 from jaxemo.errors import JaxemoError, raise_together
 
-MAX_BYTES = 256 * 2**20
-
-_HEADER_WITHIN = 100  # rows
-_DELIMITERS = ",;\t|"
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-_WORKBOOKS = (".xlsx", ".xlsm")
 _BLANKS = ("", "na", "n/a", "#n/a", "nan", "null", "?")
 _THOUSANDS = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
 
@@ -114,25 +104,22 @@ def read_table(
     Args:
         path: A text table, a workbook or an ARFF file.
         names: The columns that the caller knows, each with its other spellings. Case, spaces and
-            underscores do not matter. They tell the header, the delimiter and the sheet.
+            underscores do not matter. They tell the header from a title, and the sheet.
         required: Those of the names that must be present.
     """
+    spellings = spellings_of(names)
     try:
-        readings = _readings(path)
-        spellings = spellings_of(names)
-        tops = {how: list(itertools.islice(rows, _HEADER_WITHIN)) for how, rows in readings.items()}
-        how, start = _find_header(tops, spellings)
-        rows = itertools.chain(tops[how][start + 1 :], readings[how])
-        header = _renamed([cell.strip() for cell in tops[how][start]], names)
-        table = _tabulate(path, header, enumerate(rows, start=start + 2))
+        rows, delimiter = read_rows(path, lambda row: len(spellings & set(map(key, row))))
+        _, header = next(rows)
+        table = _tabulate(path, _renamed([cell.strip() for cell in header], names), rows)
     except OSError as error:
         raise JaxemoError(f"{path}: cannot be read ({error.strerror})") from None
-    except (csv.Error, JaxemoError) as error:
+    except JaxemoError as error:
         raise JaxemoError(f"{path}: {error}") from None
     if missing := [name for name in required if name not in table]:
         found = ", ".join(map(repr, table.cells.columns[:12]))
         raise JaxemoError(f"{path}: has no column {', '.join(missing)}; its header is {found}")
-    return dataclasses.replace(table, delimiter=how)
+    return dataclasses.replace(table, delimiter=delimiter)
 
 
 def spellings_of(names: Mapping[str, Sequence[str]]) -> set[str]:
@@ -145,68 +132,6 @@ def key(cell: str) -> str:
     return re.sub(r"[\s_]", "", cell).casefold()
 
 
-def _readings(path: Path) -> Mapping[str, Iterable[Sequence[str]]]:
-    """Returns an iterator of rows for each way to read the file: each sheet, or each delimiter."""
-    if path.suffix.lower() in _WORKBOOKS:
-        return _sheets(path)
-    _check_size(path.stat().st_size)
-    decoded = charset_normalizer.from_path(path, cp_isolation=_ENCODINGS, threshold=1).best()
-    if decoded is None or "\0" in str(decoded):
-        raise JaxemoError("is not a table: save it as .csv in UTF-8, or as .xlsx")
-    lines = io.StringIO(str(decoded).lstrip("\N{BOM}"), newline=None).readlines()
-    if path.suffix.lower() == ".arff":
-        return {",": iter(_arff_rows(lines))}
-    return {mark: csv.reader(lines, delimiter=mark, skipinitialspace=True) for mark in _DELIMITERS}
-
-
-def _check_size(size: int) -> None:
-    if size > MAX_BYTES:
-        raise JaxemoError(f"holds {size >> 20} MiB; the limit for a table is {MAX_BYTES >> 20} MiB")
-
-
-def _sheets(path: Path) -> dict[str, Iterable[Sequence[str]]]:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            _check_size(sum(member.file_size for member in archive.infolist()))
-        sheets = pd.read_excel(path, None, header=None, dtype=str, na_filter=False)
-    except (zipfile.BadZipFile, KeyError, SyntaxError, ValueError) as error:
-        raise JaxemoError(f"is damaged, or is not a workbook ({error})") from None
-    return {f"sheet {name}": iter(each.fillna("").values.tolist()) for name, each in sheets.items()}
-
-
-def _arff_rows(lines: Sequence[str]) -> list[list[str]]:
-    """Returns a row for each line. SciPy's reader refuses the text column that openSMILE writes."""
-    header: list[str] = []
-    for number, line in enumerate(lines):
-        if match := re.match(r"""\s*@attribute\s+(?:(['"])(.*?)\1|(\S+))""", line, re.IGNORECASE):
-            header.append(match[2] or match[3])
-        elif line.strip().casefold() == "@data":
-            data = ["" if each.lstrip().startswith("%") else each for each in lines[number + 1 :]]
-            if any(each.lstrip().startswith("{") for each in data):
-                raise JaxemoError("is sparse ARFF: save it in the dense form")
-            rows = csv.reader(data, quotechar="'", escapechar="\\", skipinitialspace=True)
-            unquoted = [[cell.strip('"') for cell in row] for row in rows]
-            return [*[[]] * number, header, *unquoted]
-    raise JaxemoError("is not ARFF: it has no @data line")
-
-
-def _find_header(tops: Mapping[str, list[Sequence[str]]], spellings: set[str]) -> tuple[str, int]:
-    """Returns the reading and the row with the most known names, or else the first row."""
-    ranks = {
-        (how, number): (len(spellings & set(map(key, row))), -number, len(row))
-        for how, rows in tops.items()
-        for number, row in enumerate(rows)
-        if any(map(str.strip, row))
-    }
-    if not ranks:
-        raise JaxemoError("is empty")
-    best = max(ranks, key=ranks.__getitem__)
-    rivals = {how for (how, _), rank in ranks.items() if rank[0] == ranks[best][0] > 0}
-    if len(rivals) > 1 and not rivals <= set(_DELIMITERS):
-        raise JaxemoError(f"has a table on each of {', '.join(sorted(rivals))}: keep one")
-    return best
-
-
 def _renamed(header: Sequence[str], names: Mapping[str, Sequence[str]]) -> list[str]:
     """Gives each known column its name. Of several spellings, the first that is present counts."""
     keys = [key(cell) for cell in header]
@@ -217,9 +142,7 @@ def _renamed(header: Sequence[str], names: Mapping[str, Sequence[str]]) -> list[
     return [known.get(each, cell) for each, cell in zip(keys, header, strict=True)]
 
 
-def _tabulate(
-    path: Path, header: Sequence[str], rows: Iterable[tuple[int, Sequence[str]]]
-) -> Table:
+def _tabulate(path: Path, header: Sequence[str], rows: Rows) -> Table:
     """Drops empty rows and nameless columns, such as the index that pandas writes."""
     named = pd.Index([name for name in header if name])
     if named.has_duplicates:
@@ -230,8 +153,6 @@ def _tabulate(
         if any(cells[width:]):
             cause = "put quotes around a cell that holds the delimiter"
             problems.append((number, f"has {len(cells)} cells under {width} names: {cause}"))
-        elif _swallows_rows("".join(row), width):
-            problems.append((number, "has a quotation mark that swallows the rows below it"))
         elif any(cells):
             kept[number] = cells[:width] + [""] * (width - len(cells))
     if not kept and not problems:
@@ -239,9 +160,3 @@ def _tabulate(
     grid = np.array(list(kept.values()), object).reshape(len(kept), width)
     frame = pd.DataFrame(grid, list(kept), list(header), dtype=object)
     return Table(path, frame[named], problems=problems)
-
-
-def _swallows_rows(text: str, width: int) -> bool:
-    """Tells an unclosed quotation mark from a comment of several lines, by the lines' widths."""
-    lines = text.split("\n")[1:]
-    return any(line.count(mark) == width - 1 for line in lines for mark in _DELIMITERS)

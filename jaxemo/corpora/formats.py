@@ -1,0 +1,106 @@
+"""From a CSV, .xlsx or .arff file to rows of text, from the header down."""
+
+import csv
+import io
+import itertools
+import re
+import zipfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+
+import pandas as pd
+from bs4.dammit import UnicodeDammit
+
+from jaxemo.errors import JaxemoError
+
+MAX_BYTES = 256 * 2**20
+
+_HEADER_WITHIN = 100  # rows
+_DELIMITERS = "\t;,|"  # a column's name is likelier to hold a later one
+_ENCODINGS = ["utf-8", "windows-1252"]  # in this order, unless a byte-order mark names another
+
+Rows = Iterator[tuple[int, Sequence[str]]]  # each with the number that an editor shows
+Known = Callable[[Iterable[str]], int]
+
+
+def read_rows(path: Path, known: Known) -> tuple[Rows, str | None]:
+    """Returns the header and the rows below it, and the delimiter if the file is text.
+
+    Args:
+        path: The file. Its suffix says whether it is a workbook, ARFF or delimited text.
+        known: Counts the names in a row that the caller knows. They tell a header from a title.
+    """
+    if path.suffix.lower() in (".xlsx", ".xlsm"):
+        return _sheet_rows(path, known), None
+    _check_size(path.stat().st_size)
+    text = UnicodeDammit(path.read_bytes(), user_encodings=_ENCODINGS).unicode_markup
+    if text is None or "\0" in text:
+        raise JaxemoError("is not a table: save it as .csv in UTF-8, or as .xlsx")
+    lines = io.StringIO(text, newline=None).readlines()
+    if path.suffix.lower() == ".arff":
+        return _arff_rows(lines), ","
+    start = _header_at((re.split(f'[{_DELIMITERS}"]', line) for line in lines), known)
+    sniffer = csv.Sniffer()
+    sniffer.preferred = list(_DELIMITERS)
+    # The last mark stands in where there is one column, and so nothing to sniff.
+    delimiter = sniffer.sniff(lines[start].strip("\n") + _DELIMITERS[-1], _DELIMITERS).delimiter
+    reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True, strict=True)
+    return _numbered(reader, start + 1), delimiter
+
+
+def _check_size(size: int) -> None:
+    if size > MAX_BYTES:
+        raise JaxemoError(f"holds {size >> 20} MiB; the limit for a table is {MAX_BYTES >> 20} MiB")
+
+
+def _header_at(rows: Iterable[Sequence[str]], known: Known) -> int:
+    """Returns the index of the first of the rows that have the most known names."""
+    top = enumerate(itertools.islice(rows, _HEADER_WITHIN))
+    counts = {index: known(row) for index, row in top if any(map(str.strip, row))}
+    if not counts:
+        raise JaxemoError("is empty")
+    return max(counts, key=counts.__getitem__)
+
+
+def _numbered(reader: Iterator[list[str]], first: int) -> Rows:
+    number = first - 1
+    try:
+        for number, row in enumerate(reader, start=first):
+            yield number, row
+    except csv.Error as error:
+        raise JaxemoError(f"row {number + 1}: has a stray quotation mark ({error})") from None
+
+
+def _sheet_rows(path: Path, known: Known) -> Rows:
+    """Reads the one sheet whose header has the most known names."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            _check_size(sum(member.file_size for member in archive.infolist()))
+        frames = pd.read_excel(path, None, header=None, dtype=str, na_filter=False)
+    except (zipfile.BadZipFile, KeyError, SyntaxError, ValueError) as error:
+        raise JaxemoError(f"is damaged, or is not a workbook ({error})") from None
+    sheets = {name: each.fillna("").values.tolist() for name, each in frames.items() if each.size}
+    if not sheets:
+        raise JaxemoError("is empty")
+    counts = {name: max(map(known, rows[:_HEADER_WITHIN])) for name, rows in sheets.items()}
+    best = [name for name, count in counts.items() if count == max(counts.values())]
+    if len(best) > 1:
+        raise JaxemoError(f"has a table on each of the sheets {', '.join(best)}: keep one")
+    start = _header_at(sheets[best[0]], known)
+    return enumerate(sheets[best[0]][start:], start=start + 1)
+
+
+def _arff_rows(lines: Sequence[str]) -> Rows:
+    """Reads dense ARFF. SciPy's reader refuses the text column that openSMILE writes."""
+    header: list[str] = []
+    for number, line in enumerate(lines, start=1):
+        if match := re.match(r"""\s*@attribute\s+(?:(['"])(.*?)\1|(\S+))""", line, re.IGNORECASE):
+            header.append(match[2] or match[3])
+        elif line.strip().casefold() == "@data":
+            data = ["" if each.lstrip().startswith("%") else each for each in lines[number:]]
+            if any(each.lstrip().startswith("{") for each in data):
+                raise JaxemoError("is sparse ARFF: save it in the dense form")
+            rows = csv.reader(data, quotechar="'", escapechar="\\", skipinitialspace=True)
+            unquoted = ([cell.strip().strip('"') for cell in row] for row in rows)
+            return _numbered(itertools.chain([header], unquoted), number)
+    raise JaxemoError("is not ARFF: it has no @data line")
