@@ -1,0 +1,26 @@
+# @package _global_
+# Coutinho et al. (2014): arousal and valence for each second. With no target, it cross-validates.
+defaults:
+  - override /features: psychoacoustic
+  - override /method: none
+  - override /model: lstm
+
+normalise: source
+study:
+  _target_: jaxemo.studies.continuous.Protocol
+  training:
+    _target_: jaxemo.training.regression.Training
+    optimiser: sgd  # or adam
+    learning_rate: 0.001
+    momentum: 0.9
+    loss: squared  # or ccc, which wants batches
+    batch: 1  # sequences in each update
+    epochs: 2000  # at most
+    patience: 20
+  folds: null  # one for each of up to 12 speakers or pieces, and else 5
+  held_out_share: 0.2  # of the training speakers or pieces, on which a blind run stops and selects
+  best: 5  # trials in the ensemble
+  together: false  # true cross-validates in the target, with the source added to each fold
+  reduce: 32  # wider features are reduced to so many; null keeps them all
+  method_rows: 2000  # seconds of each domain that a trial draws for its transfer method
+  clip: 5.0  # the largest z-score

@@ -1,0 +1,32 @@
+"""The autoencoder of Coutinho et al. (2014)."""
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+
+from jaxemo.models.cells import small_uniform
+
+
+class Autoencoder(nn.Module):
+    """One tanh layer, and a linear decoder with weights of its own.
+
+    Attributes:
+        features: The size of the input.
+        units: The size of the code.
+    """
+
+    features: int
+    units: int = 8
+
+    def setup(self) -> None:
+        """Makes the two layers."""
+        self.encoder = nn.Dense(self.units, kernel_init=small_uniform)
+        self.decoder = nn.Dense(self.features, kernel_init=small_uniform)
+
+    def encode(self, rows: jax.Array) -> jax.Array:
+        """Maps (..., features) to (..., units)."""
+        return jnp.tanh(self.encoder(rows))
+
+    def __call__(self, rows: jax.Array) -> jax.Array:
+        """Reconstructs (..., features)."""
+        return self.decoder(self.encode(rows))
