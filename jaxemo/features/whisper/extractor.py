@@ -24,6 +24,8 @@ _PADDED_SECONDS = (2, 3, 4, 6, 8, 11, 16, 22, 30)  # each is one compilation, wh
 _LONGEST_WINDOW = _PADDED_SECONDS[-1]
 _BANDWIDTH = 7500  # above it, what is left at 16 kHz tells the resampler and not the sound
 _LEVEL = 0.1  # puts speech near 26 dB below full scale
+# A floor 35 dB down hides the recorder's own noise, and the rounding of a quiet 16-bit file.
+_NOISE = _LEVEL * 10 ** (-35 / 20)
 _QUIETEST = 1e-7  # about one step of 24-bit audio
 _ONE_READER = threading.Lock()  # or each thread would read its own copy of the weights
 
@@ -120,7 +122,7 @@ class Whisper(Extractor):
 def at_one_level(samples: np.ndarray) -> np.ndarray:
     """Removes a waveform's offset and its gain.
 
-    The level is the mean amplitude weighted by amplitude which, unlike the RMS, pauses do not lower.
+    The level is the mean amplitude weighted by amplitude. Pauses lower the RMS, but not this.
     """
     if len(samples) < 2:
         return np.zeros(1, np.float32)
@@ -142,7 +144,8 @@ def _encode(
     encoder: Encoder, parameters: weights.Parameters, frames: jax.Array, mask: jax.Array
 ) -> tuple[jax.Array, jax.Array, jax.Array]:
     """Maps whole seconds of frames to the fields of `Moments`."""
-    states = jnp.asarray(encoder.apply(parameters, log_mel(frames, encoder.bands), mask))
+    mel = log_mel(frames, encoder.bands, noise=_NOISE)
+    states = jnp.asarray(encoder.apply(parameters, mel, mask))
     real = mask[::STRIDE].reshape(-1, 1, _FRAMES_PER_SECOND // STRIDE, 1)
     states = states.reshape(len(states), len(real), -1, encoder.width).swapaxes(0, 1)
     count = real.sum(axis=2, dtype=states.dtype)

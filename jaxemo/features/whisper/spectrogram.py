@@ -21,11 +21,15 @@ def cut_frames(samples: np.ndarray) -> np.ndarray:
     return frames[: max(1, len(samples) // HOP)]
 
 
-def log_mel(frames: jax.Array, bands: int) -> jax.Array:
-    """Maps (frames, LENGTH) samples to (frames, bands). Frames of zeros change no other frame."""
+def log_mel(frames: jax.Array, bands: int, *, noise: float = 0.0) -> jax.Array:
+    """Maps (frames, LENGTH) samples to (frames, bands). Frames of zeros change no other frame.
+
+    The expected spectrum of white noise whose RMS is `noise` is added. Whisper's own has none.
+    """
     chex.assert_shape(frames, (None, LENGTH))
     spectrum = jnp.fft.rfft(frames * _WINDOW)
-    power = jnp.matmul(spectrum.real**2 + spectrum.imag**2, _filters(bands), precision="highest")
+    power = spectrum.real**2 + spectrum.imag**2 + noise**2 * (_WINDOW @ _WINDOW)
+    power = jnp.matmul(power, _filters(bands), precision="highest")
     decades = jnp.log10(jnp.maximum(power, _POWER_FLOOR))
     return jnp.maximum(decades, decades.max() - _DECADES) / 4 + 1
 
