@@ -14,6 +14,7 @@ from jax.scipy.linalg import solve_triangular
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
+Operator = Callable[[jax.Array], jax.Array]
 
 
 def precise(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
@@ -105,3 +106,48 @@ def best_directions(
     """
     axes, ratios = principal_axes(solve_triangular(cost, gain.T, trans="T").T, count)
     return solve_triangular(cost, axes), ratios
+
+
+def polar(matrix: jax.Array) -> jax.Array:
+    """Returns the nearest matrix with orthonormal columns. A column of zeros stays as it is."""
+    left, _, right = jnp.linalg.svd(matrix, full_matrices=False)
+    return jnp.where(matrix.any(axis=0), jnp.matmul(left, right, precision="highest"), 0)
+
+
+def conjugate_gradients(
+    times: Operator, precondition: Operator, wanted: jax.Array, *, tolerance: float
+) -> jax.Array:
+    """Solves ``times(x) = wanted`` for a positive definite operator, column by column.
+
+    Unlike JAX's ``cg``, each column has its own step lengths, so that a small one is solved as
+    closely as a large one, and no product is spent on the start at zero.
+
+    Args:
+        times: The operator, on (rows, columns).
+        precondition: A positive definite guess at its inverse.
+        wanted: (rows, columns).
+        tolerance: The root mean square, over columns, of the share of the residual that may remain.
+    """
+    shares = reciprocal((wanted**2).sum(axis=0))
+
+    def step(search: tuple) -> tuple:
+        steps, solution, residual, direction, before = search
+        descent = precondition(residual)
+        slope = (residual * descent).sum(axis=0)
+        direction = descent + slope * reciprocal(before) * direction
+        change = times(direction)
+        length = slope * reciprocal((direction * change).sum(axis=0))
+        return (
+            steps + 1,
+            solution + length * direction,
+            residual - length * change,
+            direction,
+            slope,
+        )
+
+    def unfinished(search: tuple) -> jax.Array:
+        steps, _, residual, _, _ = search
+        return ((shares * residual**2).sum(axis=0).mean() > tolerance**2) & (steps < len(wanted))
+
+    zeros = jnp.zeros_like(wanted)
+    return jax.lax.while_loop(unfinished, step, (0, zeros, wanted, zeros, zeros[0]))[1]

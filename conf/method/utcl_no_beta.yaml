@@ -1,0 +1,5 @@
+# The paper's ablation: UTCL without the l2,1 norm.
+defaults: [utcl]
+beta: 0.0
+grid:
+  beta: [0.0]

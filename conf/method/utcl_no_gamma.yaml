@@ -1,0 +1,5 @@
+# The paper's ablation: UTCL without the graph.
+defaults: [utcl]
+gamma: 0.0
+grid:
+  gamma: [0.0]

@@ -1,0 +1,3 @@
+# UTCL with the constraints of Eq. 9 kept, so that the objective never rises.
+defaults: [utcl]
+orthogonal: true

@@ -1,0 +1,104 @@
+"""Graphs over rows, held as neighbour lists so that memory grows with the rows, not their square.
+
+A graph's Laplacian is ``L = D - (S + S.T) / 2``, where row i of S holds the weights of i's list
+and the diagonal D makes each row of L sum to zero.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+
+from jaxemo.models.nearest import map_distances
+from jaxemo.transfer.linalg import precise
+
+
+class Graph(NamedTuple):
+    """Neighbour lists of one width.
+
+    Attributes:
+        neighbours: (rows, width), the rows that each row links to.
+        weights: (rows, width), zero where a list is shorter than the width.
+    """
+
+    neighbours: jax.Array
+    weights: jax.Array
+
+
+def nearest_rows(
+    rows: jax.Array,
+    mask: jax.Array,
+    count: int,
+    *,
+    reach: Callable[[jax.Array, jax.Array], jax.Array] | None = None,
+) -> tuple[jax.Array, jax.Array]:
+    """Finds each row's nearest other rows.
+
+    Args:
+        rows: (rows, dimension).
+        mask: (rows,). A masked row has no neighbours and is nobody's neighbour.
+        count: How many to find, at most.
+        reach: Given a row's squared distances (rows,) and its number, the distance past which no
+            neighbour is wanted. Leaving the rest unsorted speeds up the search.
+
+    Returns:
+        Their numbers and their squared distances, both (rows, count), nearest first. Where there
+        are too few, the distances are infinite.
+    """
+    numbers = jnp.arange(len(rows))
+
+    def nearest(distances: jax.Array, own: jax.Array) -> list[jax.Array]:
+        wanted = mask & mask[own] & (numbers != own)
+        if reach is not None:
+            wanted &= distances <= reach(distances, own)
+        return list(jax.lax.top_k(jnp.where(wanted, -distances, -jnp.inf), min(count, len(rows))))
+
+    closeness, neighbours = map_distances(nearest, rows, rows, numbers)
+    return neighbours, -closeness
+
+
+def link_both_ways(graph: Graph) -> Graph:
+    """Doubles one-way links, so that an edge has its whole weight if either end picks it."""
+    neighbours, weights = graph
+    own = jnp.arange(len(neighbours))[:, None, None]
+    mutual = ((neighbours[neighbours] == own) & (weights[neighbours] != 0)).any(axis=2)
+    return Graph(neighbours, jnp.where(mutual, weights, 2 * weights))
+
+
+def degrees(graph: Graph) -> jax.Array:
+    """Returns (rows,), the diagonal of D."""
+    return graph.weights.sum(axis=1).at[graph.neighbours].add(graph.weights) / 2
+
+
+@precise
+def laplacian_form(graph: Graph, rows: jax.Array) -> jax.Array:
+    """Returns ``rows.T @ L @ rows`` for (rows, columns)."""
+
+    def subtract(total: jax.Array, slot: Graph) -> tuple[jax.Array, None]:
+        return total - slot.weights[:, None] * rows[slot.neighbours], None
+
+    # S stands in for its transpose until the last line, since gathering beats scattering.
+    slots = Graph(graph.neighbours.T, graph.weights.T)
+    form = rows.T @ jax.lax.scan(subtract, degrees(graph)[:, None] * rows, slots, unroll=4)[0]
+    return (form + form.T) / 2
+
+
+def laplacian(graph: Graph) -> Callable[[jax.Array], jax.Array]:
+    """Returns the function ``L @ values`` of (rows, columns), which skips links of no weight."""
+    count, width = graph.weights.shape
+    # The links are packed into as few batches as they fill. The padding links a row to itself.
+    (links,) = jnp.nonzero(graph.weights.ravel(), size=count * width, fill_value=count * width)
+    links = links.reshape(width, count)
+    starts = jnp.minimum(links // width, count - 1)
+    ends = graph.neighbours.ravel().at[links].get(mode="fill", fill_value=count - 1)
+    weights = graph.weights.ravel().at[links].get(mode="fill", fill_value=0) / 2
+
+    def times(values: jax.Array) -> jax.Array:
+        def add(batch: jax.Array, total: jax.Array) -> jax.Array:
+            pulls = weights[batch][:, None] * (values[starts[batch]] - values[ends[batch]])
+            return total.at[starts[batch]].add(pulls).at[ends[batch]].add(-pulls)
+
+        return jax.lax.fori_loop(0, (weights[:, 0] != 0).sum(), add, jnp.zeros_like(values))
+
+    return times

@@ -1,0 +1,235 @@
+"""The equations of UTCL (Jiang, Song, Li, Zhao and Zheng, Interspeech 2023), one function each.
+
+Rows are samples here, so the paper's ``X X^T`` is ``rows.T @ rows``. P, Qs and Qt are (features,
+dimension), as in the paper.
+"""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax.scipy.linalg import cho_factor, cho_solve
+
+from jaxemo.transfer.graph import Graph, laplacian, laplacian_form, nearest_rows
+from jaxemo.transfer.linalg import (
+    Operator,
+    conjugate_gradients,
+    polar,
+    precise,
+    reciprocal,
+    rounding,
+)
+
+EPSILON = 1e-8  # of Eq. 11
+# With more features than this, it is cheaper never to form the matrix of Eq. 13.
+MOST_FEATURES_TO_FACTOR = 512
+# The share of a step in P that conjugate gradients may leave for the next iteration to make up.
+_TOLERANCE = 1e-2
+_MOST_HALVINGS = 10
+
+
+class Data(NamedTuple):
+    """Both domains, centred together and scaled to a mean squared row length of 1.
+
+    Attributes:
+        source: (source rows, features), with zeros for masked rows.
+        target: (target rows, features), likewise.
+        mask: (rows,), the source's and then the target's.
+        axes: (features, rank), the eigenvectors of Vs + Vt.
+        variances: (rank,), their eigenvalues, largest first.
+    """
+
+    source: jax.Array
+    target: jax.Array
+    mask: jax.Array
+    axes: jax.Array
+    variances: jax.Array
+
+    def project(self, matrix: jax.Array) -> jax.Array:
+        """Returns ``X^T matrix``, as (rows, dimension)."""
+        return jnp.concatenate([self.source @ matrix, self.target @ matrix])
+
+    def collect(self, values: jax.Array) -> jax.Array:
+        """Returns ``X values``, as (features, dimension)."""
+        in_source, in_target = jnp.split(values, [len(self.source)])
+        return (in_source.T @ self.source + in_target.T @ self.target).T
+
+
+class Weights(NamedTuple):
+    """The weights of Eq. 9. ``spread`` is lambda over gamma, so gamma = 0 just drops the graph."""
+
+    alpha: jax.Array | float
+    beta: jax.Array | float
+    gamma: jax.Array | float
+    spread: jax.Array | float
+
+
+class State(NamedTuple):
+    """The unknowns of Eq. 9, and what is known of them.
+
+    Attributes:
+        p: The common projection.
+        qs: The source's reconstruction.
+        qt: The target's reconstruction.
+        graph: S.
+        projected: (rows, dimension), the rows under P.
+        distances: (rows, width), the m_ij of the graph's lists.
+    """
+
+    p: jax.Array
+    qs: jax.Array
+    qt: jax.Array
+    graph: Graph
+    projected: jax.Array
+    distances: jax.Array
+
+
+@jax.jit
+@precise
+def objective(data: Data, weights: Weights, state: State) -> jax.Array:
+    """Eq. 9, with the l2,1 norm smoothed as in Eq. 11."""
+    p, qs, qt, (_, links), projected, distances = state
+    # The rows have unit mean square, so their count is the squared norm of X.
+    errors = data.mask.sum() * (data.variances[0] > 0)
+    parts = jnp.split(projected, [len(data.source)])
+    for rows, part, q in zip((data.source, data.target), parts, (qs, qt), strict=True):
+        errors += jnp.vdot(part.T @ part, q.T @ q) - 2 * jnp.vdot(part.T @ rows, q.T)
+    graph = jnp.where(links > 0, links * (distances / 2 + weights.spread * links), 0).sum()
+    penalties = weights.alpha * ((qs - qt) ** 2).sum() + weights.beta * _row_lengths(p).sum()
+    return errors + penalties + weights.gamma * graph
+
+
+@jax.jit
+@precise
+def update_p(data: Data, weights: Weights, state: State) -> jax.Array:
+    """Eq. 13, as the one Newton step that takes Eq. 12 to zero."""
+    gradient, _, solve = _quadratic(data, weights, state)
+    return state.p - solve(gradient)
+
+
+@jax.jit
+@precise
+def update_orthonormal_p(data: Data, weights: Weights, state: State) -> jax.Array:
+    """The step of Eq. 13 along the constraint ``P^T P = I``, halved until it lowers Eq. 10.
+
+    G makes Eq. 10 a bound on Eq. 9 that is tight at the old P, so Eq. 9 falls too.
+    """
+    p = state.p
+    gradient, times, solve = _quadratic(data, weights, state)
+
+    def tangent(matrix: jax.Array) -> jax.Array:
+        return matrix - p @ (p.T @ matrix + matrix.T @ p) / 2
+
+    step = tangent(solve(tangent(gradient)))
+
+    def attempt(search: tuple) -> tuple:
+        halvings = search[0]
+        new = polar(p - step / 2**halvings)
+        falls = jnp.vdot(new - p, times(new - p) + 2 * gradient) <= 0
+        return halvings + 1, falls, jnp.where(falls, new, p)
+
+    def failing(search: tuple) -> jax.Array:
+        return ~search[1] & (search[0] < _MOST_HALVINGS)
+
+    return jax.lax.while_loop(failing, attempt, (0, False, p))[2]
+
+
+@jax.jit
+def update_graph(
+    projected: jax.Array, mask: jax.Array, spread: jax.Array | float, old: Graph
+) -> tuple[Graph, jax.Array]:
+    """Eq. 15 for every row, in lists as wide as the old graph's. Also returns their m_ij."""
+
+    def reach(distances: jax.Array, row: jax.Array) -> jax.Array:
+        # The level that any subset of rows gives in `link_weights` is a bound on the true one.
+        linked = old.weights[row] > 0
+        total = 4 * spread + jnp.where(linked, distances[old.neighbours[row]], 0).sum()
+        return (1 + rounding(projected)) * total / linked.sum()
+
+    neighbours, distances = nearest_rows(projected, mask, old.weights.shape[1], reach=reach)
+    return Graph(neighbours, link_weights(distances, spread)), distances
+
+
+def link_weights(distances: jax.Array, spread: jax.Array | float) -> jax.Array:
+    """Eq. 15: projects ``-distances / (4 spread)`` on the simplex, for sorted (rows, width).
+
+    The paper prints 2 for the 4, but the trace in Eq. 9 is half of the sum of ``m_ij s_ij``.
+    """
+    found = jnp.isfinite(distances)
+    gaps = jnp.where(found, (distances - distances[:, :1]) / (4 * spread), jnp.inf)
+    levels = (1 + gaps.cumsum(axis=1)) / jnp.arange(1, gaps.shape[1] + 1)
+    return jnp.where(found, jnp.maximum(levels.min(axis=1, keepdims=True) - gaps, 0), 0)
+
+
+def spread_for(distances: jax.Array, neighbours: int) -> jax.Array:
+    """Returns the spread at which rows have about so many neighbours (Nie, Wang and Huang 2014)."""
+    nearest = distances[:, : neighbours + 1]
+    found = jnp.isfinite(nearest)
+    last = jnp.where(found, nearest, 0).max(axis=1, keepdims=True)
+    return jnp.where(found, last - nearest, 0).sum() / (4 * jnp.maximum(found[:, 0].sum(), 1))
+
+
+@jax.jit
+@precise
+def update_q(
+    rows: jax.Array, projected: jax.Array, other: jax.Array, alpha: jax.Array | float
+) -> jax.Array:
+    """Eq. 18 or 19, from one domain's rows, those rows under P, and the other domain's Q."""
+    gram = projected.T @ projected
+    # At alpha = 0, a domain may have fewer directions than P.
+    ridge = jnp.maximum(alpha, rounding(gram) * gram.max() + EPSILON**2)
+    factor = cho_factor(gram + ridge * jnp.eye(len(gram), dtype=gram.dtype))
+    return cho_solve(factor, alpha * other.T + projected.T @ rows).T
+
+
+@jax.jit
+@precise
+def update_orthonormal_q(
+    rows: jax.Array, projected: jax.Array, other: jax.Array, alpha: jax.Array | float
+) -> jax.Array:
+    """The Q that minimises Eq. 9 under ``Q^T Q = I``, with the arguments of `update_q`."""
+    return polar(alpha * other + (projected.T @ rows).T)
+
+
+def _row_lengths(p: jax.Array) -> jax.Array:
+    return jnp.sqrt((p**2).sum(axis=1) + EPSILON)
+
+
+def _quadratic(data: Data, weights: Weights, state: State) -> tuple[jax.Array, Operator, Operator]:
+    """Returns Eq. 12, and functions that multiply by and solve with the matrix of Eq. 13."""
+    diagonal = 1 + weights.beta / (2 * _row_lengths(state.p))  # I + beta G, by Eq. 11
+    aims = jnp.concatenate([data.source @ state.qs, data.target @ state.qt])
+    if len(diagonal) <= MOST_FEATURES_TO_FACTOR:
+        smoothness = laplacian_form(state.graph, jnp.concatenate([data.source, data.target]))
+        matrix = data.source.T @ data.source + data.target.T @ data.target
+        matrix += weights.gamma * smoothness + jnp.diag(diagonal)
+        gradient = matrix @ state.p - data.collect(aims)
+        return gradient, matrix.dot, lambda wanted: cho_solve(cho_factor(matrix), wanted)
+
+    roughness = laplacian(state.graph)
+
+    def times(matrix: jax.Array) -> jax.Array:
+        values = data.project(matrix)
+        return data.collect(values + weights.gamma * roughness(values)) + diagonal[:, None] * matrix
+
+    rough = weights.gamma * roughness(state.projected)
+    gradient = data.collect(state.projected + rough - aims) + diagonal[:, None] * state.p
+    guess = _preconditioner(data, weights, state, rough=rough, diagonal=diagonal)
+    return gradient, times, lambda x: conjugate_gradients(times, guess, x, tolerance=_TOLERANCE)
+
+
+def _preconditioner(
+    data: Data, weights: Weights, state: State, *, rough: jax.Array, diagonal: jax.Array
+) -> Operator:
+    """Inverts the matrix of Eq. 13 as if the principal axes made it diagonal.
+
+    P lies near the leading axes, so it shows what the graph adds to those. The graph takes no
+    account of the other axes, on which L acts much as the identity does.
+    """
+    leading = (state.projected * rough).sum(axis=0) * reciprocal((state.projected**2).sum(axis=0))
+    added = jnp.full_like(data.variances, weights.gamma).at[: len(leading)].set(leading)
+    sizes = 1 + data.variances * (1 + added) * (1 / diagonal @ data.axes**2)
+    # The floor keeps the result positive definite, though the axes are orthogonal only to rounding.
+    changes = jnp.maximum(1 / sizes, 10 * rounding(sizes))[:, None] - 1
+    scale = jax.lax.rsqrt(diagonal)[:, None]
+    return lambda x: scale * (scale * x + data.axes @ (changes * ((scale * x).T @ data.axes).T))

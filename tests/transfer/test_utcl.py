@@ -1,0 +1,124 @@
+import jax
+import numpy as np
+import pytest
+import scipy.linalg
+import scipy.optimize
+
+from experiments.benchmarks import dense_utcl as dense
+from jaxemo.transfer import utcl_updates as updates
+from jaxemo.transfer.graph import Graph
+from jaxemo.transfer.utcl import UTCL
+from tests.transfer.domains import KEY, assert_close, problem
+
+SETTINGS = {"dimension": 4, "alpha": 0.7, "beta": 0.3, "gamma": 1.3, "neighbours": 5}
+WEIGHTS = updates.Weights(alpha=0.7, beta=0.3, gamma=1.3, spread=0.05)
+WIDTH = 30
+
+
+def square(graph):
+    matrix = np.zeros((len(graph.weights),) * 2)
+    np.add.at(matrix, (np.arange(len(matrix))[:, None], graph.neighbours), graph.weights)
+    return matrix
+
+
+class TestUpdates:
+    """Each update, in float32 from an arbitrary state, against its equation in float64."""
+
+    @pytest.fixture(autouse=True)
+    def arbitrary_state(self):
+        source, _, target = problem()
+        self.data = UTCL(**SETTINGS).start(source, target).data
+        self.xs, self.xt = dense.scaled(source.features.astype(float), target.features)
+        self.x, self.vs = np.hstack([self.xs, self.xt]), self.xs @ self.xs.T
+        self.p, self.qs, self.qt = np.random.default_rng(1).normal(size=(3, 11, 4)) / 3
+        m = dense.distances(self.p.T @ self.x)
+        self.s = dense.similarities(m, WEIGHTS.spread, len(m) - 1)
+        lists = m.argsort(axis=1)[:, :WIDTH]
+        graph = Graph(lists, np.take_along_axis(self.s, lists, axis=1))
+        known = self.x.T @ self.p, np.take_along_axis(m, lists, axis=1)
+        self.state = updates.State(self.p, self.qs, self.qt, graph, *known)
+
+    def test_p_is_equation_13(self):
+        vt, g = self.xt @ self.xt.T, np.diag(1 / (2 * dense.row_lengths(self.p)))
+        smoothness = self.x @ dense.laplacian(self.s) @ self.x.T
+        matrix = self.vs + vt + WEIGHTS.beta * g + WEIGHTS.gamma * smoothness + np.eye(11)
+        expected = np.linalg.solve(matrix, self.vs @ self.qs + vt @ self.qt)
+        assert_close(updates.update_p(self.data, WEIGHTS, self.state), expected, 1e-5)
+
+    def test_neighbour_lists_hold_the_dense_solution_of_equation_15(self):
+        stale = Graph(np.roll(self.state.graph.neighbours, 1, axis=0), self.state.graph.weights)
+        for old in (self.state.graph, stale):
+            graph, _ = updates.update_graph(self.state.projected, self.data.mask, 0.05, old)
+            assert_close(square(graph), self.s, 1e-4)
+
+    def test_q_is_equation_18(self):
+        q = updates.update_q(self.data.source, self.xs.T @ self.p, self.qt, WEIGHTS.alpha)
+        assert_close(q, dense.reconstruction(self.vs, self.p, self.qt, WEIGHTS.alpha), 1e-5)
+
+    def test_orthonormal_q_is_the_polar_factor(self):
+        q = updates.update_orthonormal_q(self.data.source, self.xs.T @ self.p, self.qt, 0.7)
+        assert_close(q, scipy.linalg.polar(self.vs @ self.p + 0.7 * self.qt)[0], 1e-4)
+
+
+@pytest.mark.parametrize(
+    ("features", "share"),
+    [(11, 1e-4), (updates.MOST_FEATURES_TO_FACTOR + 9, 1e-2)],
+    ids=["factored", "conjugate gradients"],
+)
+def test_a_fit_follows_the_dense_equations(features, share):
+    source, labels, target = problem(features=features)
+    fit = UTCL(**SETTINGS, iterations=8).fit(KEY, source, labels, target)
+    p, history = dense.fit(source.features.astype(float), target.features, **SETTINGS, iterations=8)
+    assert_close(fit.matrix @ fit.matrix.T, p @ p.T, share)
+    np.testing.assert_allclose(fit.history(), history, rtol=share)
+
+
+@pytest.mark.parametrize("features", [11, updates.MOST_FEATURES_TO_FACTOR + 9])
+@pytest.mark.parametrize("seed", range(6))
+def test_the_orthogonal_solver_keeps_its_promises(features, seed):
+    alpha, beta, gamma = (10 ** np.random.default_rng(seed).uniform(-2, 2, 3)).tolist()
+    method = UTCL(4, alpha, beta, gamma, neighbours=5, orthogonal=True)
+    fit = method.fit(KEY, *problem(seed, features=features))
+    history = np.asarray(fit.history())
+    assert np.diff(history).max() < 1e-5 * history[0]
+    assert history[-1] < history[0]
+    assert_close(fit.matrix.T @ fit.matrix, np.eye(4), 1e-5)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_link_weights_are_the_projection_on_the_simplex(seed):
+    rng = np.random.default_rng(seed)
+    spread, found = 10 ** rng.uniform(-3, 2), rng.integers(1, 13)
+    distances = np.sort(rng.exponential(size=12).round(1))  # rounded, so that some tie
+    distances[found:] = np.inf
+    weights = jax.jit(updates.link_weights)(distances[None], spread)[0]
+    point = -distances / (4 * spread)
+    level = scipy.optimize.brentq(
+        lambda level: np.maximum(point - level, 0).sum() - 1, point[0] - 2, point[0]
+    )
+    assert_close(weights, np.maximum(point - level, 0), 1e-4)
+
+
+def test_a_row_with_no_neighbour_has_no_links():
+    assert not jax.jit(updates.link_weights)(np.full((1, 4), np.inf), 1.0).any()
+
+
+def test_a_graph_that_outgrows_its_lists_is_reported():
+    def overflows(lam):
+        (flag,) = UTCL(**SETTINGS, lam=lam).fit(KEY, *problem()).faults().values()
+        return flag
+
+    assert overflows(100.0)
+    assert not overflows(0.001)
+
+
+def test_the_l21_norm_drops_features_of_little_variance():
+    source, labels, target = problem()
+    quiet = np.where(np.arange(11) < 3, 0.05, 1).astype(np.float32)
+    source, target = (each._replace(features=each.features * quiet) for each in (source, target))
+    method = UTCL(**SETTINGS, iterations=8)
+    loose, tight = (
+        method.replace(beta=beta).fit(KEY, source, labels, target).feature_weights()
+        for beta in (0.0, 1.0)
+    )
+    assert tight[:3].max() < 0.1 * loose[:3].min()
