@@ -11,8 +11,9 @@ from typing import ClassVar, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
+from scipy import ndimage
 
-from jaxemo.audio import Audio, limit_bandwidth, resample
+from jaxemo.audio import Audio, limit_bandwidth, resample, whole_seconds
 from jaxemo.errors import JaxemoError
 from jaxemo.features.extractor import Extractor, Unit
 from jaxemo.features.whisper import weights
@@ -26,6 +27,8 @@ _BANDWIDTH = 7500  # above it, what is left at 16 kHz tells the resampler and no
 _LEVEL = 0.1  # puts speech near 26 dB below full scale
 # A floor 35 dB down hides the recorder's own noise, and the rounding of a quiet 16-bit file.
 _NOISE = _LEVEL * 10 ** (-35 / 20)
+_PAUSE = 0.03 * _LEVEL  # the RMS of a frame in a pause, at most
+_PAUSE_MARGIN = _FRAMES_PER_SECOND // 10  # kept at each end of a pause
 _QUIETEST = 1e-7  # about one step of 24-bit audio
 _ONE_READER = threading.Lock()  # or each thread would read its own copy of the weights
 
@@ -60,7 +63,7 @@ class Whisper(Extractor):
             is given, other weights are refused.
     """
 
-    version: ClassVar[int] = 1
+    version: ClassVar[int] = 2
     model: str = "openai/whisper-base"
     layers: tuple[int, ...] = (2, 3, 4, 5)
     window: int = 10
@@ -93,33 +96,39 @@ class Whisper(Extractor):
 
     def per_second(self, audio: Audio) -> np.ndarray:
         """Returns (audio.seconds, layers * 2 * width)."""
-        _, mean, variance = self._moments(audio)
+        frames = _frames(audio)
+        _, mean, variance = self._moments(frames, np.arange(len(frames)), audio.seconds)
         return _columns(mean, variance)[: audio.seconds]
 
     def per_utterance(self, audio: Audio) -> np.ndarray:
-        """Returns (layers * 2 * width,)."""
-        count, mean, variance = self._moments(audio)
+        """Returns (layers * 2 * width,). Pauses are cut out before the encoder hears the rest."""
+        frames = _frames(audio)
+        kept = _outside_pauses(frames)
+        seconds = whole_seconds(len(kept) / _FRAMES_PER_SECOND)
+        count, mean, variance = self._moments(frames, kept, seconds)
         share = count / count.sum()
         overall = (share * mean).sum(axis=0, dtype=float)
         return _columns(overall, (share * (variance + (mean - overall) ** 2)).sum(axis=0))
 
-    def _moments(self, audio: Audio) -> Moments:
-        """Has a row for every second that is begun."""
+    def _moments(self, frames: np.ndarray, kept: np.ndarray, seconds: int) -> Moments:
+        """Encodes the frames with the kept indices. Has a row for every second that is begun."""
         with _ONE_READER:
             parameters = weights.read_parameters(self._files, self._encoder)
-        samples = resample(limit_bandwidth(audio, _BANDWIDTH), RATE).samples
-        frames = cut_frames(at_one_level(samples))
         parts = []
-        for window in _windows(frames, audio.seconds, self.window):
-            seconds = math.ceil(len(window) / _FRAMES_PER_SECOND)
-            size = _FRAMES_PER_SECOND * next(each for each in _PADDED_SECONDS if each >= seconds)
-            padded = np.pad(window, ((0, size - len(window)), (0, 0)))
+        for window in _windows(kept, seconds, self.window):
+            begun = math.ceil(len(window) / _FRAMES_PER_SECOND)
+            size = _FRAMES_PER_SECOND * next(each for each in _PADDED_SECONDS if each >= begun)
+            padded = np.pad(frames[window], ((0, size - len(window)), (0, 0)))
             moments = _encode(self._encoder, parameters, padded, np.arange(size) < len(window))
-            parts.append([np.asarray(each)[:seconds] for each in moments])
+            parts.append([np.asarray(each)[:begun] for each in moments])
         return Moments(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def at_one_level(samples: np.ndarray) -> np.ndarray:
+def _frames(audio: Audio) -> np.ndarray:
+    return cut_frames(_at_one_level(resample(limit_bandwidth(audio, _BANDWIDTH), RATE).samples))
+
+
+def _at_one_level(samples: np.ndarray) -> np.ndarray:
     """Removes a waveform's offset and its gain.
 
     The level is the mean amplitude weighted by amplitude. Pauses lower the RMS, but not this.
@@ -132,11 +141,18 @@ def at_one_level(samples: np.ndarray) -> np.ndarray:
     return np.multiply(centred, _LEVEL / max(level, _QUIETEST), dtype=np.float32)
 
 
-def _windows(frames: np.ndarray, seconds: int, window: int) -> Iterator[np.ndarray]:
+def _outside_pauses(frames: np.ndarray) -> np.ndarray:
+    """The indices of the frames near an audible one, or of all if none is audible."""
+    audible = np.einsum("ft,ft->f", frames, frames) > _PAUSE**2 * frames.shape[1]
+    near = ndimage.maximum_filter1d(audible, 2 * _PAUSE_MARGIN + 1)
+    return np.flatnonzero(near | ~audible.any())
+
+
+def _windows(kept: np.ndarray, seconds: int, window: int) -> Iterator[np.ndarray]:
     """Cuts at whole seconds. The last window takes what is left over, as far as the encoder can."""
     count = math.ceil(seconds / window)
     cuts = np.arange(1, count) * seconds // count * _FRAMES_PER_SECOND
-    return (part[: _LONGEST_WINDOW * _FRAMES_PER_SECOND] for part in np.split(frames, cuts))
+    return (part[: _LONGEST_WINDOW * _FRAMES_PER_SECOND] for part in np.split(kept, cuts))
 
 
 @functools.partial(jax.jit, static_argnums=0)
