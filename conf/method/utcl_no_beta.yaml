@@ -1,5 +1,5 @@
 # The paper's ablation: UTCL without the l2,1 norm.
-defaults: [utcl]
+defaults: [utcl, _self_]
 beta: 0.0
 grid:
   beta: [0.0]

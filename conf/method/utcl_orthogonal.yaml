@@ -1,3 +1,3 @@
 # UTCL with the constraints of Eq. 9 kept, so that the objective never rises.
-defaults: [utcl]
+defaults: [utcl, _self_]
 orthogonal: true

@@ -76,7 +76,7 @@ class Nearest(struct.PyTreeNode):
     """One nearest neighbour, which has no settings."""
 
     def fit(self, rows: jax.Array, labels: jax.Array, mask: jax.Array) -> Examples:
-        """Keeps (rows, dimension) and one-hot (rows, classes), ignoring rows where mask is false."""
+        """Keeps (rows, dimension) and one-hot (rows, classes), ignoring masked rows."""
         chex.assert_rank([rows, labels, mask], [2, 2, 1])
         chex.assert_equal_shape_prefix([rows, labels, mask], 1)
         centre = jnp.where(mask[:, None], rows, 0).sum(axis=0) / jnp.maximum(mask.sum(), 1)

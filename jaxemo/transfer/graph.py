@@ -60,15 +60,18 @@ def nearest_rows(
 
 def link_both_ways(graph: Graph) -> Graph:
     """Doubles one-way links, so that an edge has its whole weight if either end picks it."""
-    neighbours, weights = graph
-    own = jnp.arange(len(neighbours))[:, None, None]
-    mutual = ((neighbours[neighbours] == own) & (weights[neighbours] != 0)).any(axis=2)
-    return Graph(neighbours, jnp.where(mutual, weights, 2 * weights))
+    return graph._replace(weights=jnp.where(_mutual(graph), 1, 2) * graph.weights)
 
 
 def degrees(graph: Graph) -> jax.Array:
     """Returns (rows,), the diagonal of D."""
     return graph.weights.sum(axis=1).at[graph.neighbours].add(graph.weights) / 2
+
+
+def laplacian_norm(graph: Graph) -> jax.Array:
+    """Returns the Frobenius norm of L, if any link back has the same weight as the link out."""
+    off_diagonal = jnp.where(_mutual(graph), 1, 0.5) * graph.weights**2
+    return jnp.sqrt((degrees(graph) ** 2).sum() + off_diagonal.sum())
 
 
 @precise
@@ -102,3 +105,10 @@ def laplacian(graph: Graph) -> Callable[[jax.Array], jax.Array]:
         return jax.lax.fori_loop(0, (weights[:, 0] != 0).sum(), add, jnp.zeros_like(values))
 
     return times
+
+
+def _mutual(graph: Graph) -> jax.Array:
+    """Returns (rows, width), whether each link has one back."""
+    neighbours, weights = graph
+    own = jnp.arange(len(neighbours))[:, None, None]
+    return ((neighbours[neighbours] == own) & (weights[neighbours] != 0)).any(axis=2)

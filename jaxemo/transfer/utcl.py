@@ -14,7 +14,7 @@ from jaxemo.transfer.linalg import centre, precise, principal_axes, reciprocal
 from jaxemo.transfer.projection import Projection, pool
 from jaxemo.transfer.utcl_updates import Data, State, Weights
 
-# Rows differ in how many neighbours they take, so lists are this much wider than the mean asked for.
+# Rows differ in how many neighbours they take, so lists are this much wider than the mean.
 _ROOM = 4
 
 

@@ -1,0 +1,4 @@
+_target_: jaxemo.transfer.jda.JDA
+dimension: 100
+lam: 1.0
+grid: {}

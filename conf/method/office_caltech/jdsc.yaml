@@ -1,0 +1,9 @@
+_target_: jaxemo.transfer.jdsc.JDSC
+dimension: 40
+alpha: 1.0
+beta: 0.1
+mu: 0.9
+omega: 0.5
+rho: 0.9
+eta: 0.2
+grid: {}

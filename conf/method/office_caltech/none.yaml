@@ -1,0 +1,2 @@
+_target_: jaxemo.transfer.none.NoTransfer
+grid: {}

@@ -1,0 +1,3 @@
+_target_: jaxemo.transfer.pca.PCA
+dimension: 100
+grid: {}

@@ -1,0 +1,6 @@
+_target_: jaxemo.transfer.tca.TCA
+dimension: 100
+lam: 1.0
+unit_input: false
+unit_output: false
+grid: {}

@@ -1,0 +1,4 @@
+_target_: jaxemo.transfer.tlda.TLDA
+lam: 1.0
+ridge: 1.0
+grid: {}

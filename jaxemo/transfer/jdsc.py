@@ -1,0 +1,198 @@
+"""Joint distinct subspace learning and unsupervised transfer classification.
+
+By Noori Saray and Tahmoresnezhad (Signal, Image and Video Processing 2021).
+"""
+
+from typing import ClassVar
+
+import jax
+import jax.numpy as jnp
+from flax import struct
+from jax.scipy.linalg import block_diag, cholesky
+
+from jaxemo.models.nearest import Nearest, map_distances
+from jaxemo.models.svm import SVM
+from jaxemo.transfer.base import Domain, Fit, Method, Side
+from jaxemo.transfer.checks import check_counts, check_rows, check_weights
+from jaxemo.transfer.discrepancy import averaging, class_scatters, joint_contrasts, memberships
+from jaxemo.transfer.graph import Graph, degrees, link_both_ways, nearest_rows
+from jaxemo.transfer.linalg import (
+    best_directions,
+    centre,
+    conjugate_gradients,
+    gram_root,
+    precise,
+    principal_axes,
+    reciprocal,
+    rounding,
+    unit_rows,
+)
+from jaxemo.transfer.projection import pool
+
+# The classifier holds a kernel matrix, which takes 1.6 GB at this size.
+MOST_ROWS = 20_000
+_TOLERANCE = 1e-4
+_LEAST_OMEGA = 1e-3
+
+
+class CoupledProjections(Fit):
+    """A fitted `JDSC`.
+
+    Attributes:
+        matrices: (features, dimension) for each side.
+        examples: (rows, dimension), both domains after projection.
+        coefficients: (rows, classes), the classifier's weights on the kernel of each example.
+    """
+
+    matrices: dict[str, jax.Array]
+    examples: jax.Array
+    coefficients: jax.Array
+
+    @precise
+    def transform(self, rows: jax.Array, side: Side) -> jax.Array:
+        """Maps (rows, features) to (rows, dimension) of length 1."""
+        return unit_rows(rows @ self.matrices[side])
+
+    @precise
+    def scores(self, rows: jax.Array) -> jax.Array:
+        """Returns (rows, classes) for the target's rows."""
+
+        def score(distances: jax.Array) -> jax.Array:
+            return _kernel(distances) @ self.coefficients
+
+        return map_distances(score, self.transform(rows, "target"), self.examples)
+
+
+class JDSC(Method):
+    """Learns a projection for each domain, and a kernel classifier that is smooth over both.
+
+    Attributes:
+        dimension: The number of components.
+        alpha: The weight that pulls the two projections together.
+        beta: The weight of the source's scatters between and within classes.
+        mu: The weight of the target's variance.
+        omega: The weight of the classes' means against the domains', or None to estimate it.
+        rho: The weight of the classifier's graph.
+        eta: The classifier's ridge.
+        neighbours: How many each row links to.
+        iterations: How many times the projections and the pseudo-labels are found.
+    """
+
+    needs_classes: ClassVar[bool] = True
+    has_classifier: ClassVar[bool] = True
+
+    dimension: int = struct.field(pytree_node=False, default=40)
+    alpha: float = 1.0
+    beta: float = 0.1
+    mu: float = 0.9
+    omega: float | None = None
+    rho: float = 0.9
+    eta: float = 0.2
+    neighbours: int = struct.field(pytree_node=False, default=5)
+    iterations: int = struct.field(pytree_node=False, default=10)
+
+    @jax.jit
+    @precise
+    def fit(
+        self, key: jax.Array, source: Domain, labels: jax.Array, target: Domain
+    ) -> CoupledProjections:
+        """Finds the projections and the classifier in turn. The key is not used."""
+        rows, mask = pool(source, target)
+        labels, rows = memberships(labels, source.mask), unit_rows(rows)
+        axes, _ = principal_axes(rows)  # the solutions lie in the rows' span
+        in_source, in_target = jnp.split(rows @ axes, [len(labels)])
+        gain, fixed_cost = self._scatters(in_source, labels, centre(in_target, target.mask)[0])
+        scale = labels.any(axis=0).sum() * (1 / source.mask.sum() + 1 / target.mask.sum())
+
+        def iterate(state: tuple, _: None) -> tuple[tuple, tuple]:
+            guesses, omega = state
+            contrasts = jnp.split(joint_contrasts(labels, guesses, omega), [len(labels)], axis=1)
+            gaps = jnp.hstack([contrasts[0] @ in_source, contrasts[1] @ in_target])
+            cost = fixed_cost + gaps.T @ gaps / scale
+            cost += jnp.diag(rounding(cost) * cost.diagonal())
+            maps = jnp.split(best_directions(gain, cholesky(cost), self.dimension)[0], 2)
+            projected = jnp.vstack([in_source @ maps[0], in_target @ maps[1]])
+            coefficients, scores = self._classify(unit_rows(projected), labels, mask)
+            guesses = memberships(scores[len(labels) :], target.mask)
+            omega = self._omega(projected, labels, guesses, omega)
+            return (guesses, omega), (*maps, unit_rows(projected), coefficients)
+
+        nearest = Nearest().fit(in_source, labels, source.mask).scores(in_target)
+        start = memberships(nearest, target.mask), jnp.ones((), rows.dtype)
+        _, fits = jax.lax.scan(iterate, start, length=self.iterations)
+        of_source, of_target, *classifier = (each[-1] for each in fits)
+        matrices = {"source": axes @ of_source, "target": axes @ of_target}
+        return CoupledProjections(matrices, *classifier)
+
+    def _scatters(
+        self, in_source: jax.Array, labels: jax.Array, centred_target: jax.Array
+    ) -> tuple[jax.Array, jax.Array]:
+        """Returns a root of what both maps, stacked, should raise, and what they should lower."""
+        between, within = class_scatters(in_source, labels)
+        gain = block_diag(self.beta**0.5 * between, self.mu**0.5 * gram_root(centred_target))
+        eye = jnp.eye(in_source.shape[1], dtype=in_source.dtype)
+        coupling = self.alpha * jnp.block([[eye, -eye], [-eye, eye]])
+        return gain, coupling + block_diag(self.beta * within.T @ within, self.mu * eye)
+
+    def _classify(
+        self, rows: jax.Array, labels: jax.Array, mask: jax.Array
+    ) -> tuple[jax.Array, jax.Array]:
+        """Returns the solution T of ``((J + rho L) K + eta I) T = Y``, and the scores ``K T``.
+
+        ``J + rho L`` is ``R^T R`` for an R with a row for each label and each link. So T is
+        ``R^T (R K R^T + eta I)^-1 Y``, which is symmetric and needs no cubic factorisation.
+        """
+        neighbours, distances = nearest_rows(rows, mask, self.neighbours)
+        graph = link_both_ways(Graph(neighbours, jnp.maximum(1 - distances / 2, 0)))  # cosines
+        scales = jax.lax.rsqrt(1 + degrees(graph))[:, None]  # each row also links to itself
+        strengths = jnp.sqrt(self.rho * graph.weights / 2)[..., None]
+
+        def root(values: jax.Array) -> jax.Array:
+            steps = strengths * ((scales * values)[:, None] - (scales * values)[neighbours])
+            return jnp.vstack(
+                [(mask[:, None] * values)[: len(labels)], jax.lax.collapse(steps, 0, 2)]
+            )
+
+        kernel = map_distances(_kernel, rows, rows)
+        transposed = jax.linear_transpose(root, jnp.zeros((len(rows), labels.shape[1]), rows.dtype))
+
+        def times(duals: jax.Array) -> jax.Array:
+            return root(kernel @ transposed(duals)[0]) + self.eta * duals
+
+        wanted = jnp.pad(labels, ((0, neighbours.size), (0, 0)))
+        (solution,) = transposed(
+            conjugate_gradients(times, lambda x: x, wanted, tolerance=_TOLERANCE)
+        )
+        return solution, kernel @ solution
+
+    def _omega(
+        self, rows: jax.Array, labels: jax.Array, guesses: jax.Array, old: jax.Array
+    ) -> jax.Array:
+        """Returns the classes' share of how well a linear SVM tells the two domains apart."""
+        if self.omega is not None:
+            return jnp.asarray(self.omega, old.dtype)
+        sides = block_diag(jnp.ones((len(labels), 1)), jnp.ones((len(guesses), 1)))
+
+        def distance(group: jax.Array) -> jax.Array:
+            told = memberships(SVM().fit(rows, sides, group).scores(rows), group)
+            return jnp.trace(averaging(sides * group[:, None]) @ told) - 1
+
+        members = jnp.vstack([labels, guesses]).T > 0
+        distances = jax.vmap(distance)(jnp.vstack([members.any(axis=0), members]))
+        shared = labels.any(axis=0) & guesses.any(axis=0)
+        of_classes = distances[1:] @ shared * reciprocal(shared.sum())
+        omega = jnp.minimum(of_classes * reciprocal(of_classes + distances[0]), 1)
+        return jnp.where(of_classes + distances[0] > 0, omega * (omega > _LEAST_OMEGA), old)
+
+    def check(self, source_rows: int, target_rows: int, features: int) -> None:
+        """Refuses settings that are out of range, and more rows than the kernel can take."""
+        check_counts(self, "dimension", "neighbours", "iterations")
+        check_weights(self, "beta", "rho")
+        check_weights(self, "alpha", "mu", "eta", positive=True)
+        if self.omega is not None:
+            check_weights(self, "omega", most=1)
+        check_rows(self, source_rows + target_rows, MOST_ROWS)
+
+
+def _kernel(squared_distances: jax.Array) -> jax.Array:
+    return jnp.exp(-squared_distances / 2)

@@ -1,0 +1,66 @@
+"""Transfer joint matching (Long, Wang, Ding, Sun and Yu, CVPR 2014)."""
+
+import jax
+import jax.numpy as jnp
+from flax import struct
+from jax.scipy.linalg import cholesky, solve_triangular
+
+from jaxemo.errors import JaxemoError
+from jaxemo.transfer.base import Domain
+from jaxemo.transfer.checks import check_counts
+from jaxemo.transfer.discrepancy import marginal_contrast, normalised
+from jaxemo.transfer.linalg import best_directions, gram_root, precise, reciprocal, rounding
+from jaxemo.transfer.projection import Projection
+from jaxemo.transfer.subspace import Span
+from jaxemo.transfer.tca import TCA
+
+
+class TJM(TCA):
+    """TCA with an l2,1 norm that builds the components from few of the source's rows.
+
+    Attributes:
+        iterations: How many times the projection is found. The first weighs all rows alike.
+    """
+
+    dimension: int = struct.field(pytree_node=False, default=20)
+    iterations: int = struct.field(pytree_node=False, default=10)
+
+    @jax.jit
+    @precise
+    def fit(self, key: jax.Array, source: Domain, labels: jax.Array, target: Domain) -> Projection:
+        """Finds the projection and the rows' weights in turn. The key and labels are not used."""
+        span = self.span(source, target)
+        gap = normalised(marginal_contrast(source, target)) @ span.rows
+        in_source, in_target = jnp.split(span.rows * reciprocal(span.variances), [len(source.mask)])
+        of_target = in_target.T @ in_target
+
+        def iterate(weights: jax.Array, _: None) -> tuple[jax.Array, jax.Array]:
+            weighted = weights[:, None] * in_source
+            directions, duals = self._solve(span, gap, weighted.T @ in_source + of_target)
+            # The paper's A has a row for each row of data, and columns of length 1.
+            a = weighted @ duals
+            scales = jnp.sqrt(reciprocal((a**2).sum(axis=0) + (duals * (of_target @ duals)).sum(0)))
+            return jnp.linalg.norm(a * scales, axis=1), directions * scales
+
+        weights = jnp.ones(len(in_source), gap.dtype)
+        _, directions = jax.lax.scan(iterate, weights, length=self.iterations)
+        return self.projection(span, directions[-1])
+
+    def _solve(self, span: Span, gap: jax.Array, gram: jax.Array) -> tuple[jax.Array, jax.Array]:
+        """Solves TCA's problem with the inverse of ``gram`` in place of the identity.
+
+        With the kernel's eigenvectors V and the paper's diagonal G, ``gram`` is ``V^T G^-1 V``.
+        Returns the directions, and their product with that inverse.
+        """
+        floor = rounding(gram) * len(gram) ** 0.5  # since weights fall to zero
+        root = cholesky(gram + floor * jnp.eye(len(gram), dtype=gram.dtype))
+        cost = gram_root(gap @ root.T, self.lam)
+        found = self.kept(span, best_directions(span.scatter @ root.T, cost, self.dimension)[0])
+        return root.T @ found, solve_triangular(root, found)
+
+    def check(self, source_rows: int, target_rows: int, features: int) -> None:
+        """Refuses settings that are out of range."""
+        super().check(source_rows, target_rows, features)
+        check_counts(self, "iterations")
+        if self.kernel != "linear":
+            raise JaxemoError("TJM weighs rows through its kernel, so method.kernel must be linear")

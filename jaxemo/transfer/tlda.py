@@ -1,0 +1,51 @@
+"""Transfer linear discriminant analysis: a reconstruction.
+
+Neither the authors' code nor their full text was available. This follows the description that their
+group gives in a later paper (Li, Song and Zhang, Applied Acoustics 2022): LDA plus a maximum mean
+discrepancy.
+"""
+
+from typing import ClassVar
+
+import jax
+import jax.numpy as jnp
+
+from jaxemo.transfer.base import Domain, Method
+from jaxemo.transfer.checks import check_weights
+from jaxemo.transfer.discrepancy import class_scatters, marginal_contrast, memberships, normalised
+from jaxemo.transfer.linalg import best_directions, gram_root, precise, rounding, unit_rows
+from jaxemo.transfer.projection import Projection, pool
+
+
+class TLDA(Method):
+    """Keeps the directions that part the source's classes and in which the domains' means agree.
+
+    There is one direction fewer than there are classes.
+
+    Attributes:
+        lam: The weight of the distance between the domains' means.
+        ridge: What is added to the scatter within classes, as a multiple of its mean eigenvalue.
+    """
+
+    needs_classes: ClassVar[bool] = True
+
+    lam: float = 1.0
+    ridge: float = 1.0
+
+    @jax.jit
+    @precise
+    def fit(self, key: jax.Array, source: Domain, labels: jax.Array, target: Domain) -> Projection:
+        """Solves one eigenproblem. The key is not used."""
+        rows = unit_rows(pool(source, target)[0])
+        between, within = class_scatters(rows[: len(labels)], memberships(labels, source.mask))
+        gap = jnp.sqrt(self.lam) * normalised(marginal_contrast(source, target)) @ rows
+        # A class of copies of one row has no scatter.
+        ridge = self.ridge * jnp.maximum((within**2).sum(axis=0).mean(), rounding(rows))
+        cost = gram_root(jnp.vstack([within, gap]), ridge)
+        directions, _ = best_directions(between, cost, labels.shape[1] - 1)
+        return Projection(unit_rows(directions.T).T, unit_input=True, unit_output=True)
+
+    def check(self, source_rows: int, target_rows: int, features: int) -> None:
+        """Refuses settings that are out of range."""
+        check_weights(self, "lam")
+        check_weights(self, "ridge", positive=True)
