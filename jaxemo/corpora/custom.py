@@ -52,7 +52,15 @@ def load(
         corpus = matrix.read_matrix(path, empty)
     else:
         corpus = read_manifest(path, empty, delay=delay)
-    return select_speakers(corpus, speakers)
+    return select_speakers(_noting_unknown_speakers(corpus), speakers)
+
+
+def _noting_unknown_speakers(corpus: Corpus) -> Corpus:
+    unknown = sum(not each.speaker for each in corpus.recordings)
+    if unknown in (0, len(corpus.recordings)):
+        return corpus
+    note = f"{corpus.name}: {unknown} recordings name no speaker, so each counts as another person."
+    return corpus.with_recordings(corpus.recordings, note)
 
 
 def _name(path: Path) -> str:

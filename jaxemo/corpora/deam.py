@@ -49,7 +49,7 @@ def _averages(layout: Layout, delay: float) -> dict[str, np.ndarray]:
 
 def _published(path: Path, delay: float) -> dict[str, np.ndarray]:
     table = read_table(path, _COLUMNS, required=["song_id", "sample_15000ms"])
-    songs = table.cells.song_id.map(plain)
+    songs = table.text("song_id", plain)
     table.flag(songs.duplicated(), "song_id", "repeats an earlier row")
     times, values = _samples(table, delay)
     return dict(zip(songs, ratings.per_second(times, values.T).T, strict=True))
@@ -60,7 +60,7 @@ def _traces(layout: Layout, dimension: str, delay: float) -> Iterator[ratings.Tr
     for song, path in paths.items():
         table = read_table(path, _COLUMNS, required=["sample_15000ms"])
         times, values = _samples(table, delay)
-        for rater, row in zip(table.text("WorkerId"), values, strict=True):
+        for rater, row in zip(table.text("WorkerId", plain), values, strict=True):
             yield ratings.Trace(song, rater, dimension, times, row)
 
 

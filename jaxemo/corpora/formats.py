@@ -13,7 +13,7 @@ from bs4.dammit import UnicodeDammit
 
 from jaxemo.errors import JaxemoError
 
-MAX_BYTES = 256 * 2**20
+MAX_BYTES = 512 * 2**20
 
 _HEADER_WITHIN = 100  # rows
 _DELIMITERS = "\t;,|"  # a column's name is likelier to hold a later one
@@ -30,6 +30,8 @@ def read_rows(path: Path, known: Known) -> tuple[Rows, str | None]:
         path: The file. Its suffix says whether it is a workbook, ARFF or delimited text.
         known: Counts the names in a row that the caller knows. They tell a header from a title.
     """
+    if not path.stat().st_size:
+        raise JaxemoError("is empty")
     if path.suffix.lower() in (".xlsx", ".xlsm"):
         return _sheet_rows(path, known), None
     _check_size(path.stat().st_size)
@@ -54,12 +56,15 @@ def _check_size(size: int) -> None:
 
 
 def _header_at(rows: Iterable[Sequence[str]], known: Known) -> int:
-    """Returns the index of the first of the rows that have the most known names."""
-    top = enumerate(itertools.islice(rows, _HEADER_WITHIN))
-    counts = {index: known(row) for index, row in top if any(map(str.strip, row))}
-    if not counts:
+    """Returns the index of the first row with the most known names, or else the most words."""
+    ranks = {}
+    for index, row in enumerate(itertools.islice(rows, _HEADER_WITHIN)):
+        if any(map(str.strip, row)):
+            words = [cell for cell in row if cell.lstrip()[:1].isalpha()]
+            ranks[index] = known(words), len(words)
+    if not ranks:
         raise JaxemoError("is empty")
-    return max(counts, key=counts.__getitem__)
+    return max(ranks, key=ranks.__getitem__)
 
 
 def _numbered(reader: Iterator[list[str]], first: int) -> Rows:
@@ -97,6 +102,8 @@ def _arff_rows(lines: Sequence[str]) -> Rows:
         if match := re.match(r"""\s*@attribute\s+(?:(['"])(.*?)\1|(\S+))""", line, re.IGNORECASE):
             header.append(match[2] or match[3])
         elif line.strip().casefold() == "@data":
+            if not header:
+                raise JaxemoError("is not ARFF: it has no @attribute above its @data")
             data = ["" if each.lstrip().startswith("%") else each for each in lines[number:]]
             if any(each.lstrip().startswith("{") for each in data):
                 raise JaxemoError("is sparse ARFF: save it in the dense form")

@@ -35,7 +35,7 @@ def plain(name: object) -> str:
     >>> plain(" Very  tense"), plain("03"), plain(3.0)
     ('very tense', '3', '3')
     """
-    text = " ".join(unicodedata.normalize("NFKC", str(name)).casefold().split())
+    text = " ".join(unicodedata.normalize("NFKC", str(name)).casefold().split()).rstrip(".")
     return re.sub(r"^0*(\d+)(?:[.,]0+)?$", r"\1", text)
 
 

@@ -13,7 +13,7 @@ from jaxemo import audio
 from jaxemo.corpora import ratings
 from jaxemo.corpora.corpus import DIMENSIONS, Corpus, Recording
 from jaxemo.corpora.labels import canonical, plain
-from jaxemo.corpora.table import Table, key, read_table, spellings_of
+from jaxemo.corpora.table import Table, key, mostly_numbers, read_table, spellings_of
 from jaxemo.errors import JaxemoError
 
 COLUMNS = {
@@ -27,8 +27,8 @@ COLUMNS = {
 }
 OVERRUN_SECONDS = 2.0  # rating tools run on a little after the sound has ended
 # Row numbers and second copies of the label would give the class away.
-_NEVER_FEATURES = spellings_of(COLUMNS) | {"id", "index", "unnamed:0", "frameindex", "frametime"}
-_SUMMARIES = ("average", "mean", "sum", "total")
+_ROW_NUMBERS = {"id", "name", "index", "unnamed:0", "frameindex", "frametime"}
+_NEVER_FEATURES = spellings_of(COLUMNS) | _ROW_NUMBERS
 
 Scale = tuple[float, float]
 
@@ -73,17 +73,16 @@ def read_manifest(path: Path, corpus: Corpus, *, delay: float = 0.0) -> Corpus:
 
 def _check_columns(table: Table, *, has_features: bool) -> None:
     header = ", ".join(map(repr, table.cells.columns[:12]))
-    if not any(name in table for name in COLUMNS) and _numeric(table.cells.columns).mean() > 0.5:
+    if not any(name in table for name in COLUMNS) and mostly_numbers(table.cells.columns):
         raise JaxemoError(f"{table.path}: needs a header that names its columns, not {header}")
     needed = {"file"} if not has_features or "time" in table or "arousal" in table else set()
     if any(name in table for name in DIMENSIONS):
         needed |= set(DIMENSIONS)
     if missing := sorted(needed - set(table.cells)):
         raise JaxemoError(f"{table.path}: has no column {', '.join(missing)}; it has {header}")
-
-
-def _numeric(cells: pd.Series | pd.Index) -> np.ndarray:
-    return np.asarray(cells.str.fullmatch("[-+\N{MINUS SIGN}]?[\\d.,]*\\d([eE][-+]?\\d+)?"), bool)
+    unrated = [name for name in DIMENSIONS if name in table and not any(table.cells[name])]
+    if len(unrated) == 1:
+        raise JaxemoError(f"{table.path}: its {unrated[0]} is blank throughout; both are needed")
 
 
 def _features(table: Table) -> tuple[tuple[str, ...], np.ndarray | None, list[tuple[int, str]]]:
@@ -91,13 +90,7 @@ def _features(table: Table) -> tuple[tuple[str, ...], np.ndarray | None, list[tu
 
     One bad cell withholds all the features, so that no run quietly goes on without its column.
     """
-    sample = table.cells.iloc[:: max(1, len(table.cells) // 200)]
-    names = tuple(
-        name
-        for name, cells in sample.items()
-        if key(name) not in _NEVER_FEATURES
-        and 2 * _numeric(cells).sum() >= max(1, (cells != "").sum())
-    )
+    names = tuple(name for name in table.numeric_columns() if key(name) not in _NEVER_FEATURES)
     apart = dataclasses.replace(table, problems=[])
     values = apart.numbers(names, required=names).to_numpy()
     if apart.problems or not names:
@@ -109,12 +102,11 @@ def _rows(table: Table, scale: Scale | None) -> pd.DataFrame:
     """Returns the known columns, tidied and checked, with each row's ``name`` and ``path``."""
     rows = ratings.stamped(table, DIMENSIONS if "arousal" in table else (), scale)
     for column in ("speaker", "rater"):
-        rows[column] = table.text(column).map(plain)
-    rows["label"] = table.text("label").map(canonical)
+        rows[column] = table.text(column, plain)
+    rows["label"] = table.text("label", canonical)
     if "file" in table:
         files = table.cells["file"]
         table.flag(files == "", "file", "is blank")
-        table.flag(files.str.casefold().isin(_SUMMARIES), "file", "sums up other rows: delete it")
         located = {cell: _locate(cell, table.path.parent) for cell in files.unique()}
         rows["name"] = files.map({cell: name for cell, (name, _) in located.items()})
         rows["path"] = files.map({cell: path for cell, (_, path) in located.items()})
@@ -135,11 +127,15 @@ def numbered(count: int) -> list[str]:
 def _locate(cell: str, folder: Path) -> tuple[str, Path]:
     """Returns the name and the path of a file, as written on any system."""
     written = PureWindowsPath(cell)
-    choices = [folder / written.as_posix()]
+    endings = [written.as_posix()]
     if written.drive:  # from another machine: the longest end of it that lies beside the manifest
-        choices += [folder.joinpath(*written.parts[n:]) for n in range(1, len(written.parts))]
+        endings += ["/".join(written.parts[n:]) for n in range(1, len(written.parts))]
     # macOS stores accents decomposed, and spreadsheets composed.
-    choices += [folder / unicodedata.normalize(form, written.as_posix()) for form in ("NFC", "NFD")]
+    choices = [
+        folder / each
+        for end in endings
+        for each in (end, unicodedata.normalize("NFC", end), unicodedata.normalize("NFD", end))
+    ]
     path = next(filter(os.path.isfile, choices), choices[0])
     name = os.path.relpath(path, folder) if path.drive == folder.drive else str(path)
     return unicodedata.normalize("NFC", Path(name).as_posix()), path
@@ -208,7 +204,9 @@ def _sole(cells: np.ndarray) -> str | None:
 def _filled(times: np.ndarray, features: np.ndarray) -> np.ndarray:
     """Returns features at 1 Hz. A second without a row takes the one before it, or the first."""
     times, first = np.unique(times, return_index=True)  # raters repeat a moment's features
-    return pd.DataFrame(ratings.per_second(times, features[first])).ffill().bfill().to_numpy()
+    rows = ratings.per_second(times, features[first])
+    stamped = ~np.isnan(rows[:, 0])
+    return rows[stamped][np.maximum(stamped.cumsum() - 1, 0)]
 
 
 def _traces(rows: pd.DataFrame) -> Iterator[ratings.Trace]:

@@ -3,6 +3,7 @@
 import dataclasses
 import zipfile
 import zlib
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -42,6 +43,8 @@ def read_matrix(path: Path, corpus: Corpus) -> Corpus:
         speakers = _texts(arrays, _SPEAKERS, count) or [""] * count
         names = _texts(arrays, _FILES, count) or numbered(count)
         columns = _texts(arrays, ["feature_names"], width) or [f"x{n}" for n in numbered(width)]
+        if repeated := [name for name, times in Counter(columns).items() if times > 1]:
+            raise JaxemoError(f"has the feature {repeated[0]!r} twice")
     except JaxemoError as error:
         raise JaxemoError(f"{path}: {error}") from None
     raise_together(f"Cannot use {path}", _problems(features, names))

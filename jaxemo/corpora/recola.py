@@ -1,14 +1,16 @@
 """RECOLA: spontaneous French speech, with the traces of six raters at 25 Hz."""
 
 import dataclasses
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from jaxemo.corpora import ratings
 from jaxemo.corpora.corpus import DIMENSIONS, Corpus
-from jaxemo.corpora.labels import plain, select_speakers
+from jaxemo.corpora.labels import select_speakers
 from jaxemo.corpora.layout import Layout
-from jaxemo.corpora.table import read_table
+from jaxemo.corpora.table import key, read_table
+from jaxemo.errors import JaxemoError
 
 
 def load(
@@ -33,10 +35,12 @@ def load(
 def _traces(layout: Layout, dimension: str, delay: float) -> Iterator[ratings.Trace]:
     for speaker, path in {path.stem: path for path in layout.files(f"{dimension}/P*.csv")}.items():
         table = read_table(path, {"time": ()}, required=["time"])
-        raters = list(table.cells.columns.drop("time"))
+        raters = [name for name in table.cells if re.fullmatch(r"f[fm]\d+", key(name))]
+        if not raters:
+            raise JaxemoError(f"{path}: has no rater's column, such as FM1 or FF1")
         rows = ratings.stamped(table, raters, scale=None)
         table.flag(rows.time.duplicated(), "time", "repeats an earlier row")
         table.raise_problems()
         times = ratings.earlier(rows.time.to_numpy(), delay)
         for rater in raters:
-            yield ratings.Trace(speaker, plain(rater), dimension, times, rows[rater].to_numpy())
+            yield ratings.Trace(speaker, key(rater), dimension, times, rows[rater].to_numpy())

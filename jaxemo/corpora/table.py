@@ -1,8 +1,10 @@
 """The one reader of tables: named columns of text or numbers, and what is wrong in them."""
 
 import dataclasses
+import itertools
 import re
-from collections.abc import Mapping, Sequence
+import unicodedata
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -11,8 +13,12 @@ import pandas as pd
 from jaxemo.corpora.formats import Rows, read_rows
 from jaxemo.errors import JaxemoError, raise_together
 
-_BLANKS = ("", "na", "n/a", "#n/a", "nan", "null", "?")
-_THOUSANDS = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
+_BLANKS = {"", "na", "n/a", "#n/a", "nan", "null", "?"}
+_SUMMARIES = {"average", "mean", "sum", "total", "totals", "grand total"}
+_THOUSANDS = re.compile(r"^[-+\N{MINUS SIGN}]?[1-9]\d{0,2}[.,]\d{3}$", re.MULTILINE)
+# Wider than what is read, so that `1 200` or `15%` is reported and is not taken for prose.
+_LIKE_A_NUMBER = re.compile(r"[-+(\N{MINUS SIGN}]?[\d.,'\s]*\d\.?([eE][-+]?\d+)?\s?[-%)]?")
+_SAMPLED_CELLS = 100
 
 
 @dataclasses.dataclass(frozen=True)
@@ -39,18 +45,22 @@ class Table:
         for row, cell in self.cells.loc[wrong.index[wrong], column].items():
             self.problems.append((row, f"{column} {cell[:80]!r} {cause}"))
 
-    def described(self) -> list[str]:
-        """Returns the problems in words, by row."""
-        return [f"row {row}: {cause}" for row, cause in sorted(self.problems)]
-
     def raise_problems(self) -> None:
         """Raises one error with all the problems, if there are any."""
-        raise_together(f"Cannot use {self.path}", self.described())
+        described = [f"row {row}: {cause}" for row, cause in sorted(self.problems)]
+        raise_together(f"Cannot use {self.path}", described)
 
-    def text(self, column: str) -> pd.Series:
-        """Returns a column, which is empty where it is absent or says NA or the like."""
+    def text(self, column: str, tidy: Callable[[str], str] = str) -> pd.Series:
+        """Returns a tidied column, which is empty where it is absent or says NA or the like."""
         cells = self.cells[column] if column in self else pd.Series("", self.cells.index, object)
-        return cells.mask(cells.str.casefold().isin(_BLANKS), "")
+        codes, distinct = pd.factorize(cells.to_numpy())
+        tidied = np.array(["" if _is_blank(cell) else tidy(cell) for cell in distinct], object)
+        return pd.Series(tidied[codes], cells.index, object)
+
+    def numeric_columns(self) -> list[str]:
+        """Returns the columns in which at least half of what is filled in looks like numbers."""
+        columns = zip(self.cells, self.cells.to_numpy().T, strict=True)
+        return [name for name, cells in columns if mostly_numbers(cells)]
 
     def numbers(self, columns: Sequence[str], *, required: Sequence[str] = ()) -> pd.DataFrame:
         """Returns columns as float64, with a point or a comma for decimals, and NaN for blanks.
@@ -63,16 +73,14 @@ class Table:
         values, blank = np.full(cells.shape, np.nan), cells == ""
         values[~blank] = _floats(cells[~blank])
         odd = np.isnan(values) & ~blank
-        texts = pd.Series(cells[odd], dtype="string")
-        values[odd] = _floats(texts.str.replace(",", ".").str.replace("\N{MINUS SIGN}", "-"))
-        blank[odd] = texts.str.casefold().isin(_BLANKS)
+        blank[odd] = list(map(_is_blank, cells[odd]))
         wrong = {
             "is not a number": np.isnan(values) & ~blank,
             "is blank, but a number is needed": blank & pd.Index(columns).isin(required),
+            "could be decimals or thousands: save numbers without thousands separators": (
+                self._maybe_thousands(cells, ~np.isnan(values))
+            ),
         }
-        if texts.str.contains(",").any():
-            cause = "could be decimals or thousands: save numbers without thousands separators"
-            wrong[cause] = self._maybe_thousands(np.where(np.isnan(values), "", cells))
         rows = self.cells.index.tolist()
         for cause, where in wrong.items():
             for row, column in np.argwhere(where).tolist():
@@ -80,20 +88,44 @@ class Table:
                 self.problems.append((rows[row], problem))
         return pd.DataFrame(values, self.cells.index, columns)
 
-    def _maybe_thousands(self, cells: np.ndarray) -> np.ndarray:
+    def _maybe_thousands(self, cells: np.ndarray, read: np.ndarray) -> np.ndarray:
         """Marks 1,234 and 1.234 unless the other numbers show which mark the decimals take."""
-        texts = pd.Series(cells.ravel(), dtype="string")
-        unclear = texts.str.fullmatch(_THOUSANDS)
-        shown = {mark for mark in ",." if texts[~unclear].str.contains(mark, regex=False).any()}
-        marks = shown or ({","} if self.delimiter == ";" else set())
-        if len(marks) == 1:
-            unclear &= ~texts.str.contains(marks.pop(), regex=False)
-        return unclear.to_numpy(bool).reshape(cells.shape)
+        text = "\n".join(cells[read].tolist())
+        if "," not in text:
+            return np.zeros(cells.shape, bool)
+        clear = _THOUSANDS.sub("", text)
+        shown = {mark for mark in ",." if mark in clear} or ({","} if self.delimiter == ";" else ())
+        doubtful = {
+            number
+            for number in _THOUSANDS.findall(text)
+            if len(shown) != 1 or number[-4] not in shown
+        }
+        return np.vectorize(doubtful.__contains__, [bool])(cells)
 
 
-def _floats(cells: np.ndarray | pd.Series) -> np.ndarray:
-    values = pd.to_numeric(np.asarray(cells, object), errors="coerce").astype(float)
-    return np.where(np.isfinite(values), values, np.nan)
+def _is_blank(cell: str) -> bool:
+    return cell.casefold() in _BLANKS
+
+
+def mostly_numbers(cells: Iterable[str]) -> bool:
+    """Says whether at least half of the first cells that are filled in look like numbers."""
+    sample = list(itertools.islice(itertools.filterfalse(_is_blank, cells), _SAMPLED_CELLS))
+    return 2 * sum(1 for _ in filter(_LIKE_A_NUMBER.fullmatch, sample)) >= max(1, len(sample))
+
+
+def _floats(cells: np.ndarray) -> np.ndarray:
+    """Returns NaN for all but the numbers that float32, in which the studies work, can hold."""
+    values = np.fromiter(map(_float, cells.tolist()), float, len(cells))
+    return np.where(abs(values) <= np.finfo(np.float32).max, values, np.nan)
+
+
+def _float(cell: str) -> float:
+    if "_" in cell:  # Python would read 1_5 as 15
+        return np.nan
+    try:
+        return float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
+    except ValueError:
+        return np.nan
 
 
 def read_table(
@@ -119,6 +151,7 @@ def read_table(
     if missing := [name for name in required if name not in table]:
         found = ", ".join(map(repr, table.cells.columns[:12]))
         raise JaxemoError(f"{path}: has no column {', '.join(missing)}; its header is {found}")
+    _flag_summaries(table)
     return dataclasses.replace(table, delimiter=delimiter)
 
 
@@ -129,7 +162,7 @@ def spellings_of(names: Mapping[str, Sequence[str]]) -> set[str]:
 
 def key(cell: str) -> str:
     """Returns a column's name without what does not matter in it."""
-    return re.sub(r"[\s_]", "", cell).casefold()
+    return "".join(unicodedata.normalize("NFKC", cell).replace("_", "").split()).casefold()
 
 
 def _renamed(header: Sequence[str], names: Mapping[str, Sequence[str]]) -> list[str]:
@@ -142,21 +175,30 @@ def _renamed(header: Sequence[str], names: Mapping[str, Sequence[str]]) -> list[
     return [known.get(each, cell) for each, cell in zip(keys, header, strict=True)]
 
 
+def _flag_summaries(table: Table) -> None:
+    """Records a spreadsheet's Total or Mean at the foot. A word that recurs is an id or a class."""
+    for row, cells in table.cells.tail(len(_SUMMARIES)).iterrows():
+        for column, cell in cells[cells != ""].head(1).items():
+            if cell.casefold().rstrip(":") in _SUMMARIES and sum(table.cells[column] == cell) == 1:
+                table.problems.append((row, f"{column} {cell!r} sums up other rows: delete it"))
+
+
 def _tabulate(path: Path, header: Sequence[str], rows: Rows) -> Table:
     """Drops empty rows and nameless columns, such as the index that pandas writes."""
     named = pd.Index([name for name in header if name])
     if named.has_duplicates:
         raise JaxemoError(f"has the column {named[named.duplicated()][0]!r} twice")
-    width, kept, problems = len(header), {}, []
+    width, numbers, kept, problems = len(header), [], [], []
     for number, row in rows:
         cells = list(map(str.strip, row))
         if any(cells[width:]):
             cause = "put quotes around a cell that holds the delimiter"
             problems.append((number, f"has {len(cells)} cells under {width} names: {cause}"))
         elif any(cells):
-            kept[number] = cells[:width] + [""] * (width - len(cells))
+            numbers.append(number)
+            kept += cells[:width] + [""] * (width - len(cells))  # flat: lists would wake the GC
     if not kept and not problems:
         raise JaxemoError("has a header but no rows")
-    grid = np.array(list(kept.values()), object).reshape(len(kept), width)
-    frame = pd.DataFrame(grid, list(kept), list(header), dtype=object)
-    return Table(path, frame[named], problems=problems)
+    grid = np.fromiter(kept, object, len(kept)).reshape(-1, width)[:, list(map(bool, header))]
+    frame = pd.DataFrame(grid, np.array(numbers, int), named, dtype=object, copy=False)
+    return Table(path, frame, problems=problems)
