@@ -1,0 +1,45 @@
+import pytest
+
+from jaxemo.corpora.corpus import Corpus, Recording
+from jaxemo.corpora.labels import select_classes, select_speakers
+from jaxemo.errors import JaxemoError
+
+LABELS = ["anger", "joy", "excitement", "fear", None]
+CORPUS = Corpus(
+    "toy", "speech", tuple(Recording(f"{n}", None, f"0{n}", each) for n, each in enumerate(LABELS))
+)
+
+
+@pytest.mark.parametrize(
+    ("classes", "label_map", "expected"),
+    [
+        ([], {}, ["anger", "happiness", "excitement", "fear"]),
+        (["Angry", "Happy"], {}, ["Angry", "Happy"]),
+        (["happiness"], {"Excited": "happy"}, ["happiness", "happiness"]),
+        (["joy", "happiness"], {}, ["joy"]),
+        (["high"], {"anger": "high", "joy": "high"}, ["high", "high"]),
+    ],
+)
+def test_classes_are_mapped_and_spelled_as_asked(classes, label_map, expected):
+    chosen = select_classes(CORPUS, classes, label_map)
+    assert [each.label for each in chosen.recordings] == expected
+
+
+def test_what_is_left_out_is_noted():
+    (note,) = select_classes(CORPUS, ["anger", "happiness"], {}).notes
+    assert note == "toy: left out of the classes: 1 excitement, 1 fear, 1 unlabelled."
+
+
+def test_a_corpus_with_none_of_the_classes_lists_its_own():
+    with pytest.raises(JaxemoError, match=r"none of the classes calm\. Its labels are: 1 anger"):
+        select_classes(CORPUS, ["calm"], {})
+
+
+def test_a_corpus_without_labels_is_kept_whole():
+    unlabelled = CORPUS.with_recordings(CORPUS.recordings[-1:])
+    assert select_classes(unlabelled, ["anger"], {}) is unlabelled
+
+
+def test_a_speaker_is_known_with_or_without_leading_zeros():
+    chosen = select_speakers(CORPUS, [3, "01"])
+    assert [each.speaker for each in chosen.recordings] == ["01", "03"]

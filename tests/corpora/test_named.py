@@ -1,0 +1,198 @@
+"""The named corpora: on small trees in their layouts, and on real copies where there are any."""
+
+import collections
+import csv
+from pathlib import Path
+
+import hydra
+import jaxemo.conf
+import numpy as np
+import pytest
+from numpy import nan
+from numpy.testing import assert_allclose
+from omegaconf import OmegaConf
+
+from jaxemo.corpora import crema_d, cve, deam, emodb, iemocap, office, pmemo, ravdess, recola
+from jaxemo.errors import JaxemoError
+
+CONF = Path(jaxemo.conf.__file__).parent
+NAMED = sorted(p.stem for p in CONF.glob("corpus/*.yaml") if "data_root" in p.read_text())
+FOUR = ("anger", "happiness", "neutral", "sadness")
+AVERAGED = "deam/annotations/annotations averaged per song/dynamic (per second annotations)"
+PER_RATER = "deam/annotations/annotations per each rater/dynamic (per second annotations)"
+SAMPLES = "sample_15000ms,sample_15500ms,sample_16000ms,sample_16500ms"
+
+
+def configured(name, root):
+    config = OmegaConf.create({"data_root": str(root)})
+    config.source = OmegaConf.load(CONF / "corpus" / f"{name}.yaml")
+    return hydra.utils.call(config.source)
+
+
+def voices(corpus):
+    return [(each.speaker, each.label) for each in corpus.recordings]
+
+
+@pytest.mark.parametrize("name", NAMED)
+def test_an_absent_corpus_says_where_it_was_sought(tmp_path, name):
+    with pytest.raises(Exception) as caught:
+        configured(name, tmp_path)
+    assert isinstance(caught.value.__cause__, JaxemoError)
+    assert str(tmp_path) in str(caught.value.__cause__)
+    assert "set data_root or JAXEMO_DATA" in str(caught.value.__cause__)
+
+
+@pytest.mark.parametrize("side", ["source", "target"])
+def test_every_corpus_can_be_either_side(side):
+    sides = {path.stem: OmegaConf.load(path).defaults for path in CONF.glob(f"{side}/*.yaml")}
+    assert sides == {p.stem: [{"/corpus@_here_": p.stem}] for p in CONF.glob("corpus/*.yaml")}
+
+
+def test_emodb_has_german_initials_and_counts_a_copy_once(put, tmp_path):
+    for name in ["wav/03a01Aa.wav", "wav/03a01Wa.wav", "x/03a01Wa.ogg", "wav/16b10Td.WAV", "a.wav"]:
+        put(f"emodb/emodb/{name}")
+    corpus = emodb.load(tmp_path)
+    assert voices(corpus) == [("03", "fear"), ("03", "anger"), ("16", "sadness")]
+    assert corpus.recordings[1].name == "emodb/wav/03a01Wa.wav"
+    assert voices(emodb.load(tmp_path, speakers=[16])) == [("16", "sadness")]
+
+
+def test_ravdess_speech_and_song_are_apart_but_share_their_actors(put, tmp_path):
+    for name in ["03-01-05-02-01-01-07", "03-02-02-01-02-01-07", "01-01-05-02-01-01-07"]:
+        put(f"ravdess/Actor_07/{name}.wav")
+    speech, song = ravdess.speech(tmp_path), ravdess.song(tmp_path)
+    assert (voices(speech), voices(song)) == ([("07", "anger")], [("07", "calm")])
+    assert (speech.domain, song.domain, speech.cast) == ("speech", "music", song.cast)
+
+
+def test_crema_d_keeps_its_misnamed_file_and_drops_its_silent_one(put, tmp_path):
+    for name in ["1001_IEO_HAP_HI", "1040_ITH_SAD_X", "1076_MTI_SAD_XX"]:
+        put(f"crema-d/AudioWAV/{name}.wav")
+    corpus = crema_d.load(tmp_path)
+    assert voices(corpus) == [("1001", "happiness"), ("1040", "sadness")]
+    assert "1076_MTI_SAD_XX" in corpus.notes[0]
+
+
+def test_iemocap_takes_the_speaker_from_the_last_field_and_valence_first(put, tmp_path):
+    codes = {"F000": "exc", "F001": "xxx", "M000": "neu", "M001": "ang"}
+    lines = [
+        f"[1.2500 - 3.5000]\tSes01F_impro01_{turn}\t{code}\t[3.0000, 2.5000, 2.0000]\nC-E2:\tSad;\n"
+        for turn, code in codes.items()
+    ]
+    folder = "iemocap/Session1/dialog/EmoEvaluation"
+    put(f"{folder}/Ses01F_impro01.txt", "% [START_TIME - END_TIME]\n\n" + "\n".join(lines))
+    for other in ["._Ses01F_impro01.txt", "Attribute/Ses01F_impro01_e3_atr.txt"]:
+        put(f"{folder}/{other}", "[not a label")
+    for turn in ["F000", "F001", "M000"]:
+        put(f"iemocap/Session1/sentences/wav/Ses01F_impro01/Ses01F_impro01_{turn}.wav")
+    corpus = iemocap.load(tmp_path)
+    assert voices(corpus) == [("Ses01F", "excitement"), ("Ses01F", None), ("Ses01M", "neutral")]
+    assert corpus.recordings[0].ratings.tolist() == [[2.5, 3.0]] * 2
+    assert corpus.notes == ("iemocap: left out 1 of 4 recordings: no audio.",)
+
+    put(f"{folder}/Ses01F_impro02.txt", "\n[1.25 - 3.5]\tSes01F_impro02_F000\n")
+    with pytest.raises(JaxemoError, match=r"Ses01F_impro02\.txt, row 2"):
+        iemocap.load(tmp_path)
+
+
+def test_cve_is_read_from_its_manifest_or_else_its_folders(put, tmp_path):
+    put("cve/Angry/1.wav")
+    assert voices(cve.load(tmp_path)) == [(None, "anger")]
+    put("cve/manifest.csv", "file,label,speaker\nAngry/1.wav,sad,甲\n")
+    assert voices(cve.load(tmp_path)) == [("甲", "sadness")]
+
+
+def test_deam_joins_ragged_files_by_song_and_leaves_the_start_unrated(put, tmp_path):
+    put(f"{AVERAGED}/arousal.csv", f"song_id,{SAMPLES}\n2,0.1,0.3,0.5,0.7\n3,0,0,1\n4,0,0\n")
+    put(f"{AVERAGED}/valence.csv", f"song_id,{SAMPLES}\n4,0,0\n3,-1,-1\n2,-0.2,-0.4,-0.6\n")
+    for song in (2, 3, 5):
+        put(f"deam/MEMD_audio/{song}.wav")
+    corpus = deam.load(tmp_path)
+    two, three = (each.ratings for each in corpus.recordings)
+    assert np.isnan(two[:15]).all()
+    assert_allclose(two[15:], [[0.2, -0.3], [0.6, -0.6]], rtol=1e-6)
+    assert_allclose(three[15:], [[0, -1], [nan, nan]])
+    assert corpus.notes == ("deam: left out 1 of 3 recordings: no audio.",)
+    assert_allclose(deam.load(tmp_path, delay=2).recordings[0].ratings, two[2:])
+
+
+def test_deam_per_rater_with_and_without_ids(put, tmp_path):
+    for dimension, sign in [("arousal", ""), ("valence", "-")]:
+        rising = f"0,0,{sign}0.5,{sign}0.5"
+        put(f"{PER_RATER}/{dimension}/2.csv", f"WorkerId,{SAMPLES}\nx,{rising}\ny,{rising}\n")
+        put(f"{PER_RATER}/{dimension}/3.csv", f"{SAMPLES}\n{rising}\n")
+    for song in (2, 3):
+        put(f"deam/MEMD_audio/{song}.wav")
+    corpus = deam.load(tmp_path, per_rater=True)
+    assert [each.ratings[15:].tolist() for each in corpus.recordings] == [[[-1, 1], [1, -1]]] * 2
+    assert corpus.scale is None
+    assert "raters without an id" in corpus.notes[0]
+
+
+def test_pmemo(put, tmp_path):
+    rows = "musicId,frameTime,Arousal(mean),Valence(mean)\n1,15.5,0.5,1\n1,16,0.5,0\n1,16.5,1,0.5\n"
+    put("pmemo/PMEmo2019/annotations/dynamic_annotations.csv", rows)
+    put("pmemo/PMEmo2019/chorus/1.wav")
+    corpus = pmemo.load(tmp_path)
+    assert_allclose(corpus.recordings[0].ratings[14:], [[nan, nan], [0.5, 1], [0.75, 0.25]])
+    assert corpus.scale == (0, 1)
+
+    put("pmemo/PMEmo2019/annotations/dynamic_annotations.csv", rows + "1,16,0,0\n")
+    with pytest.raises(JaxemoError, match="row 5: time '16' repeats an earlier row"):
+        pmemo.load(tmp_path)
+
+
+def test_recola_standardises_each_rater_across_speakers(put, tmp_path):
+    for speaker, level in [("P16", 0.1), ("P17", 0.3)]:
+        put(f"recola/RECOLA-Audio-recordings/{speaker}.wav")
+        for dimension, value in [("arousal", level), ("valence", -level)]:
+            rows = "".join(f"{tick / 25};{value};{3 * value + 0.1};fine\n" for tick in range(50))
+            folder = f"recola/RECOLA-Annotation/emotional_behaviour/{dimension}"
+            put(f"{folder}/{speaker}.csv", "time;FM1 ;FF1 ;Remarks\n" + rows)
+    corpus = recola.load(tmp_path)
+    assert voices(corpus) == [("P16", None), ("P17", None)]
+    found = [each.ratings for each in corpus.recordings]
+    assert_allclose(found, [[[-1, 1]] * 2, [[1, -1]] * 2], rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("name", "speakers", "counts"),
+    [
+        ("emodb", 10, [127, 71, 79, 62]),
+        ("ravdess_speech", 24, [192, 192, 96, 192]),
+        ("ravdess_song", 23, [184, 184, 92, 184]),
+    ],
+)
+def test_real_copies_have_the_published_counts(data_root, name, speakers, counts):
+    found = voices(configured(name, data_root))
+    classes = collections.Counter(label for _, label in found)
+    assert [classes[label] for label in FOUR] == counts
+    assert len({speaker for speaker, _ in found}) == speakers
+
+
+def test_real_crema_d_agrees_with_its_file_names(data_root):
+    classes = collections.Counter(label for _, label in voices(configured("crema_d", data_root)))
+    for label in FOUR:
+        files = (data_root / "crema-d").rglob(f"*_{label[:3].upper()}_*")
+        assert classes[label] == len({path.stem for path in files} - {"1076_MTI_SAD_XX"}) > 0
+
+
+def test_real_deam_agrees_with_its_rating_files(data_root):
+    corpus = configured("deam", data_root)
+    for column, dimension in enumerate(["arousal", "valence"]):
+        lines = (data_root / AVERAGED / f"{dimension}.csv").read_text().splitlines()
+        rows = {song: cells[:60] for song, *cells in csv.reader(lines)}
+        for each in corpus.recordings[:10]:
+            expected = np.array(rows[each.path.stem], float).reshape(30, 2).mean(axis=1)
+            assert_allclose(each.ratings[:45, column], [nan] * 15 + [*expected], atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("part", "count"), [("amazon", 958), ("caltech", 1123), ("dslr", 157), ("webcam", 295)]
+)
+def test_real_office_features_are_histograms_of_ten_classes(data_root, part, count):
+    corpus = office.load(data_root, part)
+    features = np.stack([each.features for each in corpus.recordings])
+    assert features.shape == (count, 800)
+    assert_allclose(features.sum(axis=1), 1, rtol=1e-5)
+    assert {each.label for each in corpus.recordings} == {str(n) for n in range(1, 11)}
