@@ -1,0 +1,73 @@
+"""A small Whisper model with random weights, and its encoder in float64 NumPy."""
+
+import json
+
+import numpy as np
+import safetensors.numpy
+from scipy import special
+
+BANDS, WIDTH, HEADS, HIDDEN, DEPTH = 20, 12, 3, 28, 3
+CONFIG = {
+    "num_mel_bins": BANDS,
+    "d_model": WIDTH,
+    "encoder_attention_heads": HEADS,
+    "encoder_ffn_dim": HIDDEN,
+    "encoder_layers": DEPTH,
+}
+
+
+def random_weights(seed):
+    """Tensors with the names and the axes of the published ones."""
+    shapes = {"conv1": (WIDTH, BANDS, 3), "conv2": (WIDTH, WIDTH, 3), "layer_norm": (WIDTH,)}
+    block = {f"self_attn.{name}_proj": (WIDTH, WIDTH) for name in ("q", "k", "v", "out")}
+    block |= {"self_attn_layer_norm": (WIDTH,), "final_layer_norm": (WIDTH,)}
+    block |= {"fc1": (HIDDEN, WIDTH), "fc2": (WIDTH, HIDDEN)}
+    shapes |= {f"layers.{k}.{name}": shape for k in range(DEPTH) for name, shape in block.items()}
+    rng = np.random.default_rng(seed)
+    tensors = {"embed_positions.weight": 0.1 * rng.normal(size=(1500, WIDTH))}
+    for name, shape in shapes.items():
+        tensors[f"{name}.weight"] = rng.normal(size=shape) / np.sqrt(np.prod(shape[1:]))
+        if not name.endswith("k_proj"):
+            tensors[f"{name}.bias"] = 0.1 * rng.normal(size=shape[0])
+    return {name: tensor.astype(np.float32) for name, tensor in tensors.items()}
+
+
+def save_model(folder, tensors, prefix="model.encoder."):
+    (folder / "config.json").write_text(json.dumps(CONFIG))
+    named = {prefix + name: tensor for name, tensor in tensors.items()}
+    safetensors.numpy.save_file(named, folder / "model.safetensors")
+    return folder
+
+
+def encode(tensors, mel):
+    """Maps (frames, BANDS) to (DEPTH + 1, steps, WIDTH)."""
+
+    def gelu(x):
+        return x * special.ndtr(x)
+
+    def dense(name, x):
+        return x @ tensors[f"{name}.weight"].T + tensors.get(f"{name}.bias", 0)
+
+    def convolve(name, x):
+        windows = np.lib.stride_tricks.sliding_window_view(np.pad(x, ((1, 1), (0, 0))), 3, axis=0)
+        return (
+            np.einsum("tik,oik->to", windows, tensors[f"{name}.weight"]) + tensors[f"{name}.bias"]
+        )
+
+    def normalise(name, x):
+        z = (x - x.mean(1, keepdims=True)) / np.sqrt(x.var(1, keepdims=True) + 1e-5)
+        return z * tensors[f"{name}.weight"] + tensors[f"{name}.bias"]
+
+    def attend(name, x):
+        heads = zip(*(np.hsplit(dense(f"{name}.{n}_proj", x), HEADS) for n in "qkv"), strict=True)
+        mixed = [special.softmax(q @ k.T / np.sqrt(q.shape[1]), axis=1) @ v for q, k, v in heads]
+        return dense(f"{name}.out_proj", np.hstack(mixed))
+
+    x = gelu(convolve("conv2", gelu(convolve("conv1", np.asarray(mel, float)))))[::2]
+    states = [x + tensors["embed_positions.weight"][: len(x)]]
+    for block in (f"layers.{k}" for k in range(DEPTH)):
+        x = states[-1]
+        x = x + attend(f"{block}.self_attn", normalise(f"{block}.self_attn_layer_norm", x))
+        hidden = gelu(dense(f"{block}.fc1", normalise(f"{block}.final_layer_norm", x)))
+        states.append(x + dense(f"{block}.fc2", hidden))
+    return np.stack([*states[:-1], normalise("layer_norm", states[-1])])
