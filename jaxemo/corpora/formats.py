@@ -42,10 +42,7 @@ def read_rows(path: Path, known: Known) -> tuple[Rows, str | None]:
     if path.suffix.lower() == ".arff":
         return _arff_rows(lines), ","
     start = _header_at((re.split(f'[{_DELIMITERS}"]', line) for line in lines), known)
-    sniffer = csv.Sniffer()
-    sniffer.preferred = list(_DELIMITERS)
-    # The last mark stands in where there is one column, and so nothing to sniff.
-    delimiter = sniffer.sniff(lines[start].strip("\n") + _DELIMITERS[-1], _DELIMITERS).delimiter
+    delimiter = _delimiter(lines[start], known)
     reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True, strict=True)
     return _numbered(reader, start + 1), delimiter
 
@@ -65,6 +62,13 @@ def _header_at(rows: Iterable[Sequence[str]], known: Known) -> int:
     if not ranks:
         raise JaxemoError("is empty")
     return max(ranks, key=ranks.__getitem__)
+
+
+def _delimiter(header: str, known: Known) -> str:
+    """Returns the mark that sets the most known names apart, or else the first that occurs."""
+    unquoted = re.sub('"[^"]*"', "", header)
+    cells = {mark: header.replace('"', "").split(mark) for mark in _DELIMITERS}
+    return max(_DELIMITERS, key=lambda mark: (known(cells[mark]), mark in unquoted))
 
 
 def _numbered(reader: Iterator[list[str]], first: int) -> Rows:

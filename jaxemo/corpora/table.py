@@ -91,7 +91,7 @@ class Table:
     def _maybe_thousands(self, cells: np.ndarray, read: np.ndarray) -> np.ndarray:
         """Marks 1,234 and 1.234 unless the other numbers show which mark the decimals take."""
         text = "\n".join(cells[read].tolist())
-        if "," not in text:
+        if "," not in text and self.delimiter != ";":
             return np.zeros(cells.shape, bool)
         clear = _THOUSANDS.sub("", text)
         shown = {mark for mark in ",." if mark in clear} or ({","} if self.delimiter == ";" else ())
@@ -115,13 +115,16 @@ def mostly_numbers(cells: Iterable[str]) -> bool:
 
 def _floats(cells: np.ndarray) -> np.ndarray:
     """Returns NaN for all but the numbers that float32, in which the studies work, can hold."""
-    values = np.fromiter(map(_float, cells.tolist()), float, len(cells))
+    try:
+        values = cells.astype(float)
+    except ValueError:
+        values = np.fromiter(map(_float, cells.tolist()), float, len(cells))
+    if "_" in "".join(cells.tolist()):  # Python reads 1_5 as 15
+        values[["_" in cell for cell in cells]] = np.nan
     return np.where(abs(values) <= np.finfo(np.float32).max, values, np.nan)
 
 
 def _float(cell: str) -> float:
-    if "_" in cell:  # Python would read 1_5 as 15
-        return np.nan
     try:
         return float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
     except ValueError:
@@ -143,7 +146,8 @@ def read_table(
     try:
         rows, delimiter = read_rows(path, lambda row: len(spellings & set(map(key, row))))
         _, header = next(rows)
-        table = _tabulate(path, _renamed([cell.strip() for cell in header], names), rows)
+        body = (each for each in rows if each[1] != header)  # files that were put end to end
+        table = _tabulate(path, _renamed([cell.strip() for cell in header], names), body)
     except OSError as error:
         raise JaxemoError(f"{path}: cannot be read ({error.strerror})") from None
     except JaxemoError as error:

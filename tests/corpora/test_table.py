@@ -26,6 +26,8 @@ SAVED = {
     "sep line": "sep=;\n" + CLEAN.replace(",", ";"),
     "trailing delimiter": CLEAN.replace("\n", ",\n"),
     "index of pandas": ",file,level\n0,café.wav,0.25\n1,b.wav,-1500\n",
+    "header repeated": CLEAN.replace("b.wav", "file,level\nb.wav"),
+    "other marks in a name": "file,level,this; that|those\ncafé.wav,0.25,\nb.wav,-1500,\n",
     "columns swapped": "level,file\n0.25,café.wav\n-1500,b.wav",
     "typeset numbers": "file,level\ncafé.wav, +2.5E-1\nb.wav,\N{MINUS SIGN}1500\n",
 }
@@ -84,6 +86,7 @@ def test_a_title_is_skipped_even_where_no_column_is_known(put):
         ("file,level\na,N/A\n", "row 2: level 'N/A' is blank"),
         ('file,level\na,"1,234"\n', "row 2: level '1,234' could be decimals or thousands"),
         ("file;level\na;0,5\nb;1.234\n", "row 3: level '1.234' could be decimals or thousands"),
+        ("file;level\na;15\nb;1.200\n", "row 3: level '1.200' could be decimals or thousands"),
         ("file,level\na,1\nb,2\nTotal,3\n", "row 4: file 'Total' sums up other rows"),
     ],
 )
