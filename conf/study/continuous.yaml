@@ -10,6 +10,7 @@ study:
   _target_: jaxemo.studies.continuous.Protocol
   training:
     _target_: jaxemo.training.regression.Training
+    weight_range: 0.1  # of all first weights; null leaves them to the model
     optimiser: sgd  # or adam
     learning_rate: 0.001
     momentum: 0.9

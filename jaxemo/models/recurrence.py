@@ -6,6 +6,7 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+from jax.experimental.xla_metadata import set_xla_metadata
 
 from jaxemo.models.cells import State
 
@@ -25,7 +26,7 @@ def recur(step: Step, weights: Any, start: State, drives: jax.Array) -> State:
         state = step(weights, state, drive)
         return state, state
 
-    return jax.lax.scan(advance, start, drives)[1]
+    return _scan(advance, start, drives)[1]
 
 
 def _forward(step: Step, weights: Any, start: State, drives: jax.Array) -> tuple[State, Any]:
@@ -43,10 +44,24 @@ def _backward(step: Step, saved: Any, direct: State) -> tuple[Any, State, jax.Ar
         return jax.vjp(lambda state: step(weights, state, drive), state)[1](total)[0], total
 
     nothing = jax.tree.map(lambda each: jnp.zeros_like(each[0]), direct)
-    of_start, totals = jax.lax.scan(retreat, nothing, (before, drives, direct), reverse=True)
+    of_start, totals = _scan(retreat, nothing, (before, drives, direct), reverse=True)
     _, pull_back = jax.vjp(jax.vmap(step, in_axes=(None, 0, 0)), weights, before, drives)
     of_weights, _, of_drives = pull_back(totals)
     return of_weights, of_start, of_drives
+
+
+def _scan(
+    body: Callable[[State, Any], Any], start: State, steps: Any, reverse: bool = False
+) -> Any:
+    """A scan that a CPU runs as one kernel.
+
+    XLA otherwise dispatches each operation of each step on its own, which for a dozen units costs
+    more than the arithmetic. These are the marks that it puts on the loops that it finds small.
+    """
+    result = jax.jit(functools.partial(jax.lax.scan, body, reverse=reverse))(start, steps)
+    if jax.default_backend() != "cpu":
+        return result
+    return set_xla_metadata(result, xla_cpu_small_call="true", inlineable="false")
 
 
 recur.defvjp(_forward, _backward)

@@ -14,6 +14,7 @@ from flax import struct
 from jax.flatten_util import ravel_pytree
 
 from jaxemo.errors import JaxemoError
+from jaxemo.models.cells import WEIGHT_RANGE
 from jaxemo.training import losses
 from jaxemo.training.sequences import Bucket, Frames
 from jaxemo.training.stopping import Trained, stop_early
@@ -30,6 +31,7 @@ class Training(struct.PyTreeNode):
     """How a net is trained. The defaults are those of Coutinho et al. (2014).
 
     Attributes:
+        weight_range: All weights start uniform within ± this. None leaves them to the net.
         optimiser: ``sgd`` or ``adam``.
         learning_rate: The size of a step.
         momentum: That of SGD, or Adam's first decay.
@@ -39,6 +41,7 @@ class Training(struct.PyTreeNode):
         patience: Training stops after so many epochs without a lower held-out loss.
     """
 
+    weight_range: float | None = WEIGHT_RANGE
     optimiser: str = struct.field(pytree_node=False, default="sgd")
     learning_rate: float = 1e-3
     momentum: float = 0.9
@@ -55,8 +58,14 @@ class Training(struct.PyTreeNode):
         for name in ("batch", "epochs", "patience"):
             if not isinstance(value := getattr(self, name), int) or value < 1:
                 raise JaxemoError(f"training.{name}={value} is not a whole number from 1 up")
-        for name, limit in (("learning_rate", math.inf), ("momentum", 1)):
-            if not isinstance(value := getattr(self, name), int | float) or not 0 <= value < limit:
+        for name, limit in (
+            ("weight_range", math.inf),
+            ("learning_rate", math.inf),
+            ("momentum", 1),
+        ):
+            value = getattr(self, name)
+            unset = value is None and name == "weight_range"
+            if not unset and not (isinstance(value, int | float) and 0 <= value < limit):
                 raise JaxemoError(f"training.{name}={value} is not a number in [0, {limit})")
 
 
@@ -82,6 +91,8 @@ def train(
     start_key, order_key = jax.random.split(key)
     # As one vector, the weights take the optimiser one operation instead of one for each layer.
     start, unravel = ravel_pytree(net.init(start_key, frames.inputs[:1]))
+    if (limit := training.weight_range) is not None:  # one draw, which also compiles much faster
+        start = jax.random.uniform(start_key, start.shape, start.dtype, -limit, limit)
     optimiser = _OPTIMISERS[training.optimiser](training.learning_rate, training.momentum)
     loss = losses.LOSSES[training.loss]
 

@@ -50,7 +50,7 @@ class Bucket(struct.PyTreeNode):
         return jax.tree.map(lambda each: jnp.pad(each, (0, spare)).reshape(-1, size), self)
 
     def shuffled(self, key: jax.Array) -> "Bucket":
-        """Returns the sequences in a random order, which the empty places follow and never alter."""
+        """Returns the sequences in a random order, on which padding has no effect."""
         draws = jax.vmap(lambda start: jax.random.uniform(jax.random.fold_in(key, start)))
         order = jnp.argsort(jnp.where(self.lengths > 0, draws(self.starts), jnp.inf))
         return jax.tree.map(lambda each: each[order], self)

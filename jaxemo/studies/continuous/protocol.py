@@ -84,7 +84,7 @@ def deal(groups: np.ndarray, folds: int | None, *, seed: int) -> np.ndarray:
 def hold_out(
     groups: np.ndarray, usable: np.ndarray, share: float, *, seed: list[int]
 ) -> np.ndarray:
-    """Returns a (recordings,) mask of whole usable groups, or of recordings if there is one group."""
+    """Returns a (recordings,) mask of whole usable groups, or of recordings if they are one."""
     if len(np.unique(groups[usable])) == 1:
         groups = np.arange(len(groups))
     names = np.random.default_rng(seed).permutation(np.unique(groups[usable]))
