@@ -84,7 +84,7 @@ def _categorical(
     for number in range(1, speakers + 1):
         speaker, voice = f"{name.removeprefix('demo_')}{number:02}", _voice(rng, typical)
         for take, label in enumerate(list(_CLASSES) * takes, start=1):
-            emotion = np.tile(rng.normal(_CLASSES[label], 0.25), (rng.integers(10, 16), 1))
+            emotion = np.tile(rng.normal(_CLASSES[label], 0.25), (int(rng.integers(10, 16)), 1))
             path = _stored(rng, synthesis.speak, voice, channel=channel, emotion=emotion)
             recordings.append(Recording(f"{speaker}_{take:02}.wav", path, speaker, label))
     return Corpus(name, "speech", (), cast=name, notes=(NOTE,)).with_recordings(recordings)

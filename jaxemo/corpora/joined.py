@@ -126,7 +126,7 @@ def _in_episodes(
     rng: np.random.Generator, utterances: Sequence[_Utterance], seconds: float
 ) -> list[_Utterance]:
     """Shuffles each mood into episodes, and spreads each mood's episodes over the whole order."""
-    placed = []
+    placed: list[tuple[float, list[_Utterance]]] = []
     for mood in sorted({each.mood for each in utterances}):
         alike = [each for each in utterances if each.mood == mood]
         episodes = list(_cut([alike[at] for at in rng.permutation(len(alike))], seconds))
@@ -141,7 +141,7 @@ def _cut(utterances: Sequence[_Utterance], seconds: float) -> Iterator[list[_Utt
     count = max(1, round(durations.sum() / seconds))
     parts = ((durations.cumsum() - durations / 2) / durations.sum() * count).astype(int)
     for part in np.unique(parts):
-        yield [utterances[at] for at in np.flatnonzero(parts == part)]
+        yield [utterances[at] for at in np.flatnonzero(parts == part).tolist()]
 
 
 def _audio(utterances: Sequence[_Utterance]) -> Path:
