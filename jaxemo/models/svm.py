@@ -89,11 +89,13 @@ def _minimise(inputs: jax.Array, signs: jax.Array, costs: jax.Array) -> jax.Arra
         return _Search(old.steps + 1, planes, slack, gradient, direction)
 
     def unfinished(state: _Search) -> jax.Array:
-        steep = _dot(state.gradient, state.gradient) > _TOLERANCE**2 * _dot(first, first)
-        return steep.any() & (state.steps < _MOST_STEPS)
+        return (_dot(state.gradient, state.gradient) > level).any() & (state.steps < _MOST_STEPS)
 
     planes, slack = jnp.zeros((len(signs), inputs.shape[1]), inputs.dtype), jnp.ones_like(signs)
     first = gradient_at(planes, slack)
+    # Where the classes have one mean, the first gradient is itself little more than rounding.
+    rounding = 4 * jnp.finfo(inputs.dtype).eps * jnp.linalg.norm(costs @ jnp.abs(inputs))
+    level = jnp.maximum(_TOLERANCE**2 * _dot(first, first), rounding**2)
     start = _Search(jnp.array(0), planes, slack, first, -scale * first)
     return jax.lax.while_loop(unfinished, step, start).planes
 

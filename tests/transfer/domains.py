@@ -26,25 +26,30 @@ def problem(seed=0, *, features=11, sizes=(47, 38), dtype=np.float32):
     return domain(source.astype(dtype)), labels, domain(target.astype(dtype))
 
 
-def padded(source, labels, target, *, seed, extra=9):
-    """Scatters masked rows of large values, with labels of their own, through both domains."""
+def padded(source, labels, target, *, seed, sizes):
+    """Brings both domains to these sizes with scattered masked rows, of large values or NaN."""
     rng = np.random.default_rng(seed)
 
-    def pad(old):
-        places = rng.integers(len(old.mask) + 1, size=extra)
-        junk = 1e3 * rng.normal(size=(extra, old.features.shape[1]))
+    def pad(old, size):
+        places = rng.integers(len(old.mask) + 1, size=size - len(old.mask))
+        junk = rng.choice([-1e3, 1e30, np.nan], size=(len(places), old.features.shape[1]))
         new = domain(np.insert(old.features, places, junk, axis=0))
         return new._replace(mask=np.insert(old.mask, places, False)), places
 
-    (source, places), (target, _) = pad(source), pad(target)
-    junk = np.eye(CLASSES)[rng.integers(CLASSES, size=extra)]
+    (source, places), (target, _) = pad(source, sizes[0]), pad(target, sizes[1])
+    junk = np.eye(CLASSES)[rng.integers(CLASSES, size=len(places))]
     return source, np.insert(labels, places, junk, axis=0), target
+
+
+@jax.jit
+def embedded(fit, source, target):
+    return fit.transform(source.features, "source"), fit.transform(target.features, "target")
 
 
 def products(fit, source, target):
     """Returns the products of all pairs of transformed rows, which signs do not change."""
-    rows = [fit.transform(source.features, "source"), fit.transform(target.features, "target")]
-    return np.concatenate(rows) @ np.concatenate(rows).T
+    rows = np.concatenate(embedded(fit, source, target))
+    return rows @ rows.T
 
 
 def assert_close(actual, expected, share):
