@@ -59,8 +59,8 @@ _BARKS = np.interp(_BIN_HZ * np.arange(3072), _HALF_BARKS_HZ, np.arange(50) / 2)
 _BEATS_HZ = np.arange(0, 645, _BIN_HZ)
 # Channels; the bins that reach them; the samples of an envelope; whether it is rectified.
 _GROUPS = (
-    (slice(0, 16), 320, 1024, True),
-    (slice(16, 24), 512, 512, False),
+    (slice(0, 12), 320, 1024, True),
+    (slice(12, 24), 512, 512, False),
     (slice(24, 34), 1024, 512, False),
     (slice(34, 41), 2048, 1024, False),
     (slice(41, 47), 3072, 1024, False),

@@ -8,6 +8,8 @@ FULL_SCALE_DB = 94.0  # the sound pressure level of a full-scale sine, unless on
 SILENCE = 10 ** (-90 / 20)  # as the amplitude of a sine: just above the dither of 16-bit audio
 TINY = 1e-30
 
+_RUN = 32
+
 
 def pressure_gain(full_scale_db: float) -> float:
     """Returns the factor from samples to sound pressure in units of 20 micropascals."""
@@ -19,10 +21,10 @@ def power(spectrum: jax.Array) -> jax.Array:
     return spectrum.real**2 + spectrum.imag**2
 
 
-def hann_power(frames: jax.Array, size: int | None = None) -> jax.Array:
+def hann_power(frames: jax.Array) -> jax.Array:
     """Returns the power spectrum of each frame, in which a sine has its squared amplitude."""
     window = np.hanning(frames.shape[-1] + 1)[:-1]
-    return power(jnp.fft.rfft(frames * (2 * window / window.sum()).astype(np.float32), size))
+    return power(jnp.fft.rfft(frames * (2 * window / window.sum()).astype(np.float32)))
 
 
 def audible(spectra: jax.Array) -> jax.Array:
@@ -36,22 +38,43 @@ def parabola(before: jax.Array, at: jax.Array, after: jax.Array) -> tuple[jax.Ar
     return shift, at + 0.25 * (after - before) * shift
 
 
-def largest_peaks(curves: jax.Array, count: int) -> tuple[jax.Array, jax.Array]:
-    """Finds the highest local maxima of each row of positive values.
+def largest_peaks(spectra: jax.Array, count: int, range_db: float) -> tuple[jax.Array, jax.Array]:
+    """Finds the highest local maxima of each power spectrum, within a range under its highest.
 
     Returns:
-        (rows, count) indices, and (3, rows, count) values before, at and after each. The values are
-        0 where a row has no more maxima.
+        (rows, count) rising indices, and (3, rows, count) powers before, at and after each. The
+        powers are 0 where a row has no more maxima.
     """
-    middle = curves[:, 1:-1]
-    peaks = jnp.where((middle > curves[:, :-2]) & (middle >= curves[:, 2:]), middle, 0)
-    # No two neighbours are both maxima, which halves what must be sorted.
-    pairs = jnp.pad(peaks, ((0, 0), (0, peaks.shape[1] % 2))).reshape(len(curves), -1, 2)
-    heights, pair = jax.lax.top_k(jnp.maximum(pairs[..., 0], pairs[..., 1]), count)
-    index = 1 + 2 * pair + (_pick(peaks, 2 * pair) == 0)
-    around = jnp.stack([_pick(curves, index - 1), heights, _pick(curves, index + 1)])
-    return index, jnp.where(heights > 0, around, 0)
+    middle = spectra[:, 1:-1]
+    peaks = jnp.where((middle > spectra[:, :-2]) & (middle >= spectra[:, 2:]), middle, 0)
+    # No two neighbours are both maxima, which halves what must be searched.
+    pairs = jnp.pad(peaks, ((0, 0), (0, -peaks.shape[1] % (2 * _RUN)))).reshape(len(peaks), -1, 2)
+    heights = jnp.maximum(pairs[..., 0], pairs[..., 1])
+    ranks = _running_count(heights > _threshold(heights, count, range_db))
+    wanted = jnp.arange(1, count + 1, dtype=ranks.dtype)
+    pair = jax.vmap(jnp.searchsorted, (0, None))(ranks, wanted)
+    index = 1 + 2 * pair + (_pick(spectra, 2 * pair + 1) != _pick(heights, pair))
+    around = jnp.stack([_pick(spectra, index + step) for step in (-1, 0, 1)])
+    return index, jnp.where(wanted <= ranks[:, -1:], around, 0)
+
+
+def _threshold(heights: jax.Array, count: int, range_db: float) -> jax.Array:
+    """Returns a height that about `count` of each row exceed. Bisection beats a sort on a CPU."""
+
+    def halve(step: jax.Array, low: jax.Array) -> jax.Array:
+        middle = low * 10 ** (range_db / 10 * 0.5 ** (step + 1))
+        enough = (heights > middle).sum(1, np.float32, keepdims=True) >= count
+        return jnp.where(enough, middle, low)
+
+    return jax.lax.fori_loop(0, 14, halve, heights.max(1, keepdims=True) / 10 ** (range_db / 10))
+
+
+def _running_count(mask: jax.Array) -> jax.Array:
+    """Returns `cumsum` along each row, by matrix products, which take a quarter of its time."""
+    runs = mask.astype(np.float32).reshape(len(mask), -1, _RUN) @ np.tri(_RUN, dtype=np.float32).T
+    earlier = runs[..., -1] @ np.tri(runs.shape[1], k=-1, dtype=np.float32).T
+    return (runs + earlier[..., None]).reshape(mask.shape)
 
 
 def _pick(rows: jax.Array, index: jax.Array) -> jax.Array:
-    return jnp.take_along_axis(rows, index, axis=1, mode="clip")
+    return jnp.take_along_axis(rows, index, axis=1, mode="clip", wrap_negative_indices=False)

@@ -1,7 +1,7 @@
 """The ear's 24 critical bands, and their power every 2 ms: the front end of the loudness model.
 
-The filters are applied by FFT, and each band is brought back at the lowest rate that holds its
-response down to about -80 dB.
+The filters are applied by FFT, and each band is brought back at a rate that holds its response
+down to -54 dB or further.
 """
 
 import functools
@@ -26,7 +26,8 @@ _WIDTHS = np.array([
 ])
 # fmt: on
 _HIGH_PASS_HZ = 64.9
-_DECIMATIONS = {8: slice(0, 8), 4: slice(8, 14), 2: slice(14, 18), 1: slice(18, 24)}
+# The FFT takes four rows at a time.
+_DECIMATIONS = {8: slice(0, 8), 4: slice(8, 12), 2: slice(12, 20), 1: slice(20, 24)}
 
 # In hops: a segment, the time for the filters to settle, and the temporal window and its peak.
 _SEGMENT, _SETTLING, _WINDOW, _PEAK = 512, 23, 25, 16

@@ -1,5 +1,7 @@
 """The dynamic loudness model of Chalupper and Fastl (2002), and sharpness from its pattern."""
 
+import functools
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -93,23 +95,23 @@ def spread_upwards(core: jax.Array) -> tuple[jax.Array, jax.Array]:
     steps = np.arange(1, 11, dtype=np.float32)[:, None] / 10
 
     def cross(start: jax.Array, band: tuple[jax.Array, ...]) -> tuple[jax.Array, tuple]:
-        level, slope, reaches = band
+        level, slope, intercept = band
 
         def fall_to_zero(top: jax.Array) -> tuple[jax.Array, jax.Array]:
+            """Returns how many Bark the fall would take, and the area under it."""
             drops = jnp.clip(top - floors[:, None], 0, heights[:, None])
-            widths = drops / slope[:, None]
-            return widths.sum(0), (widths * (floors[:, None] + drops / 2)).sum(0)
+            over_slope = functools.partial(jnp.matmul, 1 / slope, precision="highest")
+            return over_slope(drops), over_slope(drops * (floors[:, None] + drops / 2))
 
-        start = jnp.maximum(start, level)
-        reach, area = fall_to_zero(start)
-        pattern = jnp.broadcast_to(level, (len(steps), len(level)))
-        for piece, floor in enumerate(floors):  # a convex curve is the highest of its lines
-            pattern = jnp.maximum(pattern, floor + slope[piece] * (reach - steps - reaches[piece]))
+        reach, area = fall_to_zero(jnp.maximum(start, level))
+        lines = intercept[:, None, None] + slope[:, None, None] * (reach - steps)
+        pattern = jnp.maximum(level, lines.max(0))  # a convex curve is the highest of its lines
         reach_left, area_left = fall_to_zero(pattern[-1])
         return pattern[-1], (area - area_left + level * (1 - reach + reach_left), pattern)
 
     reaches = np.pad(np.cumsum(heights[:-1] / slopes[:, :-1], axis=1), ((0, 0), (1, 0)))
-    _, (areas, pattern) = jax.lax.scan(cross, jnp.zeros_like(core[:, 0]), (core.T, slopes, reaches))
+    bands = core.T, slopes, floors - slopes * reaches
+    _, (areas, pattern) = jax.lax.scan(cross, jnp.zeros_like(core[:, 0]), bands)
     return areas.sum(0), pattern.reshape(-1, len(core))
 
 

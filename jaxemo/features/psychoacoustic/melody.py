@@ -5,12 +5,14 @@ dropped, and the most salient of those that remain is the melody.
 """
 
 import bisect
+import itertools
 from typing import NamedTuple
 
 import numpy as np
 
 from jaxemo.audio import Audio
 from jaxemo.features.psychoacoustic.blocks import WIDE_RATE
+from jaxemo.features.psychoacoustic.dsp import SILENCE
 from jaxemo.features.psychoacoustic.frames import Frames
 from jaxemo.features.psychoacoustic.salience import (
     BINS_PER_OCTAVE,
@@ -24,6 +26,7 @@ _FRAME_RATE = WIDE_RATE / HOP
 _LONGEST_GAP = int(0.1 * _FRAME_RATE)  # frames; a contour must be longer than this too
 # In bins of 10 cents.
 _LARGEST_STEP, _VIBRATO_SD, _OCTAVE_SLACK = 7, 4, 5
+_LOWEST_BIN = 65  # 80 Hz
 _USED, _WEAK, _STRONG = 0, 1, 2
 
 
@@ -41,8 +44,8 @@ def melody(audio: Audio) -> Frames:
     peaks = salience_peaks(audio)
     frames = len(peaks.edges) - 1
     bins = np.zeros(frames)
-    if contours := _contours(peaks):
-        for contour in sorted(_select(_voiced(contours), frames), key=lambda each: each.salience):
+    if (found := _contours(peaks)) and (voiced := _voiced(found)):
+        for contour in sorted(_select(voiced, frames), key=lambda each: each.salience):
             bins[contour.span] = contour.bins
     semitones = 12 * (np.log2(LOWEST_HZ) + bins / BINS_PER_OCTAVE)
     return Frames.of(np.arange(frames) / _FRAME_RATE, semitones, bins > 0)
@@ -66,14 +69,14 @@ def _contours(peaks: Peaks) -> list[_Contour]:
     kinds = np.full(len(peaks.bins), _WEAK, np.uint8)
     kinds[seeds] = _STRONG
     # Python reads a memoryview several times faster than an array.
-    edges, bins, kind = peaks.edges.data, peaks.bins.data, kinds.data
+    views = edges, _, _, kind = tuple(array.data for array in (*peaks, kinds))
     contours = []
     for seed in seeds.data:
         if kind[seed] != _STRONG:
             continue
         frame = bisect.bisect(edges, seed) - 1
-        later = _follow(seed, range(frame + 1, len(edges) - 1), edges, bins, kind)
-        earlier = _follow(seed, range(frame - 1, -1, -1), edges, bins, kind)
+        later = _follow(seed, range(frame + 1, len(edges) - 1), views)
+        earlier = _follow(seed, range(frame - 1, -1, -1), views)
         members = [*reversed(earlier), seed, *later]
         for member in members:
             kind[member] = _USED
@@ -84,10 +87,9 @@ def _contours(peaks: Peaks) -> list[_Contour]:
     return contours
 
 
-def _follow(
-    peak: int, frames: range, edges: memoryview, bins: memoryview, kind: memoryview
-) -> list[int]:
+def _follow(peak: int, frames: range, views: tuple[memoryview, ...]) -> list[int]:
     """Returns the peaks that continue a peak through the frames, up to the last strong one."""
+    edges, bins, saliences, kind = views
     path: list[int] = []
     pitch, kept = bins[peak], 0
     for frame in frames:
@@ -96,7 +98,7 @@ def _follow(
         best = 0
         while index < stop and (step := bins[index] - pitch) <= _LARGEST_STEP:
             merit = kind[index] * 2 * _LARGEST_STEP - abs(step)  # strong first, then near
-            if merit > best:
+            if merit > best or (0 < merit == best and saliences[index] > saliences[peak]):
                 best, peak = merit, index
             index += 1
         if not best:
@@ -111,12 +113,12 @@ def _follow(
 
 
 def _voiced(contours: list[_Contour]) -> list[_Contour]:
-    """Keeps the salient contours, and those that waver as a voice does."""
+    """Keeps the salient contours, and those that waver as a voice does, unless too low or faint."""
     means = np.array([contour.salience / len(contour.bins) for contour in contours])
     salient = means >= means.mean() - 0.2 * means.std()
-    return [
-        c for c, keep in zip(contours, salient, strict=True) if keep or c.bins.std() > _VIBRATO_SD
-    ]
+    wavering = np.array([contour.bins.std() > _VIBRATO_SD for contour in contours])
+    in_range = np.array([contour.bins.min() >= _LOWEST_BIN for contour in contours])
+    return list(itertools.compress(contours, (salient | wavering) & in_range & (means > SILENCE)))
 
 
 def _select(contours: list[_Contour], frames: int) -> list[_Contour]:
@@ -159,7 +161,8 @@ def _distances(contours: list[_Contour], kept: np.ndarray, frames: int) -> np.nd
     every, present = np.arange(frames), weights > 0
     latest = np.maximum.accumulate(np.where(present, every, present.argmax()))
     reach = int(2.5 * _FRAME_RATE)
-    trend = _means(sums[latest] / weights[latest], every - reach, every + reach + 1)
+    held = np.pad(sums[latest] / weights[latest], reach, mode="edge")
+    trend = _means(held, every, every + 2 * reach + 1)
     starts, stops, pitches = zip(
         *((c.span.start, c.span.stop, c.pitch) for c in contours), strict=True
     )
@@ -167,6 +170,5 @@ def _distances(contours: list[_Contour], kept: np.ndarray, frames: int) -> np.nd
 
 
 def _means(values: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
-    starts, stops = starts.clip(0), stops.clip(0, len(values))
     running = np.concatenate([[0], np.cumsum(values)])
     return (running[stops] - running[starts]) / (stops - starts)

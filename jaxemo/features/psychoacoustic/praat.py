@@ -61,7 +61,7 @@ def intensity(
     half = int(3.2 / floor * RATE)
     starts = np.floor(times * RATE + 1e-6).astype(int) - half
     level = functools.partial(_level, band=band)
-    return map_frames(level, audio, starts, Framing(RATE, 2 * half, 2 * _BLOCK))
+    return map_frames(level, audio, starts, Framing(RATE, 2 * half + 1, 2 * _BLOCK))
 
 
 def pitch(
@@ -119,9 +119,9 @@ def runs(mask: np.ndarray) -> np.ndarray:
 
 @functools.partial(jax.jit, static_argnames="band")
 def _level(frames: jax.Array, band: tuple[float, float] | None) -> jax.Array:
-    length = frames.shape[1]
+    length = frames.shape[1] - 1  # the last sample has no weight, and would slow the FFT
     weights = np.kaiser(length + 1, 2 * np.pi**2 + 0.5)[:-1]
-    frames = frames - frames.mean(1, keepdims=True)
+    frames = frames[:, :length] - frames.mean(1, keepdims=True)
     frames *= np.sqrt(weights / weights.sum()).astype(np.float32)
     squares = frames**2
     if band is not None:  # by Parseval's theorem
@@ -136,8 +136,10 @@ def _windows(length: int, period: int, size: int) -> list[np.ndarray]:
     """Returns the arrays of `_Analysis`, for a window and a longest period in samples."""
     place = np.arange(2 * size // 3)
     window = np.sin(np.pi * (place + 1) / (length + 1)) ** 2 * (place < length)
-    correlation = np.fft.irfft(abs(np.fft.rfft(window, size)) ** 2, size)[: len(place) // 3 + 3]
-    lags_wanted = np.arange(len(correlation)) <= length // 3 + 2
+    correlation = np.fft.irfft(abs(np.fft.rfft(window, size)) ** 2, 2 * size)[
+        : 2 * (len(place) // 3) + 4
+    ]
+    lags_wanted = np.arange(len(correlation)) <= 2 * (length // 3) + 3
     distance = abs(place - (length - 1) / 2)
     arrays = (
         window,
@@ -152,13 +154,14 @@ def _candidates(frames: jax.Array, analysis: _Analysis) -> tuple[jax.Array, jax.
     """Returns (frames, candidates) frequencies and strengths. The first, at 0 Hz, is unvoiced."""
     frames = (frames - (frames * analysis.mean_weights).sum(1, keepdims=True)) * analysis.window
     size = 3 * frames.shape[1] // 2
-    products = jnp.fft.irfft(dsp.power(jnp.fft.rfft(frames, size)), size)
+    # Lags go in half samples, or a parabola would miss the height of a narrow peak.
+    products = jnp.fft.irfft(dsp.power(jnp.fft.rfft(frames, size)), 2 * size)
     r = products[:, 1 : len(analysis.window_correlation)] / analysis.window_correlation[1:]
     r /= jnp.maximum(products[:, :1], dsp.TINY)
 
     before, at, after = r[:, :-2], r[:, 1:-1], r[:, 2:]
     shift, height = dsp.parabola(before, at, after)
-    hertz = RATE / (jnp.arange(2, at.shape[1] + 2) + shift)
+    hertz = 2 * RATE / (jnp.arange(2, at.shape[1] + 2) + shift)
     strength = jnp.minimum(height, 1 / height) - _OCTAVE_COST * jnp.log2(analysis.ceiling / hertz)
     is_peak = (at > before) & (at >= after) & (at > analysis.voicing / 2)
     strength, index = jax.lax.top_k(jnp.where(is_peak, strength, _IMPOSSIBLE), _CANDIDATES)

@@ -14,6 +14,7 @@ from jaxemo.features.psychoacoustic.frames import Frames
 
 _FRAMING = Framing(WIDE_RATE, 4096, block=48)
 _HOP = 1024
+_SCALLOPING_DB = 2  # a peak may rise by this much when it is refined
 _BIN_HZ = _FRAMING.rate / _FRAMING.length
 
 
@@ -93,7 +94,8 @@ def _over_time(model: Callable, audio: Audio, limits: PartialLimits) -> Frames:
 @functools.partial(jax.jit, static_argnames=("model", "limits"))
 def _measure(frames: jax.Array, model: Callable, limits: PartialLimits) -> jax.Array:
     first, last = int(limits.lowest_hz / _BIN_HZ), int(limits.highest_hz / _BIN_HZ)
-    index, around = dsp.largest_peaks(dsp.hann_power(frames)[:, first : last + 2], limits.most)
+    spectra = dsp.hann_power(frames)[:, first : last + 2]
+    index, around = dsp.largest_peaks(spectra, limits.most, limits.range_db + _SCALLOPING_DB)
     shift, level = dsp.parabola(*(10 * jnp.log10(around + dsp.TINY)))
     floor = jnp.maximum(level.max(1, keepdims=True) - limits.range_db, limits.floor_db)
     amplitudes = jnp.where(level > floor, 10 ** (level / 20), 0)

@@ -15,9 +15,10 @@ HOP = 128
 LOWEST_HZ = 55
 BINS_PER_OCTAVE = 120
 
-_BINS, _FIRST_BIN = 600, 65
+_BINS = 600
 _HARMONICS, _SPREAD, _PEAKS = 20, 10, 100
-_SUBDIVISION = 4  # of a bin, for the place of a spectral peak
+_RANGE_DB = 40
+_NOTHING = 1e-8  # an amplitude under the steps of 24-bit audio
 _DECIMATION = 2
 _PAD = 4
 _WINDOW, _SETTLING = 2048, 1024
@@ -62,7 +63,7 @@ def salience_peaks(audio: Audio) -> Peaks:
         found = np.flatnonzero(table > 0)
         frame, pitch = np.divmod(found, table.shape[1])
         counts.append(np.bincount(frame, minlength=_FRAMES))
-        bins.append((pitch + _FIRST_BIN).astype(np.int16))
+        bins.append(pitch.astype(np.int16))
         saliences.append(table.take(found))
     edges = np.cumsum(np.concatenate(counts))[: len(centres) + 1]
     return Peaks(edges, np.concatenate(bins)[: edges[-1]], np.concatenate(saliences)[: edges[-1]])
@@ -70,10 +71,11 @@ def salience_peaks(audio: Audio) -> Peaks:
 
 @jax.jit
 def _maxima(segment: jax.Array) -> jax.Array:
-    """Returns (frames, bins from _FIRST_BIN): salience at its local maxima, and 0 elsewhere."""
-    salience = _salience(*_spectral_peaks(_filtered_frames(segment)))
-    middle = salience[:, 1:-1]
-    return jnp.where((middle > salience[:, :-2]) & (middle >= salience[:, 2:]), middle, 0)
+    """Returns (frames, bins): salience at its local maxima, and 0 elsewhere."""
+    # Without a barrier, XLA would compute salience anew for each of its three uses.
+    salience = jax.lax.optimization_barrier(_salience(*_spectral_peaks(_filtered_frames(segment))))
+    around = jnp.pad(salience, ((0, 0), (1, 1)))
+    return jnp.where((salience > around[:, :-2]) & (salience >= around[:, 2:]), salience, 0)
 
 
 def _filtered_frames(segment: jax.Array) -> jax.Array:
@@ -83,7 +85,7 @@ def _filtered_frames(segment: jax.Array) -> jax.Array:
     s = (1 - delay) / (1 + delay) / np.tan(np.pi * _HIGH_PASS_HZ / WIDE_RATE)
     response = np.polyval(_NUMERATOR[::-1], delay) / np.polyval(_DENOMINATOR[::-1], delay)
     response *= s**2 / (s**2 + 2**0.5 * s + 1) / _DECIMATION
-    response *= np.linspace(20, 0, len(delay)).clip(0, 1)  # a sharp edge would ring
+    response *= np.linspace(200, 0, len(delay)).clip(0, 1)  # a sharp edge would ring
     filtered = jnp.fft.irfft(jnp.fft.rfft(segment)[: len(delay)] * response.astype(np.complex64))
     cut = functools.partial(
         jax.lax.dynamic_slice_in_dim, filtered, slice_size=_WINDOW // _DECIMATION
@@ -94,39 +96,26 @@ def _filtered_frames(segment: jax.Array) -> jax.Array:
 def _spectral_peaks(frames: jax.Array) -> tuple[jax.Array, jax.Array]:
     """Returns (frames, _PEAKS) frequencies, and amplitudes that are 0 for faint peaks."""
     size = _PAD * frames.shape[1]
-    index, around = dsp.largest_peaks(dsp.hann_power(frames, size), _PEAKS)
+    window = np.hanning(_WINDOW)[::_DECIMATION]
+    spectra = jnp.fft.rfft(frames * (2 * window / window.sum()).astype(np.float32), size)
+    index, around = dsp.largest_peaks(dsp.power(spectra), _PEAKS, _RANGE_DB + 1)
     shift, amplitudes = dsp.parabola(*jnp.sqrt(around))
     top = amplitudes.max(1, keepdims=True)
-    heard = (amplitudes > top / 100) & (top > dsp.SILENCE / 4)
+    heard = (amplitudes > top / 10 ** (_RANGE_DB / 20)) & (top > _NOTHING)
     return (index + shift) * (WIDE_RATE / _DECIMATION / size), jnp.where(heard, amplitudes, 0)
 
 
 def _salience(hertz: jax.Array, amplitudes: jax.Array) -> jax.Array:
-    """Returns (frames, bins) from one under _FIRST_BIN to _BINS, by harmonic summation.
+    """Returns (frames, _BINS). A peak supports each pitch of which it could be a harmonic."""
+    harmonics = np.arange(1, _HARMONICS + 1, dtype=np.float32)[:, None]
+    place = BINS_PER_OCTAVE * jnp.log2(hertz / LOWEST_HZ) + 0.5
+    bins = jnp.floor(place[:, None] - BINS_PER_OCTAVE * np.log2(harmonics)).astype(np.int32)
 
-    On a logarithmic axis a harmonic is a shift, so each peak is placed once and not 20 times.
-    """
-    first = _FIRST_BIN - 1 - _SPREAD
-    width = _BINS + 1 + _SPREAD - first
-    shifts = np.round(_SUBDIVISION * BINS_PER_OCTAVE * np.log2(np.arange(1, _HARMONICS + 1)))
-    place = BINS_PER_OCTAVE * jnp.log2(hertz / LOWEST_HZ) + 0.5 - first
-    place = jnp.floor(_SUBDIVISION * place).astype(np.int32)
-    total = width + int(shifts[-1]) // _SUBDIVISION + 2
-    # A peak lies in a given bin for each of _SUBDIVISION phases of the shift.
-    phases = np.arange(_SUBDIVISION)[:, None]
-    index = (place[:, None, :] - phases) // _SUBDIVISION
-    index = jnp.where(index < 0, total, index)
-    add = lambda i, a: jnp.zeros(total, a.dtype).at[i].add(a, mode="drop")
-    placed = jax.vmap(jax.vmap(add, (0, None)))(index, amplitudes)
-    summed = sum(
-        0.8**harmonic
-        * placed[:, int(shift) % _SUBDIVISION, int(shift) // _SUBDIVISION :][:, :width]
-        for harmonic, shift in enumerate(shifts)
-    )
-    summed = jax.lax.optimization_barrier(summed)
-    offsets = range(1 - _SPREAD, _SPREAD)
-    return sum(
-        float(np.cos(np.pi * offset / (2 * _SPREAD)) ** 2)
-        * summed[:, _SPREAD + offset : width - _SPREAD + offset]
-        for offset in offsets
-    )
+    def add(index: jax.Array, weight: jax.Array) -> jax.Array:
+        empty = jnp.zeros(_BINS + _SPREAD, weight.dtype)
+        return empty.at[index].add(weight, mode="drop", wrap_negative_indices=False)
+
+    summed = jax.vmap(add)(bins, amplitudes[:, None] * 0.8 ** (harmonics - 1))
+    padded = jax.lax.optimization_barrier(jnp.pad(summed, ((0, 0), (_SPREAD, 0))))
+    weights = np.sin(np.pi * np.arange(2 * _SPREAD) / (2 * _SPREAD)) ** 2
+    return sum(weight * padded[:, at : at + _BINS] for at, weight in enumerate(weights.tolist()))

@@ -21,7 +21,7 @@ _STARTING, _EXPIRY, _ON_TIME = 5, 10, 0.04
 _SAME_PERIOD = 0.02
 # As shares of an agent's first period.
 _EARLY, _LATE, _DRIFT = 0.15, 0.3, 0.2
-_HYPOTHESES = 10
+_LARGEST, _BEST = 10, 1  # how many clusters suggest a period, by size and by score
 
 
 @dataclasses.dataclass(slots=True)
@@ -87,7 +87,7 @@ def _clusters(times: list[float]) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _periods(times: list[float]) -> list[float]:
-    """Returns the periods that the largest clusters suggest, refined by their multiples."""
+    """Returns the periods that the leading clusters suggest, refined by their multiples."""
     means, sizes = _clusters(times)
     ratio = np.round(means / means[:, None]).clip(1)  # the shorter interval gives the row
     error = abs(ratio * means[:, None] - means)
@@ -99,7 +99,10 @@ def _periods(times: list[float]) -> list[float]:
     itself = np.eye(len(means))
     sums = (itself + close / ratio + (loose * ratio).T) @ (scores * means)
     refined = sums / ((itself + close + loose.T) @ scores)
-    periods = refined[np.argsort(-sizes, kind="stable")[:_HYPOTHESES]]
+    largest, best = np.argsort(-sizes, kind="stable"), np.argsort(-scores, kind="stable")
+    # In steady music all multiples of the shortest note are about as common, so the largest
+    # clusters alone, which BeatRoot takes, may miss the beat.
+    periods = refined[list(dict.fromkeys([*largest[:_LARGEST], *best[:_BEST]]))]
     periods *= 2 ** np.ceil(np.log2(_PERIODS[0] / periods)).clip(0)
     periods /= 2 ** np.ceil(np.log2(periods / _PERIODS[1])).clip(0)
     return periods.tolist()
