@@ -1,14 +1,14 @@
 """The net that turns a sequence of features into arousal and valence."""
 
 import functools
+from typing import Any
 
 import chex
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
 
-from jaxemo.models.cells import LSTM, Cell, small_uniform
-from jaxemo.models.recurrence import recur
+from jaxemo.models.cells import LSTM, Cell, State, small_uniform
 
 _Dense = functools.partial(nn.Dense, kernel_init=small_uniform, bias_init=small_uniform)
 
@@ -40,5 +40,10 @@ class Regressor(nn.Module):
             drives = _Dense(cell.drives * cell.units, name=f"input_{layer}")(inputs)
             start = (jnp.zeros(cell.units, drives.dtype),) * cell.states
             weights = self.param(f"cell_{layer}", cell.init, start, drives[0])
-            inputs = recur(cell.apply, weights, start, drives)[0]
+            inputs = jax.lax.scan(functools.partial(_step, cell, weights), start, drives)[1]
         return _Dense(self.outputs, name="output")(inputs)
+
+
+def _step(cell: Cell, weights: Any, state: State, drive: jax.Array) -> tuple[Any, jax.Array]:
+    after: Any = cell.apply(weights, state, drive)
+    return after, after[0]
