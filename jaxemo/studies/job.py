@@ -135,18 +135,13 @@ def run(job: Job, prepared: Prepared) -> tuple[Outcome, Checkpoint]:
 
 def shared_bandwidth(corpora: Sequence[Corpus]) -> float:
     """Returns the bandwidth that all files have, or raises one error that names each bad file."""
-    limits = [SPEECH_BANDWIDTH] if any(each.domain == "speech" for each in corpora) else []
-    problems = []
     for corpus in corpora:
         if not all(each.path for each in corpus.recordings):
             raise JaxemoError(f"{corpus.name} has features but no audio: use features=precomputed")
-        for path in filter(None, (each.path for each in corpus.recordings)):
-            try:
-                limits.append(audio.sample_rate(path) / 2)
-            except JaxemoError as error:
-                problems.append(str(error))
-    raise_together("Cannot read this audio", list(dict.fromkeys(problems)))
-    return min(limits)
+    paths = [each.path for corpus in corpora for each in corpus.recordings if each.path]
+    audio.check_all(paths)
+    limits = [SPEECH_BANDWIDTH] if any(each.domain == "speech" for each in corpora) else []
+    return min(limits + [audio.sample_rate(path) / 2 for path in paths])
 
 
 def _for_study(corpus: Corpus, job: Job) -> Corpus:
@@ -160,7 +155,8 @@ def _for_study(corpus: Corpus, job: Job) -> Corpus:
         utterances = any(each.label for each in corpus.recordings)
     if not (utterances and job.join and job.extractor):
         return corpus
-    return join_utterances(select_classes(corpus, (), job.label_map), **job.join, seed=job.seed)
+    corpus = corpus if lengths else select_classes(corpus, (), job.label_map)
+    return join_utterances(corpus, **job.join, seed=job.seed)
 
 
 def _precomputed(corpora: Sequence[Corpus], unit: Unit) -> tuple[Dataset, ...]:
