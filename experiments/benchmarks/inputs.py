@@ -1,7 +1,15 @@
-"""Synthetic features of any size, for timing the transfer methods."""
+"""Features for timing the transfer methods: synthetic ones of any size, and a real pair."""
 
 import numpy as np
 
+from jaxemo.corpora import emodb, ravdess
+from jaxemo.corpora.labels import select_classes
+from jaxemo.features.cache import Recipe, extract_all
+from jaxemo.features.paralinguistic import Paralinguistic
+from jaxemo.files import data_folder
+from jaxemo.studies.categorical import Protocol
+from jaxemo.studies.job import SPEECH_BANDWIDTH
+from jaxemo.studies.normalise import fit_scaler
 from jaxemo.transfer.base import Domain
 
 CLASSES = 4
@@ -33,3 +41,13 @@ def speech_like(rows: int, features: int, seed: int = 0) -> tuple[Domain, np.nda
     in_source = rows * 9 // 20
     labels = np.eye(CLASSES, dtype=np.float32)[np.arange(in_source) % CLASSES]
     return draw(in_source), labels, draw(rows - in_source)
+
+
+def real_pair() -> list[np.ndarray]:
+    """Returns the paralinguistic features of EmoDB and RAVDESS speech, each corpus z-scored."""
+    recipe, pair = Recipe(Paralinguistic(), "utterance", SPEECH_BANDWIDTH), []
+    for load in (emodb.load, ravdess.speech):
+        recordings = select_classes(load(data_folder()), Protocol().classes, {}).recordings
+        rows = np.stack(extract_all([each.path for each in recordings if each.path], recipe))
+        pair.append(np.asarray(fit_scaler(domain(rows))(rows)))
+    return pair

@@ -77,34 +77,41 @@ def laplacian_norm(graph: Graph) -> jax.Array:
 @precise
 def laplacian_form(graph: Graph, rows: jax.Array) -> jax.Array:
     """Returns ``rows.T @ L @ rows`` for (rows, columns)."""
-
-    def subtract(total: jax.Array, slot: Graph) -> tuple[jax.Array, None]:
-        return total - slot.weights[:, None] * rows[slot.neighbours], None
-
     # S stands in for its transpose until the last line, since gathering beats scattering.
-    slots = Graph(graph.neighbours.T, graph.weights.T)
-    form = rows.T @ jax.lax.scan(subtract, degrees(graph)[:, None] * rows, slots, unroll=4)[0]
+    form = rows.T @ (degrees(graph)[:, None] * rows - _gathered(graph, rows))
     return (form + form.T) / 2
 
 
 def laplacian(graph: Graph) -> Callable[[jax.Array], jax.Array]:
-    """Returns the function ``L @ values`` of (rows, columns), which skips links of no weight."""
+    """Returns the function ``L @ values`` of (rows, columns)."""
     count, width = graph.weights.shape
-    # The links are packed into as few batches as they fill. The padding links a row to itself.
+    diagonal = degrees(graph)[:, None]
+    # S.T needs a scatter, which is slow, so the links of any weight are packed into few batches.
     (links,) = jnp.nonzero(graph.weights.ravel(), size=count * width, fill_value=count * width)
     links = links.reshape(width, count)
     starts = jnp.minimum(links // width, count - 1)
-    ends = graph.neighbours.ravel().at[links].get(mode="fill", fill_value=count - 1)
-    weights = graph.weights.ravel().at[links].get(mode="fill", fill_value=0) / 2
+    ends, weights = (each.ravel().at[links].get(mode="fill", fill_value=0) for each in graph)
 
     def times(values: jax.Array) -> jax.Array:
-        def add(batch: jax.Array, total: jax.Array) -> jax.Array:
-            pulls = weights[batch][:, None] * (values[starts[batch]] - values[ends[batch]])
-            return total.at[starts[batch]].add(pulls).at[ends[batch]].add(-pulls)
+        def scatter(batch: jax.Array, total: jax.Array) -> jax.Array:
+            return total.at[ends[batch]].add(weights[batch][:, None] * values[starts[batch]])
 
-        return jax.lax.fori_loop(0, (weights[:, 0] != 0).sum(), add, jnp.zeros_like(values))
+        batches = (weights[:, 0] != 0).sum()
+        return (
+            diagonal * values - jax.lax.fori_loop(0, batches, scatter, _gathered(graph, values)) / 2
+        )
 
     return times
+
+
+def _gathered(graph: Graph, values: jax.Array) -> jax.Array:
+    """Returns ``S @ values``, a few slots at a time."""
+
+    def add(total: jax.Array, slot: Graph) -> tuple[jax.Array, None]:
+        return total + slot.weights[:, None] * values[slot.neighbours], None
+
+    slots = Graph(graph.neighbours.T, graph.weights.T)
+    return jax.lax.scan(add, jnp.zeros_like(values), slots, unroll=8)[0]
 
 
 def _mutual(graph: Graph) -> jax.Array:

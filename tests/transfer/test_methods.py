@@ -119,7 +119,7 @@ DEGENERATE = {
     "fewer rows than features": problem(features=FEATURES, sizes=(9, 9)),
     "a constant feature": with_rows(lambda x: np.where(COLUMNS == 2, 1.5, x)),
     "duplicated features": with_rows(lambda x: x[:, COLUMNS % 12]),
-    "duplicated rows": with_rows(lambda x: x[np.arange(len(x)) % 12]),
+    "duplicated rows": with_rows(lambda x: x[np.arange(len(x)) % 21]),
     "a class missing from the target": without_class(*problem(features=FEATURES)),
     "a dimension above the rank": with_rows(lambda x: x[:, COLUMNS % 5]),
 }
