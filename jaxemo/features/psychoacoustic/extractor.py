@@ -54,7 +54,7 @@ class Psychoacoustic(Extractor):
         [[1000.0], [1000.0]]
     """
 
-    version: ClassVar[int] = 2
+    version: ClassVar[int] = 3
 
     features: tuple[str, ...] = FEATURES
     full_scale_db: float = FULL_SCALE_DB

@@ -27,6 +27,7 @@ _LONGEST_GAP = int(0.1 * _FRAME_RATE)  # frames; a contour must be longer than t
 # In bins of 10 cents.
 _LARGEST_STEP, _VIBRATO_SD, _OCTAVE_SLACK = 7, 4, 5
 _LOWEST_BIN = 65  # 80 Hz
+_FAINTEST = SILENCE / 4  # as a salience: the dither of 16-bit audio stays under it
 _USED, _WEAK, _STRONG = 0, 1, 2
 
 
@@ -118,7 +119,7 @@ def _voiced(contours: list[_Contour]) -> list[_Contour]:
     salient = means >= means.mean() - 0.2 * means.std()
     wavering = np.array([contour.bins.std() > _VIBRATO_SD for contour in contours])
     in_range = np.array([contour.bins.min() >= _LOWEST_BIN for contour in contours])
-    return list(itertools.compress(contours, (salient | wavering) & in_range & (means > SILENCE)))
+    return list(itertools.compress(contours, (salient | wavering) & in_range & (means > _FAINTEST)))
 
 
 def _select(contours: list[_Contour], frames: int) -> list[_Contour]:

@@ -30,6 +30,7 @@ class _Analysis(NamedTuple):
     window_correlation: np.ndarray
     mean_weights: np.ndarray
     centre: np.ndarray
+    lowest: float
     ceiling: float
     voicing: float
     switch_cost: float
@@ -89,7 +90,8 @@ def pitch(
     framing = Framing(RATE, 2 * size // 3, _BLOCK)
     mean = offset(audio)
     peak = max(audio.samples.max(initial=mean) - mean, mean - audio.samples.min(initial=mean))
-    settings = ceiling, voicing, switch_cost * 0.01 / step, _JUMP_COST * 0.01 / step, peak
+    lowest = RATE / (length // 3 + 1.5)  # where a peak passes the last whole lag that Praat tries
+    settings = lowest, ceiling, voicing, switch_cost * 0.01 / step, _JUMP_COST * 0.01 / step, peak
     windows = _windows(length, int(RATE / floor), size)
     analysis = jax.device_put(_Analysis(*windows, *map(float, settings)))
 
@@ -137,9 +139,9 @@ def _windows(length: int, period: int, size: int) -> list[np.ndarray]:
     place = np.arange(2 * size // 3)
     window = np.sin(np.pi * (place + 1) / (length + 1)) ** 2 * (place < length)
     correlation = np.fft.irfft(abs(np.fft.rfft(window, size)) ** 2, 2 * size)[
-        : 2 * (len(place) // 3) + 4
+        : 2 * (len(place) // 3) + 5
     ]
-    lags_wanted = np.arange(len(correlation)) <= 2 * (length // 3) + 3
+    lags_wanted = np.arange(len(correlation)) <= 2 * (length // 3) + 4
     distance = abs(place - (length - 1) / 2)
     arrays = (
         window,
@@ -166,7 +168,7 @@ def _candidates(frames: jax.Array, analysis: _Analysis) -> tuple[jax.Array, jax.
     is_peak = (at > before) & (at >= after) & (at > analysis.voicing / 2)
     strength, index = jax.lax.top_k(jnp.where(is_peak, strength, _IMPOSSIBLE), _CANDIDATES)
     hertz = jnp.take_along_axis(hertz, index, axis=1)
-    possible = (strength > _IMPOSSIBLE) & (hertz < analysis.ceiling)
+    possible = (strength > _IMPOSSIBLE) & (hertz > analysis.lowest) & (hertz < analysis.ceiling)
 
     peak = abs(frames * analysis.centre).max(1, keepdims=True)
     share = jnp.minimum(peak / jnp.maximum(analysis.peak, dsp.SILENCE), 1)

@@ -21,7 +21,7 @@ _STARTING, _EXPIRY, _ON_TIME = 5, 10, 0.04
 _SAME_PERIOD = 0.02
 # As shares of an agent's first period.
 _EARLY, _LATE, _DRIFT = 0.15, 0.3, 0.2
-_LARGEST, _BEST = 10, 1  # how many clusters suggest a period, by size and by score
+_LARGEST, _BEST = 10, 5  # how many clusters suggest a period, by size and by score
 
 
 @dataclasses.dataclass(slots=True)
