@@ -22,6 +22,8 @@ study:
   held_out_share: 0.2  # of the training speakers or pieces, on which a blind run stops and selects
   best: 5  # trials in the ensemble
   together: false  # true cross-validates in the target, with the source added to each fold
-  reduce: 32  # wider features are reduced to so many; null keeps them all
+  wide: 64  # more features than this are reduced
+  reduce: 8  # to a ridge regression on each rating, and then principal components
+  context: null  # adds each input's mean over so many seconds either side; null is 10 if reduced
   method_rows: 2000  # seconds of each domain that a trial draws for its transfer method
   clip: 5.0  # the largest z-score

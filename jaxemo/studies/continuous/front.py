@@ -4,13 +4,17 @@ import functools
 from typing import NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from flax import struct
 
 from jaxemo.studies.continuous.design import Design
 from jaxemo.studies.continuous.protocol import Protocol
+from jaxemo.studies.continuous.reduction import fit_reduction
 from jaxemo.studies.normalise import Normalisation, Scaler, fit_scalers
 from jaxemo.transfer.base import Domain
+
+_WIDE_CONTEXT = 10
 
 
 class Front(struct.PyTreeNode):
@@ -21,17 +25,26 @@ class Front(struct.PyTreeNode):
         reduction: (features, fewer), or None for features that are narrow enough.
         mean: (2,), that of the training ratings.
         deviation: (2,), theirs too.
+        context: If not 0, each input is followed by its mean over so many seconds either side.
     """
 
     scaler: Scaler
     reduction: jax.Array | None
     mean: jax.Array
     deviation: jax.Array
+    context: int = struct.field(pytree_node=False)
 
-    def __call__(self, rows: jax.Array, speakers: jax.Array) -> jax.Array:
-        """Maps (seconds, features) to what the transfer method is given."""
-        scaled = self.scaler(rows, speakers)
-        return scaled if self.reduction is None else scaled @ self.reduction
+    @jax.jit
+    def __call__(self, scaled: jax.Array, recordings: jax.Array) -> jax.Array:
+        """Maps normalised (seconds, features) to the method's input, given each one's recording."""
+        rows = scaled
+        if self.reduction is not None:
+            rows = jnp.matmul(scaled, self.reduction, precision="highest")
+        if not self.context:
+            return rows
+        near = jnp.arange(len(rows))[:, None] + jnp.arange(-self.context, self.context + 1)
+        inside = (near >= 0) & (near < len(rows)) & (recordings[near] == recordings[:, None])
+        return jnp.hstack([rows, rows[near].mean(axis=1, where=inside[..., None])])
 
 
 class Seen(NamedTuple):
@@ -71,8 +84,15 @@ def fit_front(
 
     mean, deviation = _moments(design.ratings[taught])
     targets = np.where((taught | held_out)[:, None], (design.ratings - mean) / deviation, np.nan)
-    front = Front(jax.device_get(scalers[1]), None, mean, deviation)
-    return front, Seen(inputs, targets.astype(np.float32), source, target)
+    recordings, reduction = design.per_second(np.arange(len(design.lengths))), None
+    if wide := inputs.shape[1] > protocol.wide:
+        learnt = inputs[taught], targets[taught], recordings[taught]
+        reduction = fit_reduction(*learnt, columns=protocol.reduce)
+    context = _WIDE_CONTEXT * wide if protocol.context is None else protocol.context
+    front = Front(jax.device_get(scalers[1]), reduction, mean, deviation, context)
+    return front, Seen(
+        np.asarray(front(inputs, recordings)), targets.astype(np.float32), source, target
+    )
 
 
 @functools.partial(jax.jit, static_argnames=("kind", "speakers", "clip"))

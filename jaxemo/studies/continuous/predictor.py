@@ -49,7 +49,8 @@ class Team(struct.PyTreeNode):
         while length < len(features):
             length *= _GROWTH
         padded = np.pad(features.astype(np.float32), [(0, length - len(features)), (0, 0)])
-        return np.asarray(_hear(self, padded, np.int32(speaker)), float)[:, : len(features)]
+        heard = _hear(self, padded, np.arange(length) < len(features), np.int32(speaker))
+        return np.asarray(heard, float)[:, : len(features)]
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -91,8 +92,8 @@ def within(ratings: np.ndarray, scale: tuple[float, float] | None) -> np.ndarray
 
 
 @jax.jit
-def _hear(team: Team, features: jax.Array, speaker: jax.Array) -> jax.Array:
-    inputs = team.front(features, speaker)
+def _hear(team: Team, features: jax.Array, real: jax.Array, speaker: jax.Array) -> jax.Array:
+    inputs = team.front(team.front.scaler(features, speaker), real)
 
     def member(transfer: Fit, weights: Any) -> Any:
         return team.net.apply(weights, transfer.transform(inputs, team.side))

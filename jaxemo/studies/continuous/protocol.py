@@ -24,7 +24,10 @@ class Protocol:
         held_out_share: The share of the training speakers or pieces on which a blind run stops.
         best: The number of trials in the ensemble.
         together: Whether to cross-validate in the target, with the source added to each fold.
-        reduce: Features wider than this are reduced to so many. None keeps them all.
+        wide: More features than this are reduced.
+        reduce: To so many: a ridge regression on each rating, and then principal components.
+        context: Each input is followed by its mean over so many seconds before and after. None is
+            10 for reduced features and 0 for others, whose net then never looks ahead.
         method_rows: The most seconds of each domain that a trial draws for its transfer method.
         clip: The largest z-score.
     """
@@ -34,15 +37,18 @@ class Protocol:
     held_out_share: float = 0.2
     best: int = 5
     together: bool = False
-    reduce: int | None = 32
+    wide: int = 64
+    reduce: int = 8
+    context: int | None = None
     method_rows: int = 2000
     clip: float = CLIP
 
     def __post_init__(self) -> None:
         self.training.check()
-        for name, least in (("folds", 2), ("best", 1), ("reduce", 3), ("method_rows", 2)):
+        lowest = {"folds": 2, "best": 1, "wide": 0, "reduce": 2, "context": 0, "method_rows": 2}
+        for name, least in lowest.items():
             value = getattr(self, name)
-            unset = value is None and name in ("folds", "reduce")
+            unset = value is None and name in ("folds", "context")
             if not unset and not (isinstance(value, int) and value >= least):
                 raise JaxemoError(f"study.{name}={value} is not a whole number from {least} up")
         for name, limit in (("held_out_share", 1), ("clip", np.inf)):
