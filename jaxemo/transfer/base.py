@@ -5,7 +5,8 @@ weights are leaves, so `Method.fit` works under ``jit`` and ``vmap``, and a swee
 compiles once.
 """
 
-from typing import ClassVar, Literal, NamedTuple
+from collections.abc import Sequence
+from typing import ClassVar, Literal, NamedTuple, Self
 
 import jax
 from flax import struct
@@ -57,10 +58,12 @@ class Method(struct.PyTreeNode):
     Attributes:
         needs_classes: Whether `fit` reads the source's classes, which rules out continuous studies.
         has_classifier: Whether the fit has `Fit.scores`, which ``model=own`` uses.
+        calibrated: Whether those are log probabilities, which a study then leaves as they are.
     """
 
     needs_classes: ClassVar[bool] = False
     has_classifier: ClassVar[bool] = False
+    calibrated: ClassVar[bool] = False
 
     def fit(self, key: jax.Array, source: Domain, labels: jax.Array, target: Domain) -> Fit:
         """Learns a common space for two domains.
@@ -72,6 +75,10 @@ class Method(struct.PyTreeNode):
             target: The unlabelled domain.
         """
         raise NotImplementedError
+
+    def for_classes(self, classes: Sequence[str]) -> Self:
+        """Returns the method for labels whose columns have these names, if it cares about them."""
+        return self
 
     def check(self, source_rows: int, target_rows: int, features: int) -> None:
         """Raises a `JaxemoError`, before tracing, if the settings or the sizes cannot work."""

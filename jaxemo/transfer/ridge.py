@@ -1,0 +1,45 @@
+"""Weighted ridge regression, solved in the smaller of the rows and the features."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax.scipy.linalg import cho_solve, solve_triangular
+
+
+class Ridge(NamedTuple):
+    """A factorised problem, which is then cheap to solve for any outputs.
+
+    Attributes:
+        rows: (rows, features), each times the root of its weight.
+        roots: (rows, 1), those roots.
+        factor: The lower Cholesky factor of the smaller Gram matrix plus the penalty.
+    """
+
+    rows: jax.Array
+    roots: jax.Array
+    factor: jax.Array
+
+    def solve(self, outputs: jax.Array) -> jax.Array:
+        """Returns the (features, columns) map that best gives (rows, columns) outputs."""
+        if _is_wide(self.rows):
+            return self.rows.T @ cho_solve((self.factor, True), self.roots * outputs)
+        return cho_solve((self.factor, True), self.rows.T @ (self.roots * outputs))
+
+    def leverages(self) -> jax.Array:
+        """Returns (rows,), the share that each row's own output has in its fitted value."""
+        if _is_wide(self.rows):
+            return jnp.diag(cho_solve((self.factor, True), self.rows @ self.rows.T))
+        return (solve_triangular(self.factor, self.rows.T, lower=True) ** 2).sum(axis=0)
+
+
+def factorise(rows: jax.Array, weights: jax.Array, penalty: jax.Array | float) -> Ridge:
+    """Prepares to minimise ``weights @ (rows @ map - outputs)**2 + penalty * |map|**2``."""
+    roots = jnp.sqrt(weights.astype(rows.dtype))[:, None]
+    rows = roots * rows
+    gram = rows @ rows.T if _is_wide(rows) else rows.T @ rows
+    return Ridge(rows, roots, jnp.linalg.cholesky(gram + penalty * jnp.eye(len(gram))))
+
+
+def _is_wide(rows: jax.Array) -> bool:
+    return len(rows) < rows.shape[1]
