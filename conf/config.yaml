@@ -3,8 +3,8 @@ defaults:
   - source: null
   - target: null
   - features: paralinguistic
-  - method: utcl
   - model: svm
+  - method: utcl
   - join: default
   - study: categorical
   - pair: given
@@ -12,6 +12,7 @@ defaults:
   - experiment: null
   - override hydra/job_logging: stdout
 
+normalise: corpus  # or source or speaker; a study or a method may have another default
 selection: blind  # oracle selects on test labels, as both papers do
 trials: 20
 seed: 0

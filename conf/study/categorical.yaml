@@ -1,6 +1,5 @@
 # @package _global_
 # Jiang et al. (2023): an emotion class for each utterance of another corpus.
-normalise: corpus
 study:
   _target_: jaxemo.studies.categorical.Protocol
   classes: [anger, happiness, neutral, sadness]

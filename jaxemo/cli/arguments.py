@@ -41,14 +41,7 @@ def _features(add: argparse.ArgumentParser) -> None:
         help="what a row describes (default: second for psychoacoustic, utterance for the others)",
     )
     add.add_argument("--bandwidth", type=float, metavar="HZ", help="limit the audio to this first")
-    add.add_argument(
-        "--option",
-        dest="options",
-        action="append",
-        default=[],
-        metavar="KEY=VALUE",
-        help="a setting of the feature set, as after `features.` in `jaxemo run`",
-    )
+    _options(add, "a setting of the feature set, as after `features.` in `jaxemo run`")
 
 
 def _predict(add: argparse.ArgumentParser) -> None:
@@ -74,13 +67,21 @@ def _adapt(add: argparse.ArgumentParser) -> None:
     add.add_argument("source", metavar="SOURCE", help="a corpus's name, a manifest or a folder")
     add.add_argument("target", metavar="TARGET", help="the same, of the recordings to label")
     add.add_argument("--out", type=_csv, required=True, metavar="FILE.csv")
-    add.add_argument("--classes", metavar="A,B,...", help="the source's classes to use")
+    add.add_argument(
+        "--classes",
+        type=_names,
+        metavar="A,B,...",
+        help="the source's classes to use (default: all of your own, and anger, happiness, neutral "
+        "and sadness of a named corpus)",
+    )
     add.add_argument(
         "--shares",
+        type=_shares,
         metavar="CLASS=SHARE,...",
         help="the share that you expect of some or all classes, such as neutral=0.8",
     )
     add.add_argument("--save", type=Path, metavar="DIR", help="keep the model, for `predict`")
+    _options(add, "a setting of the Whisper features, such as model=DIR or layers=[2,3]")
     _data_root(add)
 
 
@@ -94,6 +95,12 @@ def _audio_to_table(add: argparse.ArgumentParser) -> None:
     add.add_argument("--out", type=_csv, required=True, metavar="FILE.csv")
 
 
+def _options(add: argparse.ArgumentParser, purpose: str) -> None:
+    add.add_argument(
+        "--option", dest="options", action="append", default=[], metavar="KEY=VALUE", help=purpose
+    )
+
+
 def _data_root(add: argparse.ArgumentParser) -> None:
     purpose = "where named corpora lie (default: $JAXEMO_DATA, or else your cache folder)"
     add.add_argument("--data-root", type=Path, metavar="DIR", help=purpose)
@@ -104,3 +111,14 @@ def _csv(text: str) -> Path:
     if Path(text).suffix.lower() != ".csv":
         raise argparse.ArgumentTypeError(f"{text} does not end in .csv")
     return Path(text)
+
+
+def _names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",") if name.strip()]
+
+
+def _shares(text: str) -> dict[str, float]:
+    try:
+        return {name: float(share) for name, share in (each.split("=") for each in _names(text))}
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{text} is not like neutral=0.8,anger=0.05") from None

@@ -1,7 +1,7 @@
 """The commands that take ordinary arguments. Each imports only what it needs."""
 
 import importlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -65,6 +65,38 @@ def predict(
             from jaxemo.report.predictions import plot_each
 
             plot_each(batch.table, plot)
+
+
+def adapt(
+    source: str,
+    target: str,
+    *,
+    out: Path,
+    classes: Sequence[str] | None,
+    shares: Mapping[str, float] | None,
+    save: Path | None,
+    options: Sequence[str],
+    data_root: Path | None,
+) -> None:
+    """Writes labels for the target's recordings, and saves the model if asked."""
+    from jaxemo.cli import compilation, configs
+    from jaxemo.recordings.adapt import WHISPER, adapt
+    from jaxemo.studies import categorical, checkpoint
+
+    compilation.keep_compiled_programs()
+    if out.exists() and any(Path(p).exists() and out.samefile(p) for p in (source, target)):
+        raise JaxemoError(f"--out would replace the manifest {out}: name another file")
+    if save:
+        checkpoint.check_place(save)
+    corpora = [configs.corpus(each, data_root or data_folder()) for each in (source, target)]
+    usual = categorical.Protocol().classes if configs.is_named(source) else ()
+    extractor = configs.build(configs.shipped("features", "whisper", options, defaults=WHISPER))
+    batch, model = adapt(*corpora, classes=classes or usual, shares=shares, extractor=extractor)
+    try:
+        _finish(batch, out)
+    finally:
+        if save and model:
+            checkpoint.save(model, save)
 
 
 def download(corpus: str, *, data_root: Path | None) -> None:

@@ -1,7 +1,9 @@
 """From Hydra's configs to jaxemo's objects."""
 
 from collections.abc import Collection, Iterator, Sequence
-from typing import Any, cast
+from importlib import resources
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, cast
 
 import hydra
 from hydra.errors import HydraException, InstantiationException
@@ -10,6 +12,9 @@ from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
 from jaxemo.errors import JaxemoError
 from jaxemo.files import data_folder
+
+if TYPE_CHECKING:
+    from jaxemo.corpora.corpus import Corpus
 
 Config = dict[str, Any]
 
@@ -61,14 +66,34 @@ def build(config: Config | None) -> Any:
         ) from error
 
 
-def shipped(group: str, name: str, options: Sequence[str] = ()) -> Config:
-    """Returns one of jaxemo's own configs, with ``KEY=VALUE`` options applied."""
+def shipped(
+    group: str, name: str, options: Sequence[str] = (), *, defaults: Config | None = None
+) -> Config:
+    """Returns one of jaxemo's own configs, with other defaults and then ``KEY=VALUE`` options."""
+    overrides = [f"{group}={name}", *(f"{group}.{each}" for each in options)]
     try:
         with hydra.initialize_config_module("jaxemo.conf", version_base="1.3"):
-            composed = hydra.compose(f"{group}/{name}", [f"{group}.{each}" for each in options])
+            config = cast(Config, OmegaConf.to_container(hydra.compose("config", overrides)[group]))
     except (HydraException, OmegaConfBaseException) as error:
         raise JaxemoError(f"{group}={name}: {str(error).splitlines()[0]}") from error
-    return cast(Config, OmegaConf.to_container(composed[group]))
+    given = {each.partition("=")[0] for each in options}
+    return config | {key: value for key, value in (defaults or {}).items() if key not in given}
+
+
+def is_named(place: str) -> bool:
+    """Tells a corpus's name from a path. A folder of the same name is written ``./name``."""
+    named = (each.name for each in (resources.files("jaxemo.conf") / "corpus").iterdir())
+    return place != "custom" and f"{place}.yaml" in named
+
+
+def corpus(place: str, data_root: Path) -> "Corpus":
+    """Loads a corpus by its name, or the manifest or folder at a path."""
+    from jaxemo.corpora import custom
+
+    if not is_named(place):
+        return custom.load(place)
+    config = shipped("source", place)
+    return build(config | {"root": str(data_root)} if "root" in config else config)
 
 
 def targets(config: Any) -> Iterator[str]:

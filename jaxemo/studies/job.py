@@ -17,7 +17,7 @@ from jaxemo.files import digest
 from jaxemo.progress import say
 from jaxemo.studies import categorical, continuous
 from jaxemo.studies.checkpoint import Checkpoint
-from jaxemo.studies.dataset import Dataset, Outcome
+from jaxemo.studies.dataset import Dataset, Outcome, Predictor
 from jaxemo.studies.normalise import Normalisation
 from jaxemo.transfer.base import Method
 
@@ -126,11 +126,15 @@ def run(job: Job, prepared: Prepared) -> tuple[Outcome, Checkpoint]:
     study: Any = categorical if job.unit == "utterance" else continuous
     shared = ("method", "grid", "model", "normalise", "selection", "trials", "seed", "protocol")
     outcome = study.run(source, target, **{name: getattr(job, name) for name in shared})
-    if not (recipe := prepared.recipe):
-        return outcome, Checkpoint(outcome.predictor, None, None, {})
-    recordings = prepared.datasets[-1].corpus.recordings
-    scored = {digest(each.path): each.name for each in recordings if each.path}
-    return outcome, Checkpoint(outcome.predictor, recipe, recipe.extractor.version, scored)
+    return outcome, checkpoint_of(outcome.predictor, prepared.datasets[-1].corpus, prepared.recipe)
+
+
+def checkpoint_of(predictor: Predictor, scored: Corpus, recipe: Recipe | None) -> Checkpoint:
+    """Returns a predictor with all that it needs to hear audio and to know what it has scored."""
+    if recipe is None:
+        return Checkpoint(predictor, None, None, {})
+    names = {digest(each.path): each.name for each in scored.recordings if each.path}
+    return Checkpoint(predictor, recipe, recipe.extractor.version, names)
 
 
 def shared_bandwidth(corpora: Sequence[Corpus]) -> float:

@@ -17,16 +17,19 @@ from jaxemo.studies.job import Prepared
 from jaxemo.studies.saving import versions
 
 _PARTS = ("config.yaml", "results.csv", "predictions.csv", "details/*", "checkpoint/**/*")
+# Read on import, since a sweep goes on with the old code when its files are edited.
+_CODE = [digest(path) for path in sorted(Path(jaxemo.__file__).parent.rglob("*.py"))]
 
 
 def fingerprint(config: Mapping[str, Any], prepared: Prepared) -> str:
     """Returns a hash of all that a run depends on: its config, its data and the code."""
+    heard = prepared.recipe is not None  # precomputed features need no audio
     data = [
         (
             dataclasses.replace(dataset.corpus, recordings=()),
             dataset.names,
             [
-                (each.name, each.speaker, each.label, each.path and digest(each.path))
+                (each.name, each.speaker, each.label, heard and each.path and digest(each.path))
                 for each in dataset.corpus.recordings
             ],
             [
@@ -38,9 +41,8 @@ def fingerprint(config: Mapping[str, Any], prepared: Prepared) -> str:
         )
         for dataset in prepared.datasets
     ]
-    code = [digest(path) for path in sorted(Path(jaxemo.__file__).parent.rglob("*.py"))]
     precision = jax.config.values["jax_enable_x64"]
-    return joblib.hash((json.dumps(config), data, code, versions(), precision), "sha1")
+    return joblib.hash((json.dumps(config), data, _CODE, versions(), precision), "sha1")
 
 
 def remember(key: str, folder: Path) -> None:

@@ -107,7 +107,9 @@ class Recommended(Method):
         held_out = _held_out(known, weights, outputs, source.speakers, self.source_ridge)
         shift = scalings["source"](scalings["target"].mean) @ classifier
         stated = jnp.where(present, self._stated(len(present)), 0)
-        guesses = prior_guesses(np.array([each == self.usual for each in self._names(len(present))]))
+        guesses = prior_guesses(
+            np.array([each == self.usual for each in self._names(len(present))])
+        )
         guesses = weigh_guesses(
             guesses._replace(shares=with_stated(guesses.shares, stated)),
             unknown @ classifier + shift,
@@ -208,7 +210,7 @@ def _self_train(
     guesses: Guesses,
     rounds: int,
 ) -> tuple[jax.Array, jax.Array]:
-    """Returns the target's (rows, classes) probabilities, and a map that roughly gives their logs."""
+    """Returns the target's (rows, classes) probabilities, and a rough map to their logs."""
     rows, leverages = ridge.rows[len(outputs) :], ridge.leverages()[len(outputs) :, None]
     trust = mask.sum() / (mask.sum() + _ROWS_FOR_SELF_TRAINING)
 

@@ -44,9 +44,13 @@ class Ensemble:
             row = self.names.index(name)
             speaker, voters = self.speakers[row], self.tested[:, [row]]
         scores = _scores(self.fronts, self.heads, features[None], np.array([speaker], np.int32))
-        shares = vote(np.asarray(scores), voters | ~voters.any(), self.sharpness)
+        return self.table(np.asarray(scores), voters | ~voters.any())
+
+    def table(self, scores: np.ndarray, voters: np.ndarray) -> pd.DataFrame:
+        """Returns such a row for each row of (trials, rows, classes) scores, by `vote`."""
+        shares = vote(scores, voters, self.sharpness)
         table = pd.DataFrame(shares, columns=[f"p_{each}" for each in self.classes])
-        table.insert(0, "label", self.classes[shares.argmax()])
+        table.insert(0, "label", np.array(self.classes)[shares.argmax(axis=1)])
         return table
 
 

@@ -1,5 +1,6 @@
 """The categorical study from features to scores."""
 
+import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
 
 import jax
@@ -64,6 +65,9 @@ def run(
     _check(source, target, protocol=protocol, normalise=normalise, selection=selection)
     if model is None and not method.has_classifier:
         raise JaxemoError(f"{type(method).__name__} has no classifier of its own: use model=svm")
+    method = method.for_classes(protocol.classes)
+    if model is None and method.calibrated:
+        protocol = dataclasses.replace(protocol, calibrate=False)
     plan = design(source, target, protocol=protocol, normalise=normalise, trials=trials, seed=seed)
     settings = settings_of(grid or {}) if selection == "oracle" else [{}]
     for setting in settings:
@@ -88,6 +92,26 @@ def run(
             **{protocol.oracle_metric: searched}, chosen=[each is chosen for each in settings]
         )
     return outcome
+
+
+def label(
+    source: Dataset, target: Dataset, *, method: Method, classes: Sequence[str]
+) -> tuple[pd.DataFrame, Ensemble]:
+    """Fits a calibrated method once, on every row, and labels the whole target.
+
+    Returns:
+        ``file,label,p_<class>...``, and the pipeline that gave it.
+    """
+    protocol = Protocol(classes, "whole", calibrate=False)
+    plan = design(source, target, protocol=protocol, normalise="source", trials=1, seed=0)
+    fronts = fit_fronts(plan.trials, plan.data)
+    result = fit_heads(
+        plan.trials, fronts, plan.data, method=method.for_classes(classes), model=None
+    )
+    ensemble = _ensemble(target, plan, fronts=fronts, result=result)
+    table = ensemble.table(np.asarray(result.target_scores), plan.tested)
+    table.insert(0, "file", ensemble.names)
+    return table, ensemble
 
 
 def _check(
@@ -143,6 +167,16 @@ def _sharpness(result: Result, plan: Design) -> float:
     return calibrate(scores[usable], labels[usable]) if usable.any() else 1.0
 
 
+def _ensemble(target: Dataset, plan: Design, *, fronts: Front, result: Result) -> Ensemble:
+    if _broken(result):
+        raise JaxemoError("The method gave scores that are not finite: try smaller weights")
+    stages = jax.tree.map(lambda each: each[: len(plan.tested)], (fronts, result.head))
+    classes = tuple(plan.data.plan.protocol.classes)
+    names = tuple(each.name for each in target.corpus.recordings)
+    sharpness = _sharpness(result, plan)
+    return Ensemble(*stages, classes, sharpness, names, target.speaker_ids(), plan.tested)
+
+
 def _outcome(
     source: Dataset,
     target: Dataset,
@@ -152,16 +186,16 @@ def _outcome(
     result: Result,
     baseline: Result,
 ) -> Outcome:
-    if _broken(result):
-        raise JaxemoError("The method gave scores that are not finite: try smaller weights")
-    protocol, tested = plan.data.plan.protocol, plan.tested
-    classes, labels = tuple(protocol.classes), class_numbers(target, protocol)
-    sharpness, guesses = _sharpness(result, plan), _guesses(result, plan)
+    ensemble, guesses = (
+        _ensemble(target, plan, fronts=fronts, result=result),
+        _guesses(result, plan),
+    )
+    classes, tested = ensemble.classes, plan.tested
+    labels = class_numbers(target, plan.data.plan.protocol)
     fronts, result = jax.tree.map(lambda each: each[: len(tested)], (fronts, result))
-    voted = vote(np.asarray(result.target_scores), tested, sharpness).argmax(axis=1)
+    voted = vote(np.asarray(result.target_scores), tested, ensemble.sharpness).argmax(axis=1)
     with_ensemble = np.vstack([guesses, voted]), np.vstack([tested, tested.any(axis=0)])
     trial_names = [*range(len(tested)), "ensemble"]
-    names = tuple(each.name for each in target.corpus.recordings)
     details = {
         "recordings": tables.recordings(target),
         "baseline": tables.predictions(target, _guesses(baseline, plan), tested, classes),
@@ -170,7 +204,7 @@ def _outcome(
     return Outcome(
         tables.scores(labels, *with_ensemble, classes, trial_names),
         tables.predictions(target, *with_ensemble, classes, trial_names),
-        Ensemble(fronts, result.head, classes, sharpness, names, target.speaker_ids(), tested),
+        ensemble,
         details,
         (*plan.notes, *_notes(source, target, plan, result)),
     )
