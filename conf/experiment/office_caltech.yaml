@@ -12,10 +12,22 @@ study:
   clip: .inf
   calibrate: false
 
+# Two methods were published with their own classifiers.
+classifiers:
+  office_caltech/dtlc: {name: own, target: null}
+  office_caltech/jdsc: {name: own, target: null}
+model:
+  _target_: ${oc.select:classifiers.${names.method}.target,jaxemo.models.nearest.Nearest}
+names:
+  model: ${oc.select:classifiers.${names.method}.name,nearest}
+
 hydra:
   mode: MULTIRUN
   sweeper:
     params:
       pair: caltech_amazon,caltech_webcam,caltech_dslr,amazon_webcam,amazon_dslr,webcam_dslr
       direction: forward,back
-      method: glob(office_caltech/*)
+      method: >-
+        office_caltech/none, office_caltech/pca, office_caltech/tca, office_caltech/jda,
+        office_caltech/tjm, office_caltech/bda, office_caltech/tlda, office_caltech/dtlc,
+        office_caltech/jdsc

@@ -1,28 +1,19 @@
 """Webcam to DSLR, the smallest of the twelve tasks on which the methods were published."""
 
-import pytest
+import subprocess
+import sys
 
-from jaxemo.cli.configs import build, shipped
-from jaxemo.corpora import office
-from jaxemo.models.nearest import Nearest
-from jaxemo.studies import categorical
-from jaxemo.studies.dataset import Dataset
+import pandas as pd
+import pytest
 
 PUBLISHED = {"none": 59.24, "pca": 77.07, "tca": 87.26, "jda": 89.17, "tjm": 89.17}
 
 
-@pytest.mark.parametrize("name", PUBLISHED)
-def test_webcam_to_dslr_has_the_published_accuracy(name, data_root):
-    source, target = (
-        Dataset(corpus, tuple(each.features for each in corpus.recordings), corpus.feature_names)
-        for corpus in (office.load(data_root, "webcam"), office.load(data_root, "dslr"))
-    )
-    protocol = categorical.Protocol(
-        tuple(map(str, range(1, 11))), "whole", unit_length=False, clip=1e9, calibrate=False
-    )
-    method = build(shipped("method", f"office_caltech/{name}")["office_caltech"])
-    outcome = categorical.run(
-        source, target, method=method, model=Nearest(), trials=1, protocol=protocol
-    )
-    accuracy = outcome.scores.query("metric == 'accuracy' and trial == 0").value.item()
-    assert 100 * accuracy == pytest.approx(PUBLISHED[name], abs=0.7)  # one picture in 157
+def test_webcam_to_dslr_has_the_published_accuracies(data_root, tmp_path):
+    methods = ",".join(f"office_caltech/{name}" for name in PUBLISHED)
+    task = ["pair=webcam_dslr", "direction=forward", f"method={methods}", "hydra.sweep.dir=out"]
+    command = [sys.executable, "-c", "from jaxemo.cli import main; main()", "run"]
+    subprocess.run([*command, "experiment=office_caltech", *task], cwd=tmp_path, check=True)
+    results = pd.concat(map(pd.read_csv, tmp_path.glob("out/*/results.csv")))
+    accuracies = results.query("metric == 'accuracy' and trial == '0'").set_index("method").value
+    assert (100 * accuracies).to_dict() == pytest.approx(PUBLISHED, abs=0.7)  # one picture in 157
