@@ -24,6 +24,7 @@ _PAD = 4
 _WINDOW, _SETTLING = 2048, 1024
 _FRAMING = Framing(WIDE_RATE, 2**15)
 _FRAMES = (_FRAMING.length - _WINDOW - 2 * _SETTLING) // HOP
+_PARTS = 4  # of a block's frames, so that the spectra of each stay in the processor's cache
 
 # The equal-loudness filter of ReplayGain, before its high-pass.
 # fmt: off
@@ -72,8 +73,9 @@ def salience_peaks(audio: Audio) -> Peaks:
 @jax.jit
 def _maxima(segment: jax.Array) -> jax.Array:
     """Returns (frames, bins): salience at its local maxima, and 0 elsewhere."""
-    # Without a barrier, XLA would compute salience anew for each of its three uses.
-    salience = jax.lax.optimization_barrier(_salience(*_spectral_peaks(_filtered_frames(segment))))
+    parts = _filtered_frames(segment).reshape(_PARTS, _FRAMES // _PARTS, -1)
+    salience = jax.lax.map(lambda frames: _salience(*_spectral_peaks(frames)), parts)
+    salience = salience.reshape(_FRAMES, _BINS)
     around = jnp.pad(salience, ((0, 0), (1, 1)))
     return jnp.where((salience > around[:, :-2]) & (salience >= around[:, 2:]), salience, 0)
 
@@ -107,15 +109,20 @@ def _spectral_peaks(frames: jax.Array) -> tuple[jax.Array, jax.Array]:
 
 def _salience(hertz: jax.Array, amplitudes: jax.Array) -> jax.Array:
     """Returns (frames, _BINS). A peak supports each pitch of which it could be a harmonic."""
-    harmonics = np.arange(1, _HARMONICS + 1, dtype=np.float32)[:, None]
-    place = BINS_PER_OCTAVE * jnp.log2(hertz / LOWEST_HZ) + 0.5
-    bins = jnp.floor(place[:, None] - BINS_PER_OCTAVE * np.log2(harmonics)).astype(np.int32)
+    harmonics = np.arange(1, _HARMONICS + 1, dtype=np.float32)
+    places = BINS_PER_OCTAVE * jnp.log2(hertz.ravel() / LOWEST_HZ) + 0.5
+    width = _BINS + 2 * _SPREAD
+    origins = np.repeat(_SPREAD + width * np.arange(len(hertz)), hertz.shape[1])
 
-    def add(index: jax.Array, weight: jax.Array) -> jax.Array:
-        empty = jnp.zeros(_BINS + _SPREAD, weight.dtype)
-        return empty.at[index].add(weight, mode="drop", wrap_negative_indices=False)
+    # With more than one axis, building a scatter's indices takes XLA longer than the scatter.
+    def add(table: jax.Array, harmonic: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, None]:
+        interval, weight = harmonic
+        bins = jnp.floor(places - interval).astype(np.int32)
+        index = jnp.where((bins >= 0) & (bins < _BINS + _SPREAD), origins + bins, len(table))
+        return table.at[index].add(weight * amplitudes.ravel(), mode="drop"), None
 
-    summed = jax.vmap(add)(bins, amplitudes[:, None] * 0.8 ** (harmonics - 1))
-    padded = jax.lax.optimization_barrier(jnp.pad(summed, ((0, 0), (_SPREAD, 0))))
+    each = BINS_PER_OCTAVE * np.log2(harmonics), 0.8 ** (harmonics - 1)
+    table, _ = jax.lax.scan(add, jnp.zeros(len(hertz) * width, amplitudes.dtype), each)
+    padded = table.reshape(len(hertz), width)
     weights = np.sin(np.pi * np.arange(2 * _SPREAD) / (2 * _SPREAD)) ** 2
     return sum(weight * padded[:, at : at + _BINS] for at, weight in enumerate(weights.tolist()))
