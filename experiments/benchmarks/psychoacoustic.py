@@ -1,10 +1,15 @@
 """The ten psychoacoustic features, together and apart, against the packages that have them.
 
-Both sides start from decoded audio and take one recording after another. mosqito is timed on the
-middle of a few recordings, and its time is scaled up.
+Both sides start from decoded audio and take one recording after another on one core, since the
+peers would leave a second one idle. mosqito is timed on the middle of a few recordings, and its
+time is scaled up.
 """
 
+import multiprocessing
+import os
 from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -44,20 +49,33 @@ JOBS = (
 
 
 def measure() -> Iterator[Timing]:
-    """Times DEAM songs of 45 s, and a sample of acted utterances."""
-    songs = audio.find_audio(data_folder() / "deam")[:SONGS]
-    for domain, paths in (("music", songs), ("speech", utterances(UTTERANCES))):
-        clips = [audio.read(path) for path in paths]
-        together, chain_s = _ours(Psychoacoustic(), clips), 0.0
-        _check(clips[0])
-        for job in JOBS:
-            ours_s, compile_s = _ours(Psychoacoustic(job.features), clips)
-            peer_s = _theirs(job, clips)
-            chain_s += peer_s * job.in_chain
-            name = f"{' and '.join(job.features)}, {domain}"
-            yield Timing(name, job.peer, ours_s, peer_s, compile_s, job.target)
-        name, chain = f"all ten psychoacoustic, {domain}", "mosqito, Essentia, librosa and Praat"
-        yield Timing(name, chain, together[0], chain_s, together[1], 100)
+    """Times DEAM songs of 45 s, and a sample of acted utterances. Needs Linux, to pick a core."""
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {max(cores)})  # binds a new process, but no thread that JAX has started
+    try:
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+            songs = audio.find_audio(data_folder() / "deam")[:SONGS]
+            tables = list(
+                process.map(_timings, ("music", "speech"), (songs, utterances(UTTERANCES)))
+            )
+    finally:
+        os.sched_setaffinity(0, cores)
+    for table in tables:
+        yield from table
+
+
+def _timings(domain: str, paths: list[Path]) -> list[Timing]:
+    clips = [audio.read(path) for path in paths]
+    (all_s, all_compile_s), chain_s, timings = _ours(Psychoacoustic(), clips), 0.0, []
+    _check(clips[0])
+    for job in JOBS:
+        ours_s, compile_s = _ours(Psychoacoustic(job.features), clips)
+        peer_s = _theirs(job, clips)
+        chain_s += peer_s * job.in_chain
+        name = f"{' and '.join(job.features)}, {domain}"
+        timings.append(Timing(name, job.peer, ours_s, peer_s, compile_s, job.target))
+    name, chain = f"all ten psychoacoustic, {domain}", "mosqito, Essentia, librosa and Praat"
+    return [*timings, Timing(name, chain, all_s, chain_s, all_compile_s, 100)]
 
 
 def _ours(extractor: Psychoacoustic, clips: list[Audio]) -> tuple[float, float]:
