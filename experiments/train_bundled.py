@@ -1,0 +1,105 @@
+"""Trains the two ensembles that ship with jaxemo, and prints the scores in docs/model-card.md.
+
+    python -m experiments.train_bundled SONGS.csv [psychoacoustic] [whisper]
+
+SONGS.csv is a manifest of music rated from -1 to 1. The speech lies under $JAXEMO_DATA.
+"""
+
+import argparse
+import dataclasses
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from jaxemo import metrics
+from jaxemo.cli.configs import shipped
+from jaxemo.corpora import crema_d, custom, emodb, ravdess
+from jaxemo.corpora.corpus import DIMENSIONS, Corpus
+from jaxemo.corpora.joined import join_utterances
+from jaxemo.features.cache import Recipe, extract_all
+from jaxemo.features.psychoacoustic.levelled import Levelled
+from jaxemo.features.whisper import Whisper
+from jaxemo.files import data_folder
+from jaxemo.models.cells import SRN
+from jaxemo.models.regressor import Regressor
+from jaxemo.recordings.predict import BUNDLED_FOLDER
+from jaxemo.studies import checkpoint, continuous
+from jaxemo.studies.dataset import Dataset, Outcome
+from jaxemo.studies.job import SPEECH_BANDWIDTH
+from jaxemo.training.regression import Training
+
+EXTRACTORS = {"psychoacoustic": Levelled, "whisper": Whisper}
+TRAINING = Training(optimiser="adam", learning_rate=0.003, batch=16, epochs=200, patience=15)
+PROTOCOL = continuous.Protocol(TRAINING, folds=5, held_out_share=0.15, best=2, context=5)
+NET = Regressor(SRN(units=24), layers=1)
+TRIALS = 3
+
+
+def alone_and_joined(corpus: Corpus) -> Iterator[Corpus]:
+    """Yields half of the recordings as they are and half joined, since people bring both.
+
+    The emotion of an excerpt or an utterance is steady. Only joined ones teach how it changes.
+    """
+    join = partial(join_utterances, points=shipped("join", "default")["points"], seed=0)
+    order = np.random.default_rng(0).permutation(len(corpus.recordings))
+    one, other = (
+        corpus.with_recordings(corpus.recordings[at] for at in order[n::2]) for n in (0, 1)
+    )
+    forms = {
+        "alone": one
+        if corpus.scale
+        else join(one, seconds=1),  # which only rates each by its class
+        "joined": join(other, seconds=30),
+    }
+    cast = corpus.cast or corpus.name  # which keeps a speaker's two halves in one fold
+    for form, half in forms.items():
+        yield dataclasses.replace(half, name=f"{corpus.name} {form}", cast=cast)
+
+
+def heard(corpus: Corpus, recipe: Recipe) -> Dataset:
+    """Returns a corpus with its features."""
+    features = extract_all([each.path for each in corpus.recordings if each.path], recipe)
+    return Dataset(corpus, tuple(features), recipe.names)
+
+
+def scores(outcome: Outcome) -> pd.DataFrame:
+    """Returns each corpus's pooled scores, from the nets that never heard its song or speaker."""
+    curves, rows = outcome.details["curves"].dropna(), {}
+    for corpus, part in curves.groupby(curves.file.str.partition("/")[0]):
+        for dimension in DIMENSIONS:
+            pair = part[f"{dimension}_rating"].to_numpy(), part[dimension].to_numpy()
+            found = metrics.continuous_scores(*pair, pd.factorize(part.file)[0], span=2)
+            rows[corpus, dimension] = {
+                key: found[key] for key in ("pooled_r", "pooled_ccc", "rmse")
+            }
+    return pd.DataFrame(rows).T.unstack().swaplevel(axis=1)[list(DIMENSIONS)]
+
+
+def main() -> None:
+    """Replaces the named models, or both."""
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("songs", type=Path)
+    parser.add_argument("models", nargs="*", default=list(EXTRACTORS), help=", ".join(EXTRACTORS))
+    asked = parser.parse_args()
+    songs = custom.load(asked.songs, domain="music", scale=(-1, 1))
+    speech = [load(data_folder()) for load in (emodb.load, crema_d.load, ravdess.speech)]
+    corpora = [half for corpus in (songs, *speech) for half in alone_and_joined(corpus)]
+    print(*(each.summary() for each in corpora), sep="\n")
+    for name in asked.models:
+        recipe = Recipe(EXTRACTORS[name](), "second", SPEECH_BANDWIDTH)
+        pooled = continuous.pool(*(heard(each, recipe) for each in corpora))
+        outcome = continuous.run(pooled, model=NET, trials=TRIALS, protocol=PROTOCOL)
+        # Without the names of the recordings, every file gets the nets of all folds.
+        ensemble = dataclasses.replace(outcome.predictor, scored={})
+        model = checkpoint.Checkpoint(ensemble, recipe, recipe.extractor.version, {})
+        checkpoint.save(model, BUNDLED_FOLDER / name)
+        for marker in (BUNDLED_FOLDER / name).rglob("commit_success.txt"):
+            marker.write_text("")  # where Orbax notes the folder's absolute path
+        print(name, scores(outcome).round(2), sep="\n")
+
+
+if __name__ == "__main__":
+    main()
