@@ -3,7 +3,7 @@
 import os
 
 # XLA's CPU runtime dispatches each operation of a loop's step on its own, which for a dozen units
-# costs more than the arithmetic. A loop whose step touches fewer bytes than this becomes one kernel.
+# costs more than the arithmetic. A loop whose step touches fewer bytes than this is one kernel.
 # There is no way to ask for that per program, and XLA reads its flags when JAX first computes.
 _OPTION = "--xla_backend_extra_options"
 SMALL_LOOPS = f"{_OPTION}=xla_cpu_small_while_loop_byte_threshold=65536"

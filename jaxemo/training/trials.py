@@ -11,6 +11,7 @@ import jax
 import joblib
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
+from threadpoolctl import threadpool_limits
 
 from jaxemo.progress import track
 
@@ -57,7 +58,9 @@ def map_trials(
     lowered = _sharded(function, mesh).lower(chunk(0), shared)
     program = lowered.compile()
     starts = range(0, count, size)
-    with ThreadPoolExecutor(_threads(lowered, size * bytes_per_trial)) as pool:
+    threads = _threads(lowered, size * bytes_per_trial)
+    # With a trial on each core, BLAS's own threads would only spin beside them.
+    with threadpool_limits(1 if threads > 1 else None, "blas"), ThreadPoolExecutor(threads) as pool:
         running = pool.map(lambda start: jax.device_get(program(chunk(start), shared)), starts)
         results = list(track(running, "Running trials", len(starts)))
     return jax.tree.map(lambda *parts: np.concatenate(parts)[:count], *results)
