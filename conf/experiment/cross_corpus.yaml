@@ -2,6 +2,7 @@
 # Table 1 and Figs. 2 to 4 of Jiang et al. (2023), on open corpora.
 study:
   reduce: 150
+  calibrate: false  # only the checkpoints use it, and it costs three more fits
 
 hydra:
   mode: MULTIRUN

@@ -1,2 +1,2 @@
 _target_: jaxemo.models.svm.SVM
-cost: 1.0
+cost: 0.1  # C; docs/jiang2023.md says how it was chosen

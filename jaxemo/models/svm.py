@@ -37,10 +37,11 @@ class SVM(struct.PyTreeNode):
     """The settings of the linear SVM.
 
     Attributes:
-        cost: The weight of the loss against that of the margin, often called C.
+        cost: The weight of the loss against that of the margin, often called C. The default is
+            for rows of length 1, and low because a close fit to one corpus carries over badly.
     """
 
-    cost: float = 1.0
+    cost: float = 0.1
 
     @jax.jit
     def fit(self, rows: jax.Array, labels: jax.Array, mask: jax.Array) -> Hyperplanes:

@@ -174,7 +174,7 @@ class JDSC(Method):
         sides = block_diag(jnp.ones((len(labels), 1)), jnp.ones((len(guesses), 1)))
 
         def distance(group: jax.Array) -> jax.Array:
-            told = memberships(SVM().fit(rows, sides, group).scores(rows), group)
+            told = memberships(SVM(cost=1.0).fit(rows, sides, group).scores(rows), group)
             return jnp.trace(averaging(sides * group[:, None]) @ told) - 1
 
         members = jnp.vstack([labels, guesses]).T > 0
