@@ -6,9 +6,9 @@ from typing import ClassVar, Self
 import numpy as np
 
 from jaxemo.audio import Audio
+from jaxemo.features.level import at_one_level
 from jaxemo.features.psychoacoustic.extractor import Psychoacoustic
 from jaxemo.features.psychoacoustic.frames import Frames
-from jaxemo.features.whisper.extractor import _at_one_level
 
 # These span orders of magnitude. Below its knee a value counts as about 0.
 _KNEES = {"dissonance": 0.05, "flux": 1e-5, "centroid": 100.0}
@@ -27,7 +27,7 @@ class Levelled(Psychoacoustic):
 
     def frames(self, audio: Audio) -> dict[str, Frames]:
         """Returns each feature at its own rate, with the mask of where it is defined."""
-        frames = super().frames(Audio(_at_one_level(audio.samples), audio.rate))
+        frames = super().frames(Audio(at_one_level(audio.samples), audio.rate))
         for name in _KNEES.keys() & frames.keys():
             frames[name] = frames[name]._replace(
                 values=np.log1p(frames[name].values / _KNEES[name])

@@ -16,6 +16,7 @@ from scipy import ndimage
 from jaxemo.audio import Audio, limit_bandwidth, resample, whole_seconds
 from jaxemo.errors import JaxemoError
 from jaxemo.features.extractor import Extractor, Unit
+from jaxemo.features.level import LEVEL, at_one_level
 from jaxemo.features.whisper import weights
 from jaxemo.features.whisper.encoder import STRIDE, Encoder
 from jaxemo.features.whisper.spectrogram import HOP, RATE, cut_frames, log_mel
@@ -24,12 +25,10 @@ _FRAMES_PER_SECOND = RATE // HOP
 _PADDED_SECONDS = (2, 3, 4, 6, 8, 11, 16, 22, 30)  # each is one compilation, when first needed
 _LONGEST_WINDOW = _PADDED_SECONDS[-1]
 _BANDWIDTH = 7500  # above it, what is left at 16 kHz tells the resampler and not the sound
-_LEVEL = 0.1  # puts speech near 26 dB below full scale
 # A floor 35 dB down hides the recorder's own noise, and the rounding of a quiet 16-bit file.
-_NOISE = _LEVEL * 10 ** (-35 / 20)
-_PAUSE = 0.03 * _LEVEL  # the RMS of a frame in a pause, at most
+_NOISE = LEVEL * 10 ** (-35 / 20)
+_PAUSE = 0.03 * LEVEL  # the RMS of a frame in a pause, at most
 _PAUSE_MARGIN = _FRAMES_PER_SECOND // 10  # kept at each end of a pause
-_QUIETEST = 1e-7  # about one step of 24-bit audio
 _ONE_READER = threading.Lock()  # or each thread would read its own copy of the weights
 
 
@@ -125,20 +124,7 @@ class Whisper(Extractor):
 
 
 def _frames(audio: Audio) -> np.ndarray:
-    return cut_frames(_at_one_level(resample(limit_bandwidth(audio, _BANDWIDTH), RATE).samples))
-
-
-def _at_one_level(samples: np.ndarray) -> np.ndarray:
-    """Removes a waveform's offset and its gain.
-
-    The level is the mean amplitude weighted by amplitude. Pauses lower the RMS, but not this.
-    """
-    if len(samples) < 2:
-        return np.zeros(1, np.float32)
-    centred = samples - np.float32(samples.mean(dtype=float))
-    energy = np.einsum("t,t", centred, centred, dtype=float)
-    level = energy / max(np.abs(centred).sum(dtype=float), _QUIETEST)
-    return np.multiply(centred, _LEVEL / max(level, _QUIETEST), dtype=np.float32)
+    return cut_frames(at_one_level(resample(limit_bandwidth(audio, _BANDWIDTH), RATE).samples))
 
 
 def _outside_pauses(frames: np.ndarray) -> np.ndarray:
