@@ -1,10 +1,12 @@
 """Whisper's encoder on utterances, against transformers, which pads each to 30 s."""
 
+import copy
 from collections.abc import Iterator
 from pathlib import Path
 
 import jax
 import numpy as np
+import pandas as pd
 import torch
 import transformers
 
@@ -43,34 +45,52 @@ class Peer:
             self.states([_samples(path) for path in paths[first : first + PEER_BATCH]])
 
 
-def largest_errors(name: str, peer: Peer, samples: np.ndarray) -> np.ndarray:
-    """Returns each layer's largest absolute difference from the peer's, on 30 s of audio."""
-    expected = np.concatenate(peer.states([samples]))
+def check_agreement(name: str, peer: Peer, samples: np.ndarray) -> None:
+    """Holds every layer to the peer's, on 30 s of audio.
+
+    A few units reach 500, and float32 rounding alone moves them by more than the tolerance, in the
+    peer too. So the absolute check is in float64, and that in float32 is relative above 1.
+    """
     model = weights.find(name)
-    encoder = weights.read_encoder(model, tuple(range(len(expected))))
-    mel = log_mel(cut_frames(samples), encoder.bands)
+    encoder = weights.read_encoder(model, tuple(range(len(peer.encoder.layers) + 1)))
     parameters = weights.read_parameters(model, encoder)
-    states = jax.jit(encoder.apply)(parameters, mel, np.ones(len(mel), bool))
-    return np.abs(states - expected).max(axis=(1, 2))
+    mel = np.array(log_mel(cut_frames(samples), encoder.bands))
+    encode, mask = jax.jit(encoder.apply), np.ones(len(mel), bool)
+
+    single = np.concatenate(peer.states([samples]))
+    gap = np.abs(encode(parameters, mel, mask) - single)
+    with jax.enable_x64(), torch.inference_mode():
+        exact = copy.deepcopy(peer.encoder).double()
+        states = exact(torch.tensor(mel.T[None]).double(), output_hidden_states=True).hidden_states
+        double = np.concatenate(states)
+        errors = {
+            "float64": np.abs(encode(parameters, mel.astype(float), mask) - double).max(),
+            "float32 over 1 + |value|": (gap / (1 + np.abs(single))).max(),
+        }
+    layers = {
+        "float32": gap.max(axis=(1, 2)),
+        "over the tolerance": (gap > TOLERANCE).sum(axis=(1, 2)),
+        "its own rounding": np.abs(single - double).max(axis=(1, 2)),
+    }
+    print("Largest difference from transformers:", *(f"{k} {v:.1e};" for k, v in errors.items()))
+    print(pd.DataFrame(layers).rename_axis("layer").to_string(float_format="{:.1e}".format))
+    if not all(error <= TOLERANCE for error in errors.values()):
+        raise AssertionError(f"The encoder differs from transformers' by more than {TOLERANCE}")
 
 
 def measure() -> Iterator[Timing]:
-    """Checks the default layers against the peer's, then times both from files on all cores."""
+    """Checks the encoder against the peer's, then times both from files on all cores."""
     extractor, paths = Whisper(), utterances(UTTERANCES)
     peer = Peer(extractor.model)
     speech = np.concatenate([_samples(path) for path in paths[:30]])[: 30 * RATE]
-    errors = largest_errors(extractor.model, peer, speech)
-    print("Largest difference from transformers in each layer:", errors)
-    if not errors.max() <= TOLERANCE:
-        raise AssertionError(f"The encoder differs from transformers' by {errors.max():.1e}")
+    check_agreement(extractor.model, peer, speech)
 
     recipe = Recipe(extractor, "utterance")
     _, ours, compiling = cold_and_warm(lambda: in_threads(recipe.compute, paths))
     _, share = timed(lambda: peer.encode(paths[:PEER_UTTERANCES]))
     theirs = share * len(paths) / PEER_UTTERANCES
-    yield Timing(
-        f"whisper-base, {len(paths)} utterances", "transformers", ours, theirs, compiling, 5
-    )
+    name = f"whisper-base, {len(paths)} utterances"
+    yield Timing(name, "transformers", ours, theirs, compiling, 5)
 
 
 def _samples(path: Path) -> np.ndarray:
