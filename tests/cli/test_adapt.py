@@ -1,0 +1,92 @@
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import soundfile
+
+from tests.toys import write_tone
+
+PITCHES = {"Sad": 200, "angry": 1500}
+
+
+@pytest.fixture
+def adapt(jaxemo, monkeypatch):
+    """Runs the command with cheap features, on a source of tones and a quieter, higher target."""
+    from jaxemo.cli import configs
+
+    shipped, toy = configs.shipped, {"_target_": "tests.toys.Crossings"}
+    monkeypatch.setattr(
+        configs, "shipped", lambda *a, **k: toy if a[0] == "features" else shipped(*a, **k)
+    )
+    rng = np.random.default_rng(0)
+    for label, hertz in PITCHES.items():
+        for take in range(6):
+            pitches, gain = hertz * rng.uniform(0.9, 1.1, 2), rng.uniform(0.1, 0.3)
+            write_tone(Path(f"known/{label}/{take}.wav"), pitches[0], gain=gain)
+            write_tone(Path(f"new/{label} {take}, é.wav"), 1.2 * pitches[1], gain=gain / 2)
+    return lambda *more, target="new": jaxemo("adapt", "known", target, "--out", "out.csv", *more)
+
+
+def test_a_folder_is_labelled_and_the_saved_model_repeats_it(adapt, jaxemo):
+    adapt("--save", "model")
+    table = pd.read_csv("out.csv")
+    assert list(table) == ["file", "label", "p_anger", "p_sadness"]
+    assert table.label.tolist() == ["sadness"] * 6 + ["anger"] * 6
+    assert table.file[0] == "Sad 0, é.wav"
+    write_tone(Path("later.wav"), 1800)
+    jaxemo("predict", "new", "later.wav", "--model", "model", "--out", "again.csv")
+    again = pd.read_csv("again.csv").sort_values("file")
+    np.testing.assert_allclose(again.p_anger[1:], table.p_anger, atol=1e-5)
+    assert again.label.iloc[0] == "anger"
+
+
+def test_bad_and_silent_files_cost_only_their_own_rows(adapt):
+    adapt()
+    clean = pd.read_csv("out.csv")
+    soundfile.write("new/zero.wav", np.zeros(16000), 16000)
+    soundfile.write("new/nan.wav", np.full(16000, np.nan), 16000, "FLOAT")
+    Path("new/empty.wav").touch()
+    Path("known/Sad/text.wav").write_text("not audio")
+    with pytest.raises(SystemExit) as stop:
+        adapt()
+    assert all(name in stop.value.code for name in ("nan.wav", "empty.wav", "text.wav"))
+    table = pd.read_csv("out.csv")
+    pd.testing.assert_frame_equal(table[:12], clean)
+    assert table.iloc[12].fillna("").tolist() == ["zero.wav", "silence", "", ""]
+
+
+def test_the_targets_own_labels_are_not_read(adapt):
+    files = sorted(path.name for path in Path("new").iterdir())
+    tables = []
+    for labels in (["angry"] * 6 + ["sad"] * 6, ["other"] * 12):
+        pd.DataFrame({"file": files, "label": labels}).to_csv("new/list.csv", index=False)
+        adapt(target="new/list.csv")
+        tables.append(Path("out.csv").read_text())
+    assert tables[0] == tables[1]
+
+
+def test_shares_are_named_in_any_word_form(adapt):
+    adapt("--shares", "Angry=0")
+    assert set(pd.read_csv("out.csv").label) == {"sadness"}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--shares", "fear=0.5"], "share for fear"),
+        (["--classes", "sad,fear"], "two or more recordings of each of sad, fear"),
+        (["--classes", "sad"], "two or more classes"),
+        (["--save", "new"], "is not a checkpoint"),
+    ],
+)
+def test_what_cannot_work_is_refused(adapt, arguments, message):
+    with pytest.raises(SystemExit, match=message):
+        adapt(*arguments)
+    assert not Path("out.csv").exists()
+
+
+def test_the_output_cannot_replace_a_manifest(adapt):
+    Path("out.csv").write_text("file\nnew/Sad 0.wav\n")
+    with pytest.raises(SystemExit, match="would replace the manifest"):
+        adapt(target="./out.csv")
