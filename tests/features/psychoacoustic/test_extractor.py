@@ -15,9 +15,11 @@ ALL = Psychoacoustic()
 TUNE = sung([220, 262, 330, 294] * 5)
 
 
-def assert_alike(actual, expected):
+def assert_alike(actual, expected, but=()):
     """The tolerances that docs/psychoacoustic.md states."""
     for name, ours, theirs in zip(FEATURES, actual.T, expected.T, strict=True):
+        if name in but:
+            continue
         error = abs(ours - theirs)
         if name in ("melody", "prosody"):
             assert np.mean(error < 0.5) >= 0.9, name
@@ -39,6 +41,19 @@ def test_the_way_a_sound_is_saved_does_not_matter(request, tmp_path, name):
     expected = saved(44_100, 1, "FLOAT")
     assert_alike(saved(48_000, 1, "PCM_24"), expected)
     assert_alike(saved(44_100, 2, "PCM_16"), expected)
+
+
+@pytest.mark.parametrize("name", ["trumpet", "3436-172162", "Vibe_Ace"])
+def test_a_sound_that_fades_into_the_rounding_of_16_bits(clip, name):
+    audio = cut(resample(clip(name), RATE), 0, 30)
+    rounded = sound(np.floor(audio.samples * 2**15) / 2**15)
+    exact, changed = (ALL.per_second(each) for each in (audio, rounded))
+    heard = [2 * cut(audio, k, k + 1).samples.var() > 1e-4 for k in range(audio.seconds)]
+    centroid, melody = FEATURES.index("centroid"), FEATURES.index("melody")
+    error = abs(changed - exact)[heard]
+    assert error[:, centroid].max() <= 0.02 * exact[heard, centroid].max()
+    assert np.mean(error[:, melody] < 0.5) >= 0.8
+    assert_alike(changed, exact, but=("centroid", "melody"))
 
 
 @pytest.mark.parametrize("rate", [8000, 16_000])

@@ -31,16 +31,25 @@ def test_intensity_agrees_with_praat(clip, reader, floor):
 
 
 @pytest.mark.parametrize("reader", READERS)
-def test_pitch_agrees_with_praat(clip, reader):
+def test_intensity_is_near_that_of_praat_at_the_files_own_rate(clip, reader):
     pytest.importorskip("parselmouth")
-    audio = as_analysed(clip(reader))
+    expected = peers.praat_sound(clip(reader)).to_intensity(100)
+    level = praat.intensity(clip(reader), expected.xs())
+    np.testing.assert_allclose(level, expected.values[0], atol=0.15)
+
+
+@pytest.mark.parametrize("reader", READERS)
+@pytest.mark.parametrize(("own_rate", "flips", "share"), [(False, 2, 0.996), (True, 3, 0.995)])
+def test_pitch_agrees_with_praat(clip, reader, own_rate, flips, share):
+    pytest.importorskip("parselmouth")
+    audio = clip(reader) if own_rate else as_analysed(clip(reader))
     theirs, ours = peers.praat_sound(audio).to_pitch(0.01), praat.pitch(audio)
     expected = theirs.selected_array["frequency"]
     np.testing.assert_allclose(ours.times, theirs.xs())
-    assert np.sum(ours.valid != (expected > 0)) <= 2  # Praat refines peaks by sinc, not parabola
+    assert np.sum(ours.valid != (expected > 0)) <= flips  # Praat refines peaks by a sinc
     voiced = ours.valid & (expected > 0)
     cents = 1200 * np.log2(ours.values[voiced] / expected[voiced])
-    assert np.mean(abs(cents) < 10) >= 0.996
+    assert np.mean(abs(cents) < 10) >= share
 
 
 def test_sounding_erases_short_sounds_before_it_fills_short_pauses():
