@@ -1,6 +1,7 @@
 """The tables of docs/adapt.md: how well `adapt`'s recipe labels targets of many kinds.
 
     python -m experiments.adapt_accuracy development
+    python -m experiments.adapt_accuracy alike
     python -m experiments.adapt_accuracy held_out     # which needs all of CREMA-D
 
 Each target is a mask over one corpus, so that a pair compiles once for each size.
@@ -18,7 +19,7 @@ import pandas as pd
 from jaxemo import metrics
 from jaxemo.cli import compilation, configs
 from jaxemo.corpora.corpus import Corpus
-from jaxemo.corpora.labels import select_classes
+from jaxemo.corpora.labels import select_classes, select_speakers
 from jaxemo.features.cache import Recipe, extract_all
 from jaxemo.features.whisper import Whisper
 from jaxemo.files import data_folder
@@ -73,6 +74,7 @@ def targets(corpus: Rows, rng: np.random.Generator) -> Iterator[Target]:
             rows = dominated(labels, label, rng)
             yield Target("80% another class", rows)
             yield Target("80% another class, stated", rows, shares={CLASSES[label]: 0.8})
+    yield Target("all neutral", every[labels == NEUTRAL])
     for speaker in rng.permutation(np.unique(corpus.speakers))[: 2 * DRAWS]:
         yield Target("one speaker", every[corpus.speakers == speaker])
     for _ in range(5 * DRAWS):
@@ -115,7 +117,7 @@ def score_pair(source: Rows, corpus: Rows, method: Recommended) -> Iterator[dict
             "target": target.name,
             "accuracy": adapted["accuracy"],
             "uar": adapted["uar"],
-            "confidence": shares.max(axis=1).mean(),
+            "confidence": float(shares.max(axis=1).mean()),
             "unadapted accuracy": unadapted["accuracy"],
             "unadapted uar": unadapted["uar"],
         }
@@ -131,10 +133,18 @@ def pairs(part: str) -> Iterator[tuple[Corpus, Corpus]]:
     rest = crema.with_recordings(e for e in crema.recordings if e.speaker not in DEVELOPMENT_ACTORS)
     if part == "development":
         yield from itertools.permutations((emodb, speech, first), 2)
+    elif part == "alike":
+        yield from (halves(each) for each in (emodb, speech, first))
     elif not rest.recordings:
         raise SystemExit("held_out needs all 91 actors of CREMA-D in the data folder")
     else:  # no pair shares an actor
         yield from [(emodb, song), (first, song), (emodb, rest), (speech, rest)]
+
+
+def halves(corpus: Corpus) -> tuple[Corpus, Corpus]:
+    """Deals a corpus's speakers to a source and a target."""
+    speakers = sorted({each.speaker for each in corpus.recordings})
+    return select_speakers(corpus, speakers[::2]), select_speakers(corpus, speakers[1::2])
 
 
 def rows_of(corpus: Corpus, recipe: Recipe) -> Rows:
@@ -147,7 +157,7 @@ def rows_of(corpus: Corpus, recipe: Recipe) -> Rows:
 def main() -> None:
     """Prints the whole-corpus UAR of each pair, and the mean scores of each kind of target."""
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("part", choices=("development", "held_out"))
+    parser.add_argument("part", choices=("development", "alike", "held_out"))
     compilation.keep_compiled_programs()
     recipe, chosen = Recipe(Whisper(**WHISPER), "utterance", SPEECH_BANDWIDTH), parser.parse_args()
     method, corpora = Recommended(classes=CLASSES), list(pairs(chosen.part))

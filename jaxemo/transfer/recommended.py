@@ -19,7 +19,14 @@ from jaxemo.transfer.base import Domain, Fit, Method, Side
 from jaxemo.transfer.checks import check_counts, check_weights
 from jaxemo.transfer.linalg import centre, precise, reciprocal
 from jaxemo.transfer.ridge import Ridge, factorise
-from jaxemo.transfer.shares import Guesses, balance, prior_guesses, weigh_guesses, with_stated
+from jaxemo.transfer.shares import (
+    Guesses,
+    balance,
+    prior_guesses,
+    remoteness,
+    weigh_guesses,
+    with_stated,
+)
 
 _FOLDS = 5
 # With so many rows, the target's own evidence counts as much as the source's.
@@ -28,6 +35,8 @@ _ROWS_FOR_SELF_TRAINING = 30
 _ROWS_FOR_SPEAKER = 3
 # Scores of unit spread are multiplied by these before the softmax.
 _SOURCE_SHARPNESS, _OWN_SHARPNESS = 2.0, 3.0
+# Self-training is too sure of itself in another corpus, so log probabilities shrink by this share.
+_SOFTENING = 0.25
 _DISTILLING_PENALTY = 1e-3
 _LEAST_PROBABILITY = 1e-3
 
@@ -105,17 +114,19 @@ class Recommended(Method):
 
         classifier = factorise(known, weights, self.source_ridge).solve(outputs)
         held_out = _held_out(known, weights, outputs, source.speakers, self.source_ridge)
-        shift = scalings["source"](scalings["target"].mean) @ classifier
+        shift = scalings["source"](scalings["target"].mean)
+        remote = remoteness(known, labels, shift, target.mask.sum())
         stated = jnp.where(present, self._stated(len(present)), 0)
         guesses = prior_guesses(
             np.array([each == self.usual for each in self._names(len(present))])
         )
         guesses = weigh_guesses(
             guesses._replace(shares=with_stated(guesses.shares, stated)),
-            unknown @ classifier + shift,
+            (unknown + shift) @ classifier,
             target.mask,
             held_out=held_out,
             labels=labels,
+            remote=remote,
         )
         guesses = guesses._replace(shares=with_stated(guesses.shares, stated))
 
@@ -124,7 +135,8 @@ class Recommended(Method):
             factorise(*both, self.ridge), outputs, classifier, target.mask, guesses, self.rounds
         )
         weights, offsets = _distil(scalings["target"], target, probabilities, rough)
-        return Adapted(scalings, weights, jnp.where(stated == 0, -jnp.inf, offsets))
+        sure = 1 - _SOFTENING * remote
+        return Adapted(scalings, sure * weights, jnp.where(stated == 0, -jnp.inf, sure * offsets))
 
     def for_classes(self, classes: Sequence[str]) -> Self:
         """Notes the classes, to which `usual` and `shares` refer."""
