@@ -25,12 +25,16 @@ PEER_ITERATIONS = 2
 
 
 def measure() -> Iterator[Timing]:
-    """Times both methods at each size."""
+    """Times both methods at each size, and adds up those times."""
+    parts = []
     for rows, features in SIZES:
         source, labels, target = speech_like(rows, features)
         pair = [each.features - each.features.mean(axis=0) for each in (source, target)]
         scale = np.linalg.norm(np.vstack(pair)) / rows**0.5
-        yield from _compare([each / scale for each in pair], labels, f"{rows}x{features}")
+        parts += _compare([each / scale for each in pair], labels, f"{rows}x{features}")
+    seconds = np.sum([(each.ours_s, each.peer_s, each.compile_s) for each in parts], axis=0)
+    yield Timing("baselines", "skada", *seconds, target=5)
+    yield from parts
 
 
 def _compare(pair: list[np.ndarray], labels: np.ndarray, size: str) -> Iterator[Timing]:
