@@ -39,6 +39,10 @@ hydra:
   job_logging:
     root:
       level: WARNING
+  hydra_logging:
+    loggers:
+      fontTools:  # which would list every glyph of every PDF
+        level: WARNING
   callbacks:
     sweeps:
       _target_: jaxemo.cli.run.Sweeps

@@ -96,8 +96,6 @@ def main() -> None:
         ensemble = dataclasses.replace(outcome.predictor, scored={})
         model = checkpoint.Checkpoint(ensemble, recipe, recipe.extractor.version, {})
         checkpoint.save(model, BUNDLED_FOLDER / name)
-        for marker in (BUNDLED_FOLDER / name).rglob("commit_success.txt"):
-            marker.write_text("")  # where Orbax notes the folder's absolute path
         print(name, scores(outcome).round(2), sep="\n")
 
 

@@ -50,6 +50,8 @@ def save(checkpoint: Checkpoint, folder: Path) -> None:
         (draft / STRUCTURE).write_text(json.dumps(description))
         with ocp.StandardCheckpointer() as checkpointer:
             checkpointer.save(draft / "arrays", arrays)
+        for marker in draft.rglob("commit_success.txt"):
+            marker.write_text("")  # Orbax notes the user's path there, and checkpoints are shared
 
 
 def check_place(folder: Path) -> None:
