@@ -1,10 +1,11 @@
 import sys
 
+import numpy as np
 import pytest
 
 from jaxemo import cli
 from jaxemo.cli import compilation
-from tests.toys import clusters, write_manifest
+from tests.toys import clusters, write_manifest, write_tone
 
 
 @pytest.fixture
@@ -23,3 +24,15 @@ def pair(tmp_path):
     write_manifest(clusters("b", seed=2, shift=2.0), tmp_path / "phone.csv")
     corpora = ["source=custom", "source.path=studio.csv", "target=custom", "target.path=phone.csv"]
     return [*corpora, "features=precomputed", "trials=3"]
+
+
+@pytest.fixture
+def tones(tmp_path):
+    """Two corpora whose low tones are sad and whose high tones are angry."""
+    rng = np.random.default_rng(0)
+    for corpus, gain in (("studio", 0.3), ("phone", 0.05)):
+        for label, hertz in (("sad", 200), ("Angry", 1500)):
+            for take in range(6):
+                path = tmp_path / corpus / label / f"take {take}, é [1].wav"
+                write_tone(path, hertz * rng.uniform(0.8, 1.2), gain=gain * rng.uniform(0.8, 1.2))
+    return ["source=custom", "source.path=studio", "target=custom", "target.path=phone"]

@@ -10,18 +10,6 @@ from tests.toys import write_tone
 CROSSINGS = ["features=paralinguistic", "features._target_=tests.toys.Crossings"]
 
 
-@pytest.fixture
-def tones(tmp_path):
-    """Two corpora whose low tones are sad and whose high tones are angry."""
-    rng = np.random.default_rng(0)
-    for corpus, gain in (("studio", 0.3), ("phone", 0.05)):
-        for label, hertz in (("sad", 200), ("Angry", 1500)):
-            for take in range(6):
-                path = tmp_path / corpus / label / f"take {take}, é [1].wav"
-                write_tone(path, hertz * rng.uniform(0.8, 1.2), gain=gain * rng.uniform(0.8, 1.2))
-    return ["source=custom", "source.path=studio", "target=custom", "target.path=phone"]
-
-
 def test_features_has_a_row_for_each_second(jaxemo):
     write_tone(Path("in/a, b [c].WAV"), 1000, seconds=3)
     jaxemo("features", "in", "--option", "features=[centroid]", "--out", "out.csv")

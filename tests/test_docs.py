@@ -1,0 +1,100 @@
+"""The manual's examples run, its commands are accepted, and its links and names exist."""
+
+import importlib
+import importlib.util
+import re
+import shlex
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from jaxemo import cli
+from jaxemo.cli import commands, compilation, configs, job
+from tests.toys import write_tone
+
+ROOT = Path(__file__).parents[1]
+PAGES = {page.name: page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+every_page = pytest.mark.parametrize("name", PAGES)
+
+
+def blocks(name, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", PAGES[name].read_text("utf-8"), re.M | re.S)
+
+
+def shell_lines(name):
+    lines = "".join(blocks(name, "sh")).replace("\\\n", " ").splitlines()
+    words = (shlex.split(line, comments=True) for line in lines)
+    return [each[1:] if re.match(r"[A-Z_]+=", each[0]) else each for each in words if each]
+
+
+@pytest.fixture(autouse=True)
+def empty_folder(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "argv", sys.argv)
+    monkeypatch.setattr(compilation, "keep_compiled_programs", lambda: None)
+
+
+@pytest.mark.parametrize("name", [n for n in PAGES if blocks(n, "python") and n != "extending.md"])
+def test_python_examples_run(name):
+    exec(compile("\n".join(blocks(name, "python")), name, "exec"), {"__name__": "__main__"})
+
+
+def test_the_extensions_run_from_outside_the_package(monkeypatch, tmp_path):
+    for block in blocks("extending.md", "python") + blocks("extending.md", "yaml"):
+        (path := Path(block.partition("\n")[0].removeprefix("# "))).parent.mkdir(
+            parents=True, exist_ok=True
+        )
+        path.write_text(block)
+    monkeypatch.syspath_prepend(tmp_path)
+    write_tone(Path("song.mp3"), seconds=3)
+    for _, *arguments in shell_lines("extending.md"):
+        cli.main(arguments)
+    table = pd.read_csv(next(Path("outputs").glob("*/*/tables/1-uar.csv"))).iloc[0]
+    assert {"none", "meanless", "coral"} <= set(table.index)
+    assert pd.read_csv("curves.csv").arousal.notna().sum() == 3
+
+
+@pytest.mark.parametrize("name", [n for n in PAGES if shell_lines(n) and n != "extending.md"])
+def test_commands_are_accepted(name, monkeypatch):
+    """Stops short of the work, which needs corpora and time: see experiments/docs_commands.py."""
+    built = []
+    monkeypatch.setattr(commands, "report", lambda *_, **__: None)
+    monkeypatch.setattr(job, "run", lambda config, *_, **__: built.append(config))
+    for program, *arguments in shell_lines(name):
+        if program == "jaxemo" and arguments[0] != "run":
+            cli.parser().parse_args(arguments)
+        elif program == "jaxemo" and "--cfg" not in arguments:
+            built.clear()
+            cli.main(first_job(arguments))
+            assert built and configs.build(built[0]["study"]) and configs.build(built[0]["method"])
+        elif program == "python":
+            assert arguments[0] == "-m" and importlib.util.find_spec(arguments[1])
+        elif program == "make":
+            assert f"\n{arguments[0]}:" in (ROOT / "Makefile").read_text()
+
+
+def first_job(arguments):
+    """Keeps a preset's sweep short, and in this process."""
+    kept = [each for each in arguments if "launcher" not in each]
+    given = {each.partition("=")[0] for each in kept}
+    return kept + ["direction=forward"] * ("experiment" in given and "direction" not in given)
+
+
+@every_page
+def test_links_lead_somewhere(name):
+    page = PAGES[name]
+    for place, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        assert (target := page.parent / place if place else page).exists(), place
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8").lower(), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings]
+
+
+def test_every_name_in_the_reference_exists_and_is_documented():
+    rows = re.findall(r"^\| `(jaxemo[\w.]*)\.(\w+`.*?) \|", PAGES["api.md"].read_text(), re.M)
+    assert len(rows) > 30
+    for module, names in rows:
+        for each in re.findall(r"\w+", names):
+            assert getattr(importlib.import_module(module), each).__doc__, each
