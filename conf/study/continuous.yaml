@@ -18,6 +18,7 @@ study:
     batch: 1  # sequences in each update
     epochs: 2000  # at most
     patience: 20
+    shift: null  # the SD of a random offset to each training sequence's inputs, as by another microphone
   folds: null  # one for each of up to 12 speakers or pieces, and else 5
   held_out_share: 0.2  # of the training speakers or pieces, on which a blind run stops and selects
   best: 5  # trials in the ensemble

@@ -39,6 +39,8 @@ class Training(struct.PyTreeNode):
         batch: The number of sequences in each update.
         epochs: The most passes over the training sequences.
         patience: Training stops after so many epochs without a lower held-out loss.
+        shift: In each epoch, each training sequence's inputs are offset by noise of this SD, as by
+            another microphone. The net then leans less on fine contrasts. None adds nothing.
     """
 
     weight_range: float | None = WEIGHT_RANGE
@@ -49,6 +51,7 @@ class Training(struct.PyTreeNode):
     batch: int = struct.field(pytree_node=False, default=1)
     epochs: int = struct.field(pytree_node=False, default=2000)
     patience: int = 20
+    shift: float | None = None
 
     def check(self) -> None:
         """Raises a `JaxemoError`, before tracing, for a setting that cannot work."""
@@ -62,9 +65,10 @@ class Training(struct.PyTreeNode):
             ("weight_range", math.inf),
             ("learning_rate", math.inf),
             ("momentum", 1),
+            ("shift", math.inf),
         ):
             value = getattr(self, name)
-            unset = value is None and name == "weight_range"
+            unset = value is None and name in ("weight_range", "shift")
             if not unset and not (isinstance(value, int | float) and 0 <= value < limit):
                 raise JaxemoError(f"training.{name}={value} is not a number in [0, {limit})")
 
@@ -88,7 +92,7 @@ def train(
         net: Maps (time, features) to (time, outputs), with no look at later inputs.
         training: The settings.
     """
-    start_key, order_key = jax.random.split(key)
+    start_key, order_key, shift_key = jax.random.split(key, 3)
     # As one vector, the weights take the optimiser one operation instead of one for each layer.
     start, unravel = ravel_pytree(net.init(start_key, frames.inputs[:1]))
     if (limit := training.weight_range) is not None:  # one draw, which also compiles much faster
@@ -96,18 +100,20 @@ def train(
     optimiser = _OPTIMISERS[training.optimiser](training.learning_rate, training.momentum)
     loss = losses.LOSSES[training.loss]
 
-    def measure(weights: jax.Array, batch: Bucket) -> jax.Array:
+    def measure(weights: jax.Array, batch: Bucket, key: jax.Array | None = None) -> jax.Array:
         inputs, targets = batch.read(frames)
+        if key is not None and training.shift is not None:
+            inputs += training.shift * batch.noise(key, inputs.shape[-1])[:, None]
         return losses.sums(targets, _each(functools.partial(net.apply, unravel(weights)), inputs))
 
-    def objective(weights: jax.Array, batch: Bucket) -> tuple[jax.Array, jax.Array]:
-        sums = measure(weights, batch)
+    def objective(weights: jax.Array, batch: Bucket, key: jax.Array) -> tuple[jax.Array, jax.Array]:
+        sums = measure(weights, batch, key)
         rated = sums[0].max() / jnp.maximum((batch.lengths > 0).sum(), 1)
         return loss(sums) * jnp.minimum(rated, _MOST_FRAMES), sums
 
-    def update(carry: Any, batch: Bucket) -> Any:
+    def update(key: jax.Array, carry: Any, batch: Bucket) -> Any:
         weights, state, total = carry
-        gradient, sums = jax.grad(objective, has_aux=True)(weights, batch)
+        gradient, sums = jax.grad(objective, has_aux=True)(weights, batch, key)
         change, state = optimiser.update(gradient, state)
         return weights + change, state, total + sums
 
@@ -115,7 +121,8 @@ def train(
         key = jax.random.fold_in(order_key, number)
         batches = [each.shuffled(key).batches(training.batch) for each in taught]
         nothing = jnp.zeros((5, frames.targets.shape[1]), weights.dtype)
-        weights, state, seen = _visit(update, (weights, state, nothing), batches)
+        step = functools.partial(update, jax.random.fold_in(shift_key, number))
+        weights, state, seen = _visit(step, (weights, state, nothing), batches)
         batches = [each.batches(_HELD_OUT_BATCH) for each in held_out]
         unseen = _visit(lambda total, batch: total + measure(weights, batch), nothing, batches)
         return weights, state, jnp.stack([loss(seen), loss(unseen)])

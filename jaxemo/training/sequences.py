@@ -49,6 +49,11 @@ class Bucket(struct.PyTreeNode):
         spare = -len(self.starts) % size
         return jax.tree.map(lambda each: jnp.pad(each, (0, spare)).reshape(-1, size), self)
 
+    def noise(self, key: jax.Array, size: int) -> jax.Array:
+        """Returns (sequences, size) normal draws, on which order and padding have no effect."""
+        draw = jax.vmap(lambda start: jax.random.normal(jax.random.fold_in(key, start), (size,)))
+        return draw(self.starts)
+
     def shuffled(self, key: jax.Array) -> "Bucket":
         """Returns the sequences in a random order, on which padding has no effect."""
         draws = jax.vmap(lambda start: jax.random.uniform(jax.random.fold_in(key, start)))

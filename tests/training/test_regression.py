@@ -86,6 +86,15 @@ def test_empty_places_and_unrated_frames_teach_nothing():
     assert_same(fit(KEY, changed, (padded,), held_out, **settings), expected)
 
 
+def test_shifts_act_as_a_ridge_penalty():
+    inputs = np.random.default_rng(0).normal(size=(1000, 2)).astype(np.float32)
+    data = Frames(inputs, inputs), *split([10] * 100, 10)
+    training = Training(learning_rate=3e-4, epochs=6, shift=1.0)
+    trained = fit(KEY, *data, net=nn.Dense(2), training=training)
+    # With noise as strong as the signal, the best weight is 1 / (1 + 1).
+    np.testing.assert_allclose(trained.weights["params"]["kernel"], np.eye(2) / 2, atol=0.15)
+
+
 def test_an_lstm_learns_an_input_20_seconds_back_and_a_net_without_memory_does_not():
     rng, count, length = np.random.default_rng(0), 400, 26
     cues, times = rng.normal(size=(count, 2)), rng.integers(0, length - 20, count)
