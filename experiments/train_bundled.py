@@ -31,11 +31,15 @@ from jaxemo.studies.dataset import Dataset, Outcome
 from jaxemo.studies.job import SPEECH_BANDWIDTH
 from jaxemo.training.regression import Training
 
-EXTRACTORS = {"psychoacoustic": Levelled, "whisper": Whisper}
-TRAINING = Training(optimiser="adam", learning_rate=0.003, batch=16, epochs=200, patience=15)
+# Dissonance told the corpus and the pitch of the voice more than the emotion.
+FEATURES = tuple(name for name in Levelled().features if name != "dissonance")
+EXTRACTORS = {"psychoacoustic": partial(Levelled, FEATURES), "whisper": Whisper}
+TRAINING = Training(
+    optimiser="adam", learning_rate=0.003, batch=16, epochs=200, patience=15, shift=0.5
+)
 PROTOCOL = continuous.Protocol(TRAINING, folds=5, held_out_share=0.15, best=2, context=5)
 NET = Regressor(SRN(units=24), layers=1)
-TRIALS = 3
+TRIALS = 4
 
 
 def alone_and_joined(corpus: Corpus) -> Iterator[Corpus]:
