@@ -24,7 +24,7 @@ _PAD = 4
 _WINDOW, _SETTLING = 2048, 1024
 _FRAMING = Framing(WIDE_RATE, 2**15)
 _FRAMES = (_FRAMING.length - _WINDOW - 2 * _SETTLING) // HOP
-_PARTS = 4  # of a block's frames, so that the spectra of each stay in the processor's cache
+_PART = _FRAMES // 4  # frames whose spectra stay in the processor's cache
 
 # The equal-loudness filter of ReplayGain, before its high-pass.
 # fmt: off
@@ -59,8 +59,9 @@ def salience_peaks(audio: Audio) -> Peaks:
     """Returns the candidate pitches of each frame. Frame n is centred on sample n * HOP."""
     centres = np.arange(0, _FRAMING.samples(audio), HOP)
     counts, bins, saliences = [np.zeros(1, int)], [], []
-    for (segment,) in blocks(audio, centres[::_FRAMES] - _WINDOW // 2 - _SETTLING, _FRAMING):
-        table = np.asarray(_maxima(segment))
+    segments = blocks(audio, centres[::_FRAMES] - _WINDOW // 2 - _SETTLING, _FRAMING)
+    for (segment,), left in zip(segments, range(len(centres), 0, -_FRAMES), strict=True):
+        table = np.asarray(_maxima(segment, min(left, _FRAMES)))
         found = np.flatnonzero(table > 0)
         frame, pitch = np.divmod(found, table.shape[1])
         counts.append(np.bincount(frame, minlength=_FRAMES))
@@ -71,11 +72,15 @@ def salience_peaks(audio: Audio) -> Peaks:
 
 
 @jax.jit
-def _maxima(segment: jax.Array) -> jax.Array:
-    """Returns (frames, bins): salience at its local maxima, and 0 elsewhere."""
-    parts = _filtered_frames(segment).reshape(_PARTS, _FRAMES // _PARTS, -1)
-    salience = jax.lax.map(lambda frames: _salience(*_spectral_peaks(frames)), parts)
-    salience = salience.reshape(_FRAMES, _BINS)
+def _maxima(segment: jax.Array, wanted: int) -> jax.Array:
+    """Returns (frames, bins): salience at its local maxima, else 0, in at least `wanted` frames."""
+    parts = _filtered_frames(segment).reshape(-1, _PART, _WINDOW // _DECIMATION)
+
+    def fill(part: int, salience: jax.Array) -> jax.Array:
+        return salience.at[part].set(_salience(*_spectral_peaks(parts[part])))
+
+    empty = jnp.zeros((len(parts), _PART, _BINS), parts.dtype)
+    salience = jax.lax.fori_loop(0, -(-wanted // _PART), fill, empty).reshape(_FRAMES, _BINS)
     around = jnp.pad(salience, ((0, 0), (1, 1)))
     return jnp.where((salience > around[:, :-2]) & (salience >= around[:, 2:]), salience, 0)
 
