@@ -100,11 +100,12 @@ def _autocorrelation_matrix() -> np.ndarray:
 
 def _summation_matrix() -> np.ndarray:
     """Maps a magnitude spectrum to the weighted sum of each trial F0's harmonics."""
-    return sum(
+    harmonics = [
         _COMPRESSION**k
         * np.maximum(0, 1 - np.abs(_HERTZ[:, None] - (k + 1) * 2**_OCTAVES) / _HERTZ[1])
         for k in range(_HARMONICS)
-    )
+    ]
+    return np.sum(harmonics, axis=0)
 
 
 def _unvoiced_strength(level: np.ndarray) -> np.ndarray:

@@ -36,8 +36,9 @@ _THRESHOLD_DB = {  # by Bark
     10: 2.5, 12: 1.7, 13.3: 0, 15: -2.5, 16: -4, 17: -3.7, 18: -1.5, 19: 1.4, 20: 3.8, 21: 5,
     22: 7.5, 23: 15, 24: 48, 24.5: 60, 25: 130,
 }
-_TAIL = {290: .4, 348: .3, 415: .2, 500: .1, 645: 0}
-_BEAT_WEIGHTS = [  # a number of channels, and their weight by the rate of beating in Hz
+_TAIL: dict[float, float] = {290: .4, 348: .3, 415: .2, 500: .1, 645: 0}
+# A number of channels, and their weight by the rate of beating in Hz.
+_BEAT_WEIGHTS: list[tuple[int, dict[float, float]]] = [
     (4, {0: 0, 17: .8, 23: .95, 25: .975, 32: 1, 37: .975, 48: .9, 67: .8, 90: .7, 114: .6, 171: .4,
          206: .3, 247: .2, 294: .1, 358: 0}),
     (11, {0: 0, 32: .8, 43: .95, 56: 1, 69: .975, 92: .9, 120: .8, 142: .7, 165: .6, 231: .4,

@@ -93,7 +93,7 @@ def pitch(
     lowest = RATE / (length // 3 + 1.5)  # where a peak passes the last whole lag that Praat tries
     settings = lowest, ceiling, voicing, switch_cost * 0.01 / step, _JUMP_COST * 0.01 / step, peak
     windows = _windows(length, int(RATE / floor), size)
-    analysis = jax.device_put(_Analysis(*windows, *map(float, settings)))
+    analysis = jax.device_put(_Analysis._make([*windows, *map(float, settings)]))
 
     starts = np.floor(times * RATE - 0.5).astype(int) + 1 - length // 2
     state, results = np.zeros((2, _CANDIDATES + 1), np.float32), []

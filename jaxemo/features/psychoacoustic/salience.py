@@ -120,7 +120,7 @@ def _salience(hertz: jax.Array, amplitudes: jax.Array) -> jax.Array:
     origins = np.repeat(_SPREAD + width * np.arange(len(hertz)), hertz.shape[1])
 
     # With more than one axis, building a scatter's indices takes XLA longer than the scatter.
-    def add(table: jax.Array, harmonic: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, None]:
+    def add(table: jax.Array, harmonic: tuple) -> tuple[jax.Array, None]:
         interval, weight = harmonic
         bins = jnp.floor(places - interval).astype(np.int32)
         index = jnp.where((bins >= 0) & (bins < _BINS + _SPREAD), origins + bins, len(table))
@@ -130,4 +130,5 @@ def _salience(hertz: jax.Array, amplitudes: jax.Array) -> jax.Array:
     table, _ = jax.lax.scan(add, jnp.zeros(len(hertz) * width, amplitudes.dtype), each)
     padded = table.reshape(len(hertz), width)
     weights = np.sin(np.pi * np.arange(2 * _SPREAD) / (2 * _SPREAD)) ** 2
-    return sum(weight * padded[:, at : at + _BINS] for at, weight in enumerate(weights.tolist()))
+    shifted = (weight * padded[:, at : at + _BINS] for at, weight in enumerate(weights.tolist()))
+    return jnp.asarray(sum(shifted))

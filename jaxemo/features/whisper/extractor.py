@@ -36,12 +36,12 @@ class Moments(NamedTuple):
     """The encoder's states in each second.
 
     Attributes:
-        count: (seconds, 1, 1) steps.
+        steps: (seconds, 1, 1) how many states there are.
         mean: (seconds, layers, width).
         variance: (seconds, layers, width).
     """
 
-    count: np.ndarray
+    steps: np.ndarray
     mean: np.ndarray
     variance: np.ndarray
 
@@ -75,7 +75,7 @@ class Whisper(Extractor):
             )
         if not np.iterable(self.layers):
             raise JaxemoError(f"layers must be a list, such as [2,3], not {self.layers!r}")
-        files = weights.find(str(self.model))
+        files = self._files
         if self.fingerprint not in ("", files.fingerprint):
             raise JaxemoError(f"{files.name} no longer holds the weights that made these features")
         settings = {
@@ -85,8 +85,15 @@ class Whisper(Extractor):
         }
         for name, value in settings.items():
             object.__setattr__(self, name, value)
-        object.__setattr__(self, "_files", files)
-        object.__setattr__(self, "_encoder", weights.read_encoder(files, self.layers))
+        _ = self._encoder  # refuses layers that the model lacks
+
+    @functools.cached_property
+    def _files(self) -> weights.Model:
+        return weights.find(str(self.model))
+
+    @functools.cached_property
+    def _encoder(self) -> Encoder:
+        return weights.read_encoder(self._files, self.layers)
 
     def names(self, unit: Unit) -> tuple[str, ...]:
         """Returns names such as ``layer2_mean_0``: by layer, then by statistic, then by unit."""

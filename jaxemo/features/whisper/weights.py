@@ -67,7 +67,8 @@ def read_encoder(model: Model, layers: tuple[int, ...]) -> Encoder:
     path = model.folder / _CONFIG
     try:
         config = json.loads(path.read_bytes())
-        encoder = Encoder(**{size: int(config[key]) for size, key in _SIZES.items()}, layers=layers)
+        sizes: dict[str, Any] = {size: int(config[key]) for size, key in _SIZES.items()}
+        encoder = Encoder(**sizes, layers=layers)
     except (ValueError, KeyError, TypeError) as error:
         raise JaxemoError(f"{path} does not describe a Whisper model: {error!r}") from error
     known = all(type(layer) is int and 0 <= layer <= encoder.depth for layer in layers)
