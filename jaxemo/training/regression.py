@@ -92,6 +92,7 @@ def train(
         net: Maps (time, features) to (time, outputs), with no look at later inputs.
         training: The settings.
     """
+    frames, taught, held_out = jax.tree.map(jnp.asarray, (frames, taught, held_out))
     start_key, order_key, shift_key = jax.random.split(key, 3)
     # As one vector, the weights take the optimiser one operation instead of one for each layer.
     start, unravel = ravel_pytree(net.init(start_key, frames.inputs[:1]))
