@@ -201,7 +201,10 @@ def test_a_film_needs_one_sound_track(tmp_path, tracks, cause):
 @pytest.mark.parametrize(
     ("suffix", "options"),
     [
-        *[(each, {}) for each in ".wav .flac .ogg .opus .aiff .au .caf .w64".split()],
+        *[
+            (each, {})
+            for each in [".wav", ".flac", ".ogg", ".opus", ".aiff", ".au", ".caf", ".w64"]
+        ],
         *[(each, {}) for each in (".mp3", ".m4a", ".webm")],
         (".wav", {"format": "RF64"}),
         (".sph", {"format": "NIST"}),

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+import yaml
 
 from jaxemo import cli
 from jaxemo.cli import commands, compilation, configs, job
@@ -51,8 +52,8 @@ def test_the_extensions_run_from_outside_the_package(monkeypatch, tmp_path):
     write_tone(Path("song.mp3"), seconds=3)
     for _, *arguments in shell_lines("extending.md"):
         cli.main(arguments)
-    table = pd.read_csv(next(Path("outputs").glob("*/*/tables/1-uar.csv"))).iloc[0]
-    assert {"none", "meanless", "coral"} <= set(table.index)
+    table = pd.read_csv(next(Path("outputs").glob("*/*/tables/1-uar.csv")))
+    assert set(table.method) == {"none", "meanless", "coral"}
     assert pd.read_csv("curves.csv").arousal.notna().sum() == 3
 
 
@@ -67,7 +68,7 @@ def test_commands_are_accepted(name, monkeypatch):
             cli.parser().parse_args(arguments)
         elif program == "jaxemo" and "--cfg" not in arguments:
             built.clear()
-            cli.main(first_job(arguments))
+            cli.main(shortened(arguments))
             assert built and configs.build(built[0]["study"]) and configs.build(built[0]["method"])
         elif program == "python":
             assert arguments[0] == "-m" and importlib.util.find_spec(arguments[1])
@@ -75,18 +76,22 @@ def test_commands_are_accepted(name, monkeypatch):
             assert f"\n{arguments[0]}:" in (ROOT / "Makefile").read_text()
 
 
-def first_job(arguments):
-    """Keeps a preset's sweep short, and in this process."""
-    kept = [each for each in arguments if "launcher" not in each]
-    given = {each.partition("=")[0] for each in kept}
-    return kept + ["direction=forward"] * ("experiment" in given and "direction" not in given)
+def shortened(arguments):
+    """Keeps a run in this process, and to the first of each value that its preset sweeps."""
+    given, swept = dict(each.split("=", 1) for each in arguments if "=" in each), {}
+    if "experiment" in given:
+        preset = yaml.safe_load((ROOT / f"conf/experiment/{given['experiment']}.yaml").read_text())
+        swept = preset.get("hydra", {}).get("sweeper", {}).get("params", {})
+    first = [f"{key}={values.split(',')[0]}" for key, values in swept.items() if key not in given]
+    return [each for each in arguments if "launcher" not in each] + first
 
 
 @every_page
 def test_links_lead_somewhere(name):
     page = PAGES[name]
     for place, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
-        assert (target := page.parent / place if place else page).exists(), place
+        target = page.parent / place if place else page
+        assert target.exists(), place
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text("utf-8").lower(), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings]

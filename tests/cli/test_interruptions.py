@@ -8,11 +8,11 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from jaxemo.features.cache import Recipe
 from jaxemo.studies import checkpoint
-from tests.toys import Crossings
 
-ROOT = Path(__file__).parents[2]
-JOBS = ["-m", "features._target_=tests.toys.Crossings", "method=none", "model=nearest", "trials=2"]
+FEATURES = ["features=psychoacoustic", "features.features=[centroid]"]
+JOBS = ["-m", *FEATURES, "method=none", "model=nearest", "trials=2"]
 # Ends the process, with no cleaning up, on some call of a function.
 KILLED = """
 import os, sys, itertools
@@ -37,7 +37,6 @@ def test_a_multirun_that_is_killed_at_each_stage_ends_as_if_it_never_was(
     jaxemo(*arguments, "hydra.sweep.dir=whole")
 
     monkeypatch.setenv("JAXEMO_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setenv("PYTHONPATH", str(ROOT))
     for function, survived in [
         ("numpy.savez", 10),
         ("jaxemo.studies.categorical.study.fit_heads", 0),
@@ -49,7 +48,7 @@ def test_a_multirun_that_is_killed_at_each_stage_ends_as_if_it_never_was(
         jaxemo("report", "out", "--out", "early")
 
     first_job = Path("out/0/results.csv").stat().st_mtime_ns
-    monkeypatch.setattr(Crossings, "per_utterance", lambda *_: pytest.fail("extracted again"))
+    monkeypatch.setattr(Recipe, "compute", lambda *_: pytest.fail("extracted again"))
     jaxemo(*arguments, "hydra.sweep.dir=out")
     assert Path("out/0/results.csv").stat().st_mtime_ns == first_job
     for name in ("results.csv", "1/predictions.csv"):
