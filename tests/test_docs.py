@@ -3,31 +3,18 @@
 import importlib
 import importlib.util
 import re
-import shlex
 import sys
 from pathlib import Path
 
 import pandas as pd
 import pytest
-import yaml
 
+from experiments.docs_commands import PAGES, ROOT, blocks, shell_lines, shortened
 from jaxemo import cli
 from jaxemo.cli import commands, compilation, configs, job
 from tests.toys import write_tone
 
-ROOT = Path(__file__).parents[1]
-PAGES = {page.name: page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
 every_page = pytest.mark.parametrize("name", PAGES)
-
-
-def blocks(name, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", PAGES[name].read_text("utf-8"), re.M | re.S)
-
-
-def shell_lines(name):
-    lines = "".join(blocks(name, "sh")).replace("\\\n", " ").splitlines()
-    words = (shlex.split(line, comments=True) for line in lines)
-    return [each[1:] if re.match(r"[A-Z_]+=", each[0]) else each for each in words if each]
 
 
 @pytest.fixture(autouse=True)
@@ -74,16 +61,6 @@ def test_commands_are_accepted(name, monkeypatch):
             assert arguments[0] == "-m" and importlib.util.find_spec(arguments[1])
         elif program == "make":
             assert f"\n{arguments[0]}:" in (ROOT / "Makefile").read_text()
-
-
-def shortened(arguments):
-    """Keeps a run in this process, and to the first of each value that its preset sweeps."""
-    given, swept = dict(each.split("=", 1) for each in arguments if "=" in each), {}
-    if "experiment" in given:
-        preset = yaml.safe_load((ROOT / f"conf/experiment/{given['experiment']}.yaml").read_text())
-        swept = preset.get("hydra", {}).get("sweeper", {}).get("params", {})
-    first = [f"{key}={values.split(',')[0]}" for key, values in swept.items() if key not in given]
-    return [each for each in arguments if "launcher" not in each] + first
 
 
 @every_page
