@@ -1,5 +1,6 @@
 """The tables of the categorical study: Table 1 of Jiang et al. (2023), with its uncertainty."""
 
+import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -82,7 +83,7 @@ def _estimates(
     """Yields each task's estimate and its baseline's, then their means if the row is complete."""
     own = [uncertainty.estimate(each.own, metric) for each in row.values()]
     base = [uncertainty.estimate(each.baseline, metric) for each in row.values() if each.baseline]
-    yield from zip(row, own, base or [None] * len(own), strict=True)
+    yield from itertools.zip_longest(row, own, base)
     if len(row) == tasks > 1:
         yield MEAN, uncertainty.mean(own), uncertainty.mean(base) if base else None
 

@@ -116,7 +116,7 @@ def _tsne(entry: Entry, figure: Figure) -> None:
         for place, label in enumerate(sorted(set(rows.label))):
             for side, marker in (("source", "."), ("target", "x")):
                 if len(shown := points[(rows.label == label) & (rows.side == side)]):
-                    style = {"color": COLOURS[place % len(COLOURS)], "markersize": 4}
-                    axes.plot(*shown.T, marker, label=f"{label}, {side}", **style)
+                    colour = COLOURS[place % len(COLOURS)]
+                    axes.plot(*shown.T, marker, label=f"{label}, {side}", color=colour, ms=4)
         axes.set(xticks=[], yticks=[])
     legend(figure)

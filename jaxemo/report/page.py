@@ -27,7 +27,8 @@ _ORACLE = (
 
 def merge(folders: Sequence[str | Path], out: str | Path) -> Page:
     """Writes one report, with all its tables and figures, of the runs in or under the folders."""
-    runs, failures, out = [], {}, Path(out)
+    runs, out = [], Path(out)
+    failures: dict[str, str] = {}
     for folder in map(Path, folders):
         found, failed = run_folder.find(folder)
         if not (found or failed):

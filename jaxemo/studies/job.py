@@ -154,7 +154,7 @@ def _for_study(corpus: Corpus, job: Job) -> Corpus:
     lengths = [len(each.ratings) for each in corpus.recordings if each.ratings is not None]
     if lengths:
         has_speakers = any(each.speaker for each in corpus.recordings)
-        utterances = has_speakers and np.median(lengths) < _UTTERANCE_SECONDS
+        utterances = has_speakers and float(np.median(lengths)) < _UTTERANCE_SECONDS
     else:
         utterances = any(each.label for each in corpus.recordings)
     if not (utterances and job.join and job.extractor):

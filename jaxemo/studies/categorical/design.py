@@ -85,7 +85,7 @@ def class_numbers(dataset: Dataset, protocol: Protocol) -> np.ndarray:
 
 def _domain(dataset: Dataset) -> Domain:
     features = np.stack(dataset.features).astype(np.float32)
-    return Domain(features, np.ones(len(features), bool), dataset.speaker_ids())
+    return Domain._make((features, np.ones(len(features), bool), dataset.speaker_ids()))
 
 
 def _people(dataset: Dataset, side: str) -> np.ndarray:

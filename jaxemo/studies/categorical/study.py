@@ -76,7 +76,7 @@ def run(
 
     fronts, baseline = _fronts_and_baseline(plan, SVM() if model is None else model)
     labels = class_numbers(target, protocol)
-    result, searched = baseline, []
+    result, searched = baseline, list[float]()
     for setting in track(settings, f"Fitting {type(method).__name__}", len(settings)):
         if not isinstance(method, NoTransfer):
             fitted = method.replace(**setting)
@@ -170,11 +170,11 @@ def _sharpness(result: Result, plan: Design) -> float:
 def _ensemble(target: Dataset, plan: Design, *, fronts: Front, result: Result) -> Ensemble:
     if _broken(result):
         raise JaxemoError("The method gave scores that are not finite: try smaller weights")
-    stages = jax.tree.map(lambda each: each[: len(plan.tested)], (fronts, result.head))
+    fronts, heads = jax.tree.map(lambda each: each[: len(plan.tested)], (fronts, result.head))
     classes = tuple(plan.data.plan.protocol.classes)
     names = tuple(each.name for each in target.corpus.recordings)
     sharpness = _sharpness(result, plan)
-    return Ensemble(*stages, classes, sharpness, names, target.speaker_ids(), plan.tested)
+    return Ensemble(fronts, heads, classes, sharpness, names, target.speaker_ids(), plan.tested)
 
 
 def _outcome(
