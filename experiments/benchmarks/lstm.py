@@ -132,7 +132,7 @@ class _Step(nn.Module):
 
 
 class _PlainNet(nn.Module):
-    """The same peephole net, differentiated by JAX's own rule for a scan."""
+    """The same peephole net, under Flax's own scan."""
 
     @nn.compact
     def __call__(self, inputs: jax.Array) -> jax.Array:

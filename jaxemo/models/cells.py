@@ -64,7 +64,7 @@ class LSTM(Cell):
         output, memory = state
         recurrent = self.param("recurrent", small_uniform, (self.units, 4 * self.units))
         peepholes = self.param("peepholes", small_uniform, (3, self.units))
-        write, keep, content, read = jnp.split(drive + output @ recurrent, 4)
+        write, keep, content, read = (drive + output @ recurrent).reshape(4, -1)
         write = nn.sigmoid(write + peepholes[0] * memory)  # Eq. 1
         keep = nn.sigmoid(keep + peepholes[1] * memory)  # Eq. 2
         memory = write * jnp.tanh(content) + keep * memory  # Eq. 3
