@@ -2,12 +2,15 @@
 
 import hashlib
 import os
+import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import platformdirs
+
+from jaxemo.errors import JaxemoError
 
 
 def cache_folder() -> Path:
@@ -26,16 +29,30 @@ def digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def check_writable(path: Path, *, folder: bool = False) -> None:
+    """Refuses a place where a file, or a folder, cannot be written. Call it before long work."""
+    place = path.resolve()
+    nearest = next(each for each in (place, *place.parents) if each.exists())
+    if nearest.is_dir() != (folder or nearest != place):
+        kind = "folder" if nearest.is_dir() else "file"
+        raise JaxemoError(f"Cannot write {path}: {nearest} is a {kind}")
+    if not os.access(nearest, os.W_OK):
+        raise JaxemoError(f"Cannot write {path}: {nearest} is read-only")
+
+
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Yields a scratch path, which takes the place of ``path`` only if the block succeeds.
 
     Readers never see a part of the new content. The scratch path may be made a file or a folder.
     """
+    path = path.resolve()  # a link stays a link
     path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".partial-") as scratch:
         draft = Path(scratch) / path.name
         yield draft
+        if path.exists():  # what was private stays private
+            shutil.copymode(path, draft)
         if draft.is_dir() and path.is_dir():  # a rename cannot replace a folder that has content
             path.rename(Path(scratch) / f"{path.name}.earlier")
         draft.replace(path)

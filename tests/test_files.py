@@ -20,3 +20,15 @@ def test_text_stays_text_in_a_spreadsheet_and_comes_back_unchanged(tmp_path):
     assert written.file[:4].tolist() == ["'=1+1", "'+cmd", "'-x.wav", "'@SUM(A1)"]
     assert (written.value == -1.5).all()
     assert read_csv(tmp_path / "t.csv", ["file"]).file.tolist() == names
+
+
+def test_an_overwrite_keeps_a_link_and_a_private_mode(tmp_path):
+    (real := tmp_path / "real.csv").touch(0o600)
+    (link := tmp_path / "link.csv").symlink_to(real)
+    with atomic(link) as draft:
+        draft.write_text("new")
+    assert (link.is_symlink(), real.read_text(), real.stat().st_mode & 0o777) == (
+        True,
+        "new",
+        0o600,
+    )

@@ -1,6 +1,6 @@
 """Audio files in, mono float32 waveforms out."""
 
-from jaxemo.audio.folders import LOSSLESS_SUFFIXES, SUFFIXES, find_audio, find_files
+from jaxemo.audio.folders import LOSSLESS_SUFFIXES, SUFFIXES, find_audio, find_files, passed_over
 from jaxemo.audio.limits import MAX_CHANNELS, MAX_HOURS, MAX_SAMPLES, RATES
 from jaxemo.audio.reading import check_all, duration, fault, read, sample_rate
 from jaxemo.audio.waveform import Audio, limit_bandwidth, resample, whole_seconds
@@ -19,6 +19,7 @@ __all__ = [
     "find_audio",
     "find_files",
     "limit_bandwidth",
+    "passed_over",
     "read",
     "resample",
     "sample_rate",

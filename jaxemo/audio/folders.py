@@ -1,5 +1,6 @@
 """Finding the audio in a folder."""
 
+import collections
 import os
 from pathlib import Path
 
@@ -15,6 +16,14 @@ _CLUTTER = (".", "__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Informatio
 def find_audio(folder: Path) -> list[Path]:
     """Lists the audio among what `find_files` lists."""
     return [path for path in find_files(folder) if path.suffix.lower() in SUFFIXES]
+
+
+def passed_over(folder: Path) -> list[str]:
+    """Returns a note that counts the files that `find_audio` does not list, if there are any."""
+    suffixes = (path.suffix.lower() or "without a suffix" for path in find_files(folder))
+    counts = collections.Counter(each for each in suffixes if each not in SUFFIXES)
+    words = ", ".join(f"{count} {suffix}" for suffix, count in counts.most_common())
+    return [f"{folder.resolve().name}: not taken for audio: {words}."] if counts else []
 
 
 def find_files(folder: Path) -> list[Path]:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from jaxemo.errors import JaxemoError, raise_together
-from jaxemo.files import data_folder
+from jaxemo.files import check_writable, data_folder
 
 if TYPE_CHECKING:
     from jaxemo.features.extractor import Unit
@@ -36,6 +36,7 @@ def features(
     from jaxemo.recordings.features import features
 
     compilation.keep_compiled_programs()
+    _check_out(out, audio)
     extractor = configs.build(configs.shipped("features", name, options))
     per = per or ("second" if name == "psychoacoustic" else "utterance")
     _finish(features(audio, extractor, per=per, bandwidth=bandwidth), out)
@@ -49,6 +50,9 @@ def predict(
     from jaxemo.recordings.predict import load_model, predict
 
     compilation.keep_compiled_programs()
+    _check_out(out, audio)
+    if plot:
+        check_writable(plot, folder=True)
     for module in modules:
         try:
             importlib.import_module(module)
@@ -80,18 +84,22 @@ def adapt(
 ) -> None:
     """Writes labels for the target's recordings, and saves the model if asked."""
     from jaxemo.cli import compilation, configs
-    from jaxemo.recordings.adapt import WHISPER, adapt
+    from jaxemo.recordings.adapt import FEWEST_FOR_A_MODEL, WHISPER, adapt
     from jaxemo.studies import categorical, checkpoint
 
     compilation.keep_compiled_programs()
-    if out.exists() and any(Path(p).exists() and out.samefile(p) for p in (source, target)):
-        raise JaxemoError(f"--out would replace the manifest {out}: name another file")
+    _check_out(out, [Path(source), Path(target)])
     if save:
         checkpoint.check_place(save)
+        if out.resolve().is_relative_to(save.resolve()):
+            raise JaxemoError(f"--out lies in {save}, which must hold the model alone")
     corpora = [configs.corpus(each, data_root or data_folder()) for each in (source, target)]
     usual = categorical.Protocol().classes if configs.is_named(source) else ()
     extractor = configs.build(configs.shipped("features", "whisper", options, defaults=WHISPER))
     batch, model = adapt(*corpora, classes=classes or usual, shares=shares, extractor=extractor)
+    if save and not model:
+        unsaved = f"{save}: a model needs {FEWEST_FOR_A_MODEL} or more different recordings"
+        batch = batch._replace(problems=(*batch.problems, unsaved))
     try:
         _finish(batch, out)
     finally:
@@ -104,6 +112,12 @@ def download(corpus: str, *, data_root: Path | None) -> None:
     from jaxemo.corpora.download import download
 
     print(download(corpus, data_root or data_folder()))
+
+
+def _check_out(out: Path, inputs: Sequence[Path]) -> None:
+    check_writable(out)
+    if out.exists() and any(each.exists() and out.samefile(each) for each in inputs):
+        raise JaxemoError(f"--out would replace the input {out}: name another file")
 
 
 def _finish(batch: "Batch", out: Path) -> None:

@@ -27,7 +27,10 @@ def run(config: Config, folder: Path, *, alone: bool) -> None:
         outcome, fitted = study.run(job, prepared)
         names = config["names"] | {name: config[name] for name in ("normalise", "selection")}
         names |= {"source": job.source.name, "target": (job.target or job.source).name}
-        saving.write(folder, outcome, fitted, prepared=prepared, keys=names, config=config)
+        loaded = {side: corpus for side in ("source", "target") if (corpus := getattr(job, side))}
+        saving.write(
+            folder, outcome, fitted, prepared=prepared, keys=names, config=config, loaded=loaded
+        )
         reuse.remember(key, folder)
     page = report.compose([run_folder.read(folder)], detail="quick" if alone else "tables")
     report.write(page, folder)

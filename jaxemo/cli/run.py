@@ -13,6 +13,7 @@ from omegaconf import DictConfig
 
 from jaxemo.cli import configs
 from jaxemo.errors import JaxemoError
+from jaxemo.files import check_writable
 
 
 class Sweeps(Callback):
@@ -30,32 +31,48 @@ def main(arguments: list[str]) -> None:
     keys = _keys(arguments)
     if {"source", "target"} <= keys and "pair" not in keys:  # in place of a preset's own pairs
         arguments = _with_override(arguments, "pair=given")
+    for key, _, value in (each.partition("=") for each in arguments):
+        if key in ("hydra.run.dir", "hydra.sweep.dir"):  # for which Hydra would give a traceback
+            check_writable(Path(value), folder=True)
     sys.argv = ["jaxemo run", *(arguments or ["experiment=demo"])]
     hydra.main("pkg://jaxemo.conf", "config", version_base="1.3")(task)()
     if Sweeps.folders:
         from jaxemo.cli import commands
 
         folder = Sweeps.folders.pop()
-        commands.report([folder], out=folder)
+        commands.report(_latest_jobs(folder), out=folder)
 
 
 def task(composed: DictConfig) -> None:
     """Runs one job. In a multirun a failure is recorded, and the other jobs go on."""
     from jaxemo.cli import job  # so that --help and --cfg need not import JAX
-    from jaxemo.studies.folder import write_failure
+    from jaxemo.studies.folder import RECORD, claim, write_failure
 
     state = HydraConfig.get()
     folder, alone = Path(state.runtime.output_dir), state.mode == RunMode.RUN
+    claimed = False
     try:
+        claim(folder)
+        claimed = True
         job.run(configs.resolve(composed, _keys(state.overrides.task)), folder, alone=alone)
     except Exception as error:
         expected = isinstance(error, JaxemoError | OSError)
         message = str(error) if expected else traceback.format_exc()
         print(f"jaxemo: {message}", file=sys.stderr)
         summary = message if expected else f"{type(error).__name__}: {error}"
-        write_failure(folder, f"{' '.join(state.overrides.task)}\n{summary}")
+        # A slip in a rerun must not hide the finished run that lies there.
+        if claimed and not (alone and (folder / RECORD).exists()):
+            write_failure(folder, f"{' '.join(state.overrides.task)}\n{summary}")
         if alone:
             sys.exit(1)
+
+
+def _latest_jobs(sweep: Path) -> list[Path]:
+    """Returns the folders of a multirun's jobs, without any that a longer one left there before."""
+    began = (sweep / "multirun.yaml").stat().st_mtime_ns
+    started = sweep.rglob(".hydra/config.yaml")
+    jobs = [each.parents[1] for each in started if each.stat().st_mtime_ns >= began]
+    return sorted(jobs, key=lambda path: (len(str(path)), path)) or [sweep]
 
 
 def _keys(overrides: list[str]) -> set[str]:

@@ -88,4 +88,4 @@ def _read_folder(path: Path, corpus: Corpus) -> Corpus:
         name = unicodedata.normalize("NFC", file.relative_to(folder).as_posix())
         label = canonical(name.partition("/")[0]) if "/" in name else None
         recordings.append(Recording(name, file, label=label))
-    return corpus.with_recordings(recordings)
+    return corpus.with_recordings(recordings, *(audio.passed_over(path) if path.is_dir() else ()))

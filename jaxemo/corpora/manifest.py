@@ -130,6 +130,7 @@ def _locate(cell: str, folder: Path) -> tuple[str, Path]:
     endings = [written.as_posix()]
     if written.drive:  # from another machine: the longest end of it that lies beside the manifest
         endings += ["/".join(written.parts[n:]) for n in range(1, len(written.parts))]
+    endings.append(endings[0].removeprefix("'"))  # with which jaxemo's tables guard text
     # macOS stores accents decomposed, and spreadsheets composed.
     choices = [
         folder / each

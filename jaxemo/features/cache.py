@@ -3,6 +3,7 @@
 import dataclasses
 import hashlib
 import json
+import math
 import zipfile
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -37,6 +38,11 @@ class Recipe:
     extractor: Extractor
     unit: Unit
     bandwidth: float | None = None
+
+    def __post_init__(self) -> None:
+        lowest = audio.RATES[0] / 2
+        if self.bandwidth is not None and not lowest <= self.bandwidth < math.inf:
+            raise JaxemoError(f"A bandwidth is {lowest:g} Hz or more, not {self.bandwidth:g}")
 
     @property
     def names(self) -> tuple[str, ...]:

@@ -6,7 +6,7 @@ import pandas as pd
 
 from jaxemo import audio
 from jaxemo.corpora.corpus import Corpus
-from jaxemo.corpora.labels import canonical, select_classes, tally
+from jaxemo.corpora.labels import select_classes, tally
 from jaxemo.errors import JaxemoError, raise_together
 from jaxemo.features.cache import Recipe
 from jaxemo.features.extractor import Extractor
@@ -23,6 +23,8 @@ from jaxemo.transfer.recommended import Recommended
 
 # The settings of `Whisper` that label best.
 WHISPER = {"model": "openai/whisper-small", "layers": (4, 6, 8)}
+# Fewer recordings can be labelled, but say too little of their domain to label later ones.
+FEWEST_FOR_A_MODEL = 10
 
 
 def adapt(
@@ -44,10 +46,11 @@ def adapt(
 
     Returns:
         ``file,label,p_<class>...`` with ``silence`` as a silent file's label, and the fitted model,
-        which is None if no recording could be labelled. Bad files of either corpus are left out.
+        which is None for fewer than `FEWEST_FOR_A_MODEL` different recordings. Bad files of either
+        corpus are left out.
     """
     source = select_classes(source, classes, {})
-    method = Recommended(shares=_by_class(shares or {}, _classes(source, classes)))
+    method = Recommended(shares=dict(shares or {}))
     method.for_classes(_classes(source, classes)).check(0, 0, 0)
     (source, bad_source), (target, bad_target) = _readable(source), _readable(target)
     if not target.recordings:
@@ -59,12 +62,14 @@ def adapt(
     known, mute, failed_source = _audible(source, recipe)
     unknown, silent, failed_target = _audible(target, recipe)
     problems = (*bad_source, *failed_source, *bad_target, *failed_target)
-    notes = [*source.notes, *_notes(bandwidth, len(mute), len(silent))]
+    notes = [*source.notes, *target.notes, *_notes(bandwidth, len(mute), len(silent))]
     tables, model = [pd.DataFrame({"file": silent, "label": SILENCE})], None
     classes = _classes(known.corpus, classes, problems)
     if unknown.features:
         table, ensemble = categorical.label(known, unknown, method=method, classes=classes)
-        tables, model = [table, *tables], checkpoint_of(ensemble, unknown.corpus, recipe)
+        tables.insert(0, table)
+        if len(set(unknown.contents())) >= FEWEST_FOR_A_MODEL:
+            model = checkpoint_of(ensemble, unknown.corpus, recipe)
         notes.append(f"Labels: {tally(table.label.tolist())}.")
     columns = ["file", "label", *(f"p_{each}" for each in classes)]
     table = pd.concat(tables).reindex(columns=columns).sort_values("file", ignore_index=True)
@@ -85,11 +90,6 @@ def _classes(source: Corpus, wanted: Sequence[str], problems: Sequence[str] = ()
     if SILENCE in classes:
         raise JaxemoError(f"{SILENCE} is the label of silent files: rename that class")
     return classes
-
-
-def _by_class(shares: Mapping[str, float], classes: Sequence[str]) -> dict[str, float]:
-    spelling = {canonical(each): each for each in classes}
-    return {spelling.get(canonical(name), name): share for name, share in shares.items()}
 
 
 def _readable(corpus: Corpus) -> tuple[Corpus, list[str]]:

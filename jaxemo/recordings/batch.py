@@ -10,6 +10,7 @@ import pandas as pd
 from jaxemo import audio
 from jaxemo.errors import JaxemoError
 from jaxemo.features.cache import Recipe, extract_each
+from jaxemo.progress import say
 
 
 class Batch(NamedTuple):
@@ -31,6 +32,8 @@ def gather(places: Iterable[str | Path]) -> tuple[list[Path], list[str]]:
     paths, problems = [], []
     for place in map(Path, places):
         paths += (found := audio.find_audio(place) if place.is_dir() else [place])
+        for note in audio.passed_over(place) if place.is_dir() else ():
+            say(note)
         if not found:
             problems.append(f"{place}: holds no audio")
     return list(dict.fromkeys(paths)), problems

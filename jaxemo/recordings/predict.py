@@ -21,9 +21,10 @@ SILENCE = "silence"
 def load_model(model: str | Path = BUNDLED[0]) -> checkpoint.Checkpoint:
     """Loads a bundled model by its name, or that of a run's folder or a checkpoint's."""
     folder = BUNDLED_FOLDER / model if model in BUNDLED else Path(model)
-    for place in (folder / "checkpoint", folder):
-        if (place / checkpoint.STRUCTURE).exists():
-            return checkpoint.load(place)
+    if model in BUNDLED and _checkpoint_in(Path(model)):
+        raise JaxemoError(f"{model} is a bundled model and a folder here: for that, say ./{model}")
+    if place := _checkpoint_in(folder):
+        return checkpoint.load(place)
     raise JaxemoError(
         f"{model} is not {' or '.join(BUNDLED)}, nor the folder of one run or one saved model"
     )
@@ -65,6 +66,11 @@ def without_silence(rows: pd.DataFrame, silent: np.ndarray) -> pd.DataFrame:
     if "label" in rows:
         rows.loc[silent, "label"] = SILENCE
     return rows
+
+
+def _checkpoint_in(folder: Path) -> Path | None:
+    places = folder / "checkpoint", folder
+    return next((each for each in places if (each / checkpoint.STRUCTURE).exists()), None)
 
 
 def _recipe(model: checkpoint.Checkpoint) -> Recipe:

@@ -28,7 +28,7 @@ class Comparison(NamedTuple):
     """Runs of one study that differ only in their corpora, method and model.
 
     Attributes:
-        entries: The runs, of which no two have the same config.
+        entries: The runs, of which no two have the same config and data.
         settings: Those that set this comparison apart from others, or that always matter.
         notes: The runs' own, and any setting that one task does not share with the others.
     """
@@ -56,8 +56,10 @@ def grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> dict[Any, list[
 
 
 def compare(runs: Sequence[Run], *, mix_selections: bool) -> list[Comparison]:
-    """Sorts one study's runs into comparisons. Of runs with equal configs the last one counts."""
-    unique = grouped(runs, lambda run: tuple(sorted(_flat(run.config))))
+    """Sorts one study's runs into comparisons. Of equal configs on equal data, the last counts."""
+    unique = grouped(
+        runs, lambda run: tuple(sorted(_flat(run.config | {"keys": run.keys, "data": run.data})))
+    )
     runs = [same[-1] for same in unique.values()]
     entries = [
         Entry(*labelled)
@@ -114,6 +116,8 @@ def _distinct(named: Sequence[tuple[str, Settings]]) -> list[str]:
 def _task_labels(runs: Sequence[Run]) -> list[str]:
     sides = [(run, side) for run in runs for side in ("source", "target") if run.config[side]]
     names = _distinct([(run.keys[side], dict(_flat(run.config[side]))) for run, side in sides])
+    data = [{"data": run.data[side]} for run, side in sides]
+    names = _distinct(list(zip(names, data, strict=True)))
     of_run = grouped(zip(sides, names, strict=True), lambda each: each[0][0])
     return [" → ".join(name for _, name in of_run[run]) for run in runs]
 

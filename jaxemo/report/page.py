@@ -34,7 +34,8 @@ def merge(folders: Sequence[str | Path], out: str | Path) -> Page:
         if not (found or failed):
             raise JaxemoError(f"{folder} holds no run")
         runs += found
-        failures |= {str(folder.name / at.relative_to(folder)): why for at, why in failed.items()}
+        failures |= {str(at): why for at, why in failed.items()}
+    run_folder.claim(out)
     if not (out / run_folder.RECORD).exists():
         if runs:
             write_csv(pd.concat(run.table("results") for run in runs), out / "results.csv")

@@ -16,7 +16,7 @@ from flax import struct
 from jaxemo.errors import JaxemoError
 from jaxemo.features.cache import Recipe
 from jaxemo.features.extractor import Extractor
-from jaxemo.files import atomic
+from jaxemo.files import atomic, check_writable
 from jaxemo.studies.dataset import Predictor
 
 FORMAT = 1
@@ -45,7 +45,7 @@ def save(checkpoint: Checkpoint, folder: Path) -> None:
     check_place(folder)
     arrays: dict[str, np.ndarray] = {}
     description = {"format": FORMAT, "tree": _describe(checkpoint, arrays)}
-    with atomic(folder.resolve()) as draft:
+    with atomic(folder) as draft:
         draft.mkdir()
         (draft / STRUCTURE).write_text(json.dumps(description))
         with ocp.StandardCheckpointer() as checkpointer:
@@ -56,8 +56,8 @@ def save(checkpoint: Checkpoint, folder: Path) -> None:
 
 def check_place(folder: Path) -> None:
     """Refuses a place where saving would replace anything but an earlier checkpoint."""
-    ours = (STRUCTURE, "arrays")
-    if folder.is_file() or any(each.name not in ours for each in folder.glob("*")):
+    check_writable(folder, folder=True)
+    if {each.name for each in folder.glob("*")} not in (set(), {STRUCTURE, "arrays"}):
         raise JaxemoError(f"{folder} exists and is not a checkpoint: name a new folder")
 
 

@@ -1,6 +1,7 @@
 """What goes into a study and what comes out of it."""
 
 import dataclasses
+import hashlib
 from typing import Protocol
 
 import numpy as np
@@ -28,6 +29,14 @@ class Dataset:
         """Returns (recordings,) int32 ids from 0, or -1 where the speaker is unknown."""
         speakers = pd.Series([each.speaker for each in self.corpus.recordings], dtype=object)
         return pd.factorize(speakers, sort=True)[0].astype(np.int32)
+
+    def contents(self) -> list[tuple[bytes, str | None]]:
+        """Returns a key for each recording, which only a copy of it shares."""
+        # Rows of a table may be equal by chance, so there the name must match too.
+        return [
+            (hashlib.sha1(features.tobytes()).digest(), None if each.path else each.name)
+            for each, features in zip(self.corpus.recordings, self.features, strict=True)
+        ]
 
 
 class Predictor(Protocol):

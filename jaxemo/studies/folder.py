@@ -9,13 +9,16 @@ import pandas as pd
 import yaml
 
 from jaxemo.errors import JaxemoError
-from jaxemo.files import write_text
+from jaxemo.files import check_writable, write_text
 from jaxemo.spreadsheet import read_csv
 
 FORMAT = 1
 KEYS = ("study", "source", "target", "features", "normalise", "method", "model", "selection")
 RECORD, FAILURE = "run.json", "error.txt"
 
+_CLAIM = ".jaxemo"
+_WRITTEN = (RECORD, FAILURE, "config.yaml", "results.csv", "predictions.csv", "report.html")
+_WRITTEN_FOLDERS = ("checkpoint", "details", "tables", "figures")
 _TEXT = (*KEYS, "file", "speaker", "label", "prediction", "feature", "fold", "trial")
 
 
@@ -28,6 +31,7 @@ class Run:
         keys: The first columns of its results.csv, from ``study`` to ``selection``.
         config: Its resolved config.
         corpora: A line of counts for each corpus.
+        data: For ``source`` and any ``target``, a hash that tells namesakes apart.
         cast: Runs of one cast mean the same person by a speaker id in the corpus that they score.
         bandwidth: The frequency in Hz to which audio was limited, if any.
         notes: What a reader of its scores must know.
@@ -39,6 +43,7 @@ class Run:
     keys: dict[str, str]
     config: dict[str, Any]
     corpora: list[str]
+    data: dict[str, str]
     cast: str
     bandwidth: float | None
     notes: list[str]
@@ -54,8 +59,21 @@ class Run:
             raise JaxemoError(f"{self.folder} is not a whole run: {error}") from error
 
 
+def claim(folder: Path) -> None:
+    """Takes a folder for a run or a report, unless that would replace files of the user's own."""
+    check_writable(folder, folder=True)
+    in_the_way = [name for name in _WRITTEN + _WRITTEN_FOLDERS if (folder / name).exists()]
+    if in_the_way and not (folder / _CLAIM).exists():
+        raise JaxemoError(
+            f"{folder} holds {', '.join(in_the_way)}, which jaxemo did not write and would "
+            "replace: name another folder"
+        )
+    write_text(folder / _CLAIM, "Runs and reports may replace their own files here.\n")
+
+
 def begin(folder: Path) -> None:
     """Marks a folder as unfinished, so that an earlier run's files cannot pass for the next's."""
+    claim(folder)
     for mark in (RECORD, FAILURE):
         (folder / mark).unlink(missing_ok=True)
 

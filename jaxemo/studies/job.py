@@ -72,9 +72,10 @@ class Job:
             raise JaxemoError(f"trials={self.trials} is not a whole number from 1 up")
         if not isinstance(self.seed, int) or not 0 <= self.seed < 2**31:
             raise JaxemoError(f"seed={self.seed} is not a whole number from 0 to {2**31 - 1}")
-        in_hertz = isinstance(self.bandwidth, int | float) and self.bandwidth >= audio.RATES[0] / 2
-        if not in_hertz and self.bandwidth not in ("auto", None):
-            raise JaxemoError(f"bandwidth={self.bandwidth} is not auto, null or 500 Hz and up")
+        if not isinstance(self.bandwidth, int | float) and self.bandwidth not in ("auto", None):
+            raise JaxemoError(f"bandwidth={self.bandwidth} is not auto, null or a number of Hz")
+        if not isinstance(self.label_map, Mapping):
+            raise JaxemoError("A label map is written like +label_map.excitement=happiness")
         fields = {field.name for field in dataclasses.fields(self.method)}
         if wrong := [key for key, values in self.grid.items() if key not in fields or not values]:
             raise JaxemoError(f"method.grid needs the method's fields, each with values: {wrong}")

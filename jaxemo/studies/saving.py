@@ -1,5 +1,6 @@
 """Writing a finished run to its folder."""
 
+import hashlib
 import importlib.metadata
 import json
 import platform
@@ -10,6 +11,7 @@ from typing import Any
 import jax
 import yaml
 
+from jaxemo.corpora.corpus import Corpus
 from jaxemo.files import write_text
 from jaxemo.spreadsheet import write_csv
 from jaxemo.studies import checkpoint
@@ -34,6 +36,7 @@ def write(
     prepared: Prepared,
     keys: Mapping[str, str],
     config: Mapping[str, Any],
+    loaded: Mapping[str, Corpus],
 ) -> None:
     """Writes a run. Its record comes last, so a folder that has one is whole."""
     corpora = [dataset.corpus for dataset in prepared.datasets]
@@ -50,6 +53,7 @@ def write(
         "format": FORMAT,
         "keys": {key: keys[key] for key in KEYS},
         "corpora": [corpus.summary() for corpus in corpora],
+        "data": {side: _identity(corpus) for side, corpus in loaded.items()},
         "cast": corpora[-1].cast or corpora[-1].name,
         "bandwidth": prepared.recipe and prepared.recipe.bandwidth,
         "notes": list(dict.fromkeys(notes)),
@@ -57,3 +61,15 @@ def write(
         "versions": versions(),
     }
     write_text(folder / RECORD, json.dumps(record, indent=2))
+
+
+def _identity(corpus: Corpus) -> str:
+    """Hashes a corpus as it was loaded, the same on any machine and without reading its audio."""
+    found = hashlib.sha256()
+    for each in corpus.recordings:
+        size = each.path and each.path.is_file() and each.path.stat().st_size
+        arrays = [a.round(4).tobytes() for a in (each.ratings, each.features) if a is not None]
+        found.update(
+            b"".join([ascii((each.name, each.speaker, each.label, size)).encode(), *arrays])
+        )
+    return found.hexdigest()[:8]

@@ -14,6 +14,7 @@ import jax.numpy as jnp
 import numpy as np
 from flax import struct
 
+from jaxemo.corpora.labels import canonical
 from jaxemo.errors import JaxemoError
 from jaxemo.transfer.base import Domain, Fit, Method, Side
 from jaxemo.transfer.checks import check_counts, check_weights
@@ -139,8 +140,12 @@ class Recommended(Method):
         return Adapted(scalings, sure * weights, jnp.where(stated == 0, -jnp.inf, sure * offsets))
 
     def for_classes(self, classes: Sequence[str]) -> Self:
-        """Notes the classes, to which `usual` and `shares` refer."""
-        return self.replace(classes=tuple(classes))
+        """Notes the classes, to which `usual` and `shares` refer in any word form."""
+        return self.replace(
+            classes=tuple(map(canonical, classes)),
+            usual=self.usual and canonical(self.usual),
+            shares={canonical(name): share for name, share in self.shares.items()},
+        )
 
     def check(self, source_rows: int, target_rows: int, features: int) -> None:
         """Refuses settings that are out of range, and shares that cannot all be true."""

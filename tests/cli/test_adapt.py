@@ -78,6 +78,8 @@ def test_shares_are_named_in_any_word_form(adapt):
         (["--classes", "sad,fear"], "two or more recordings of each of sad, fear"),
         (["--classes", "sad"], "two or more classes"),
         (["--save", "new"], "is not a checkpoint"),
+        (["--save", "known/Sad/0.wav/model"], "is a file"),
+        (["--save", "model", "--out", "model/out.csv"], "must hold the model alone"),
     ],
 )
 def test_what_cannot_work_is_refused(adapt, arguments, message):
@@ -88,5 +90,25 @@ def test_what_cannot_work_is_refused(adapt, arguments, message):
 
 def test_the_output_cannot_replace_a_manifest(adapt):
     Path("out.csv").write_text("file\nnew/Sad 0.wav\n")
-    with pytest.raises(SystemExit, match="would replace the manifest"):
+    with pytest.raises(SystemExit, match="would replace the input"):
         adapt(target="./out.csv")
+
+
+def test_source_files_that_are_also_in_the_target_still_teach(adapt):
+    adapt(target="known")
+    assert pd.read_csv("out.csv").label.tolist() == ["sadness"] * 6 + ["anger"] * 6
+
+
+def test_one_file_is_labelled_but_makes_no_model(adapt):
+    with pytest.raises(SystemExit, match="a model needs 10 or more"):
+        adapt("--save", "model", target="known/angry/0.wav")
+    assert pd.read_csv("out.csv").label.tolist() == ["anger"] and not Path("model").exists()
+
+
+def test_a_guarded_name_in_the_output_is_found_when_it_is_fed_back(adapt):
+    Path("new/Sad 0, é.wav").rename("new/+44 20.wav")
+    adapt()
+    assert pd.read_csv("out.csv").file[0] == "'+44 20.wav"
+    Path("out.csv").rename("new/checked.csv")
+    adapt(target="new/checked.csv")
+    assert len(pd.read_csv("out.csv")) == 12

@@ -70,3 +70,26 @@ def test_report_merges_separate_runs(jaxemo, pair):
     jaxemo("report", "none", "pca", "--out", "both")
     assert set(pd.read_csv("both/results.csv").method) == {"none", "pca"}
     assert "studio → phone" in Path("both/report.html").read_text()
+
+
+def test_files_that_are_not_taken_for_audio_are_counted(jaxemo, capsys):
+    write_tone(Path("in/a.wav"))
+    Path("in/voice.AMR").write_text("#!AMR")
+    jaxemo("features", "in", "--option", "features=[centroid]", "--out", "out.csv")
+    assert "not taken for audio: 1 .amr" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["features", "a.wav", "--out", "a.wav/out.csv"], "a.wav is a file"),
+        (["features", "a.wav", "--out", "out.csv", "--bandwidth", "8"], "500 Hz or more"),
+        (["predict", "a.wav", "--out", "out.csv", "--plot", "a.wav"], "a.wav is a file"),
+        (["run", "source=emodb", "hydra.run.dir=a.wav/out"], "a.wav is a file"),
+    ],
+)
+def test_what_cannot_work_is_refused_before_the_work(jaxemo, arguments, message):
+    write_tone(Path("a.wav"))
+    with pytest.raises(SystemExit, match=message):
+        jaxemo(*arguments)
+    assert not Path("out.csv").exists()

@@ -94,6 +94,7 @@ def test_launchers_run_jobs_side_by_side(jaxemo, pair, launcher):
         (["source=demo_studio", "direction=sideways"], "direction=sideways is not one of"),
         (["source=demo_studio", "study.split=half"], "study.split=half"),
         (["source=demo_studio", "+method.colour=1"], "colour"),
+        (["source=demo_studio", "study.classes=anger"], "study.classes is a list"),
     ],
 )
 def test_bad_input_gets_a_short_message(jaxemo, capsys, overrides, message):
@@ -120,3 +121,37 @@ def test_help_imports_nothing_heavy():
     program = "import sys, jaxemo.cli; jaxemo.cli.parser().format_help(); print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", program], text=True).split()
     assert not {"jax", "numpy", "pandas", "hydra"} & set(modules)
+
+
+def test_a_shorter_multirun_does_not_report_what_a_longer_one_left(jaxemo, pair):
+    jaxemo("run", "-m", *pair, "method=none", "seed=0,1", "hydra.sweep.dir=out")
+    jaxemo("run", "-m", *pair, "method=none", "seed=1", "hydra.sweep.dir=out")
+    assert Path("out/results.csv").read_text() == Path("out/0/results.csv").read_text()
+
+
+def test_equal_configs_on_other_data_are_both_reported(jaxemo, pair, tmp_path):
+    for seed in (2, 3):
+        write_manifest(clusters("b", seed=seed), tmp_path / "phone.csv")
+        jaxemo("run", "-m", *pair, "method=none", f"hydra.sweep.dir=runs/{seed}")
+    jaxemo("report", "runs", "--out", "both")
+    assert pd.read_csv("both/tables/1-uar.csv").task.str.contains("phone data=").sum() == 2
+
+
+def test_a_folder_with_the_users_own_results_is_left_alone(jaxemo, pair, capsys):
+    Path("paper").mkdir()
+    Path("paper/results.csv").write_text("mine")
+    with pytest.raises(SystemExit):
+        jaxemo("run", *pair, "hydra.run.dir=paper")
+    assert "which jaxemo did not write" in capsys.readouterr().err
+    jaxemo("run", "-m", *pair, "method=none", "hydra.sweep.dir=out")
+    with pytest.raises(SystemExit, match="which jaxemo did not write"):
+        jaxemo("report", "out", "--out", "paper")
+    assert Path("paper/results.csv").read_text() == "mine"
+
+
+def test_a_slip_in_a_rerun_leaves_the_finished_run_readable(jaxemo, pair):
+    jaxemo("run", "-m", *pair, "method=none", "hydra.sweep.dir=out")
+    with pytest.raises(SystemExit):
+        jaxemo("run", *pair, "seed=-1", "hydra.run.dir=out/0")
+    jaxemo("report", "out", "--out", "again")
+    assert Path("again/results.csv").read_text() == Path("out/results.csv").read_text()

@@ -28,7 +28,12 @@ def save(outcome, tmp_path):
     def write(source="a", method="pca", selection="blind", dimension=2, seed=0, notes=()):
         folder = tmp_path / "runs" / str(len(list(tmp_path.glob("runs/*"))))
         keys = {"study": "categorical", "source": source, "target": "b", "features": "precomputed"}
-        keys |= {"normalise": "corpus", "method": method, "model": "nearest", "selection": selection}
+        keys |= {
+            "normalise": "corpus",
+            "method": method,
+            "model": "nearest",
+            "selection": selection,
+        }
         config = {
             "source": {"name": source},
             "target": {"name": "b"},
@@ -40,7 +45,12 @@ def save(outcome, tmp_path):
         }
         noted = dataclasses.replace(outcome, notes=notes)
         fitted, prepared = Checkpoint(outcome.predictor, None, None, {}), Prepared(DATA, None)
-        saving.write(folder, noted, fitted, prepared=prepared, keys=keys, config=config)
+        loaded = dict(
+            zip(("source", "target"), (e.corpus for e in prepared.datasets), strict=False)
+        )
+        saving.write(
+            folder, noted, fitted, prepared=prepared, keys=keys, config=config, loaded=loaded
+        )
         return folder
 
     return write

@@ -38,11 +38,12 @@ def test_a_loaded_checkpoint_predicts_the_same(fitted, folder):
     pd.testing.assert_frame_equal(loaded.predictor.predict("", row), expected)
 
 
-def test_saving_never_replaces_a_folder_of_other_files(fitted, tmp_path):
-    (tmp_path / "thesis.tex").write_text("years of work")
+@pytest.mark.parametrize("name", ["thesis.tex", "arrays"])
+def test_saving_never_replaces_a_folder_of_other_files(fitted, tmp_path, name):
+    (tmp_path / name).write_text("years of work")
     with pytest.raises(JaxemoError, match="not a checkpoint"):
         checkpoint.save(fitted, tmp_path)
-    assert [each.name for each in tmp_path.iterdir()] == ["thesis.tex"]
+    assert [each.name for each in tmp_path.iterdir()] == [name]
 
 
 @pytest.mark.parametrize("name", ["subprocess:Popen", "jaxemo.files:Path", "this:s"])

@@ -70,6 +70,11 @@ def test_stated_shares_are_kept_to():
     assert not found[:, 2].any()
 
 
+def test_classes_are_known_in_any_word_form():
+    named = Recommended(shares={"ANGER": 0.1}).for_classes(["Angry", "Neutral", "sad"])
+    assert named == METHOD.replace(shares={"anger": 0.1})
+
+
 def test_a_class_that_the_source_lacks_is_never_predicted():
     labels = np.resize([0, 2], ROWS)
     found = probabilities(corpus(labels, seed=2), source_classes=(0, 2))

@@ -41,14 +41,15 @@ def design(
     normalise: Normalisation,
     trials: int,
     seed: int,
+    testing: bool = True,
 ) -> Design:
-    """Draws the splits, and keeps any recording that a trial scores out of its source."""
+    """Draws the splits. When testing, a trial's source loses any recording that it will score."""
     groups = _people(source, "source"), _people(target, "target")
     in_source, in_target = _identities(source, target)
     splits = []
     for trial in range(trials):
         split = draw_split(protocol, groups, seed=seed, trial=trial)
-        scored = np.isin(in_source, in_target[split.target_test])
+        scored = testing & np.isin(in_source, in_target[split.target_test])
         splits.append(split._replace(source_train=split.source_train & ~scored))
     if not all(split.source_train.any() and split.target_test.any() for split in splits):
         raise JaxemoError(
@@ -101,12 +102,7 @@ def _people(dataset: Dataset, side: str) -> np.ndarray:
 
 def _identities(source: Dataset, target: Dataset) -> list[np.ndarray]:
     """Numbers the recordings of both, with one number for copies of the same audio."""
-    # Rows of a table may be equal by chance, so there the name must match too.
-    keys = [
-        (features.tobytes(), None if each.path else each.name)
-        for dataset in (source, target)
-        for each, features in zip(dataset.corpus.recordings, dataset.features, strict=True)
-    ]
+    keys = source.contents() + target.contents()
     return np.split(pd.factorize(pd.Series(keys))[0], [len(source.features)])
 
 

@@ -45,6 +45,10 @@ class Protocol:
     oracle_metric: str = "accuracy"
 
     def __post_init__(self) -> None:
+        if not isinstance(self.classes, list | tuple):
+            raise JaxemoError(
+                f"study.classes is a list such as [anger,sadness], not {self.classes}"
+            )
         object.__setattr__(self, "classes", tuple(str(name) for name in self.classes))
         if len(set(self.classes)) < max(2, len(self.classes)):
             raise JaxemoError(f"study.classes needs two or more different names: {self.classes}")

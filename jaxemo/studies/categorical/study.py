@@ -103,7 +103,9 @@ def label(
         ``file,label,p_<class>...``, and the pipeline that gave it.
     """
     protocol = Protocol(classes, "whole", calibrate=False)
-    plan = design(source, target, protocol=protocol, normalise="source", trials=1, seed=0)
+    plan = design(
+        source, target, protocol=protocol, normalise="source", trials=1, seed=0, testing=False
+    )
     fronts = fit_fronts(plan.trials, plan.data)
     result = fit_heads(
         plan.trials, fronts, plan.data, method=method.for_classes(classes), model=None

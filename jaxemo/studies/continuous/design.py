@@ -1,7 +1,6 @@
 """From datasets to seconds laid end to end, and to the folds that divide them."""
 
 import dataclasses
-import hashlib
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -55,7 +54,7 @@ def design(
     ratings = [each for dataset in datasets for each in _ratings(dataset, scale)]
     in_target = np.arange(len(features)) >= len(source.features)
     groups = np.array([_group(d.corpus, each) for d in datasets for each in d.corpus.recordings])
-    contents = pd.factorize(pd.Series(_contents(datasets)))[0]
+    contents = pd.factorize(pd.Series([key for each in datasets for key in each.contents()]))[0]
 
     scored = in_target if target else ~in_target
     if target is None or protocol.together:
@@ -146,15 +145,6 @@ def _ratings(dataset: Dataset, scale: Scale) -> Iterator[np.ndarray]:
 def _group(corpus: Corpus, recording: Recording) -> str:
     """Names the speaker, or else the piece, so that one person has one name in both corpora."""
     return f"{(recording.speaker and corpus.cast) or corpus.name}/{recording.group}"
-
-
-def _contents(datasets: list[Dataset]) -> list[tuple[bytes, str | None]]:
-    # Rows of a table may be equal by chance, so there the name must match too.
-    return [
-        (hashlib.sha1(features.tobytes()).digest(), None if each.path else each.name)
-        for dataset in datasets
-        for each, features in zip(dataset.corpus.recordings, dataset.features, strict=True)
-    ]
 
 
 def _held_out(
