@@ -58,7 +58,9 @@ def test_oracle_takes_the_grids_best_and_blind_ignores_the_grid():
     blind, oracle = run(**options), run(selection="oracle", **options)
     grid = oracle.details["grid"]
     assert "grid" not in blind.details
-    assert grid.accuracy.tolist() == pytest.approx([mean(each, "accuracy") for each in (blind, oracle)])
+    assert grid.accuracy.tolist() == pytest.approx(
+        [mean(each, "accuracy") for each in (blind, oracle)]
+    )
     assert grid.chosen.tolist() == [False, True]
 
 
