@@ -53,7 +53,8 @@ def _ablation(numbers: pd.DataFrame, figure: Figure) -> None:
             at = tasks.get_indexer(rows.task) + 0.16 * (place - 2)
             axes.bar(at, 100 * rows.uar, 0.15, label=label, color=COLOURS[(6, 4, 2, 3, 0)[place]])
             axes.vlines(at, 100 * rows.low, 100 * rows.high, "black", linewidth=0.7)
-    axes.set_xticks(range(len(tasks)), [wrapped(task, 16) for task in tasks], fontsize=8)
+    names = ["\n→ ".join(wrapped(each, 16) for each in task.split(" → ")) for task in tasks]
+    axes.set_xticks(range(len(tasks)), names, fontsize=7)
     legend(figure)
 
 

@@ -50,7 +50,7 @@ def panels(figure: Figure, titles: Sequence[str], *, height: float = 2.5) -> lis
     rows = math.ceil(len(titles) / columns)
     figure.set_size_inches(min(WIDTH, 4.2 * columns), height * rows + 0.6)
     return [
-        figure.add_subplot(rows, columns, place, title=wrapped(title))
+        figure.add_subplot(rows, columns, place, title=wrapped(title, 26 if columns > 3 else 32))
         for place, title in enumerate(titles, start=1)
     ]
 
