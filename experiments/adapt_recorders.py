@@ -3,6 +3,7 @@
 python -m experiments.adapt_recorders
 """
 
+import itertools
 import tempfile
 from pathlib import Path
 
@@ -17,7 +18,7 @@ from jaxemo.files import data_folder
 from jaxemo.recordings.adapt import adapt
 from jaxemo.studies.categorical import Protocol
 
-PAIRS = (("emodb", "ravdess_speech"), ("ravdess_speech", "crema_d"), ("crema_d", "emodb"))
+PAIRS = tuple(itertools.permutations(("emodb", "ravdess_speech", "crema_d"), 2))
 FILES = 100
 # The gain in dB and the sample rate. All are saved in 16 bits.
 RECORDERS = {"as it is": (0, 16000), "12 dB quieter": (-12, 16000), "at 48 kHz": (0, 48000)}
