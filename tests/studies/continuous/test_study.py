@@ -97,6 +97,11 @@ def test_cross_validation_learns_and_scores_every_rated_second(within):
     assert set(within.scores.trial) == {0, 1, 2, "ensemble"}
 
 
+def test_a_trial_does_not_depend_on_how_many_there_are(within):
+    fewer = run(SOURCE, **QUICK | {"trials": 2})
+    np.testing.assert_allclose(overall(fewer, trial=1), overall(within, trial=1), rtol=1e-4)
+
+
 def test_the_ensemble_is_the_trials_with_the_lowest_held_out_loss():
     outcome = run(SOURCE, **QUICK | {"protocol": dataclasses.replace(PROTOCOL, best=1)})
     lowest = outcome.details["learning"].query("fold == 1").groupby("trial").held_out.min()
