@@ -7,9 +7,10 @@ SONGS.csv is a manifest of music rated from -1 to 1. The speech lies under $JAXE
 
 import argparse
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -20,6 +21,7 @@ from jaxemo.corpora import crema_d, custom, emodb, ravdess
 from jaxemo.corpora.corpus import DIMENSIONS, Corpus
 from jaxemo.corpora.joined import join_utterances
 from jaxemo.features.cache import Recipe, extract_all
+from jaxemo.features.extractor import Extractor
 from jaxemo.features.psychoacoustic.levelled import Levelled
 from jaxemo.features.whisper import Whisper
 from jaxemo.files import data_folder
@@ -27,13 +29,17 @@ from jaxemo.models.cells import SRN
 from jaxemo.models.regressor import Regressor
 from jaxemo.recordings.predict import BUNDLED_FOLDER
 from jaxemo.studies import checkpoint, continuous
+from jaxemo.studies.continuous.predictor import Ensemble
 from jaxemo.studies.dataset import Dataset, Outcome
 from jaxemo.studies.job import SPEECH_BANDWIDTH
 from jaxemo.training.regression import Training
 
 # Dissonance told the corpus and the pitch of the voice more than the emotion.
 FEATURES = tuple(name for name in Levelled().features if name != "dissonance")
-EXTRACTORS = {"psychoacoustic": partial(Levelled, FEATURES), "whisper": Whisper}
+EXTRACTORS: dict[str, Callable[[], Extractor]] = {
+    "psychoacoustic": partial(Levelled, FEATURES),
+    "whisper": Whisper,
+}
 TRAINING = Training(
     optimiser="adam", learning_rate=0.003, batch=16, epochs=200, patience=15, shift=0.5
 )
@@ -58,9 +64,9 @@ def alone_and_joined(corpus: Corpus) -> Iterator[Corpus]:
         else join(one, seconds=1),  # which only rates each by its class
         "joined": join(other, seconds=30),
     }
-    cast = corpus.cast or corpus.name  # which keeps a speaker's two halves in one fold
+    people = corpus.cast or corpus.name  # which keeps a speaker's two halves in one fold
     for form, half in forms.items():
-        yield dataclasses.replace(half, name=f"{corpus.name} {form}", cast=cast)
+        yield dataclasses.replace(half, name=f"{corpus.name} {form}", cast=people)
 
 
 def heard(corpus: Corpus, recipe: Recipe) -> Dataset:
@@ -97,7 +103,7 @@ def main() -> None:
         pooled = continuous.pool(*(heard(each, recipe) for each in corpora))
         outcome = continuous.run(pooled, model=NET, trials=TRIALS, protocol=PROTOCOL)
         # Without the names of the recordings, every file gets the nets of all folds.
-        ensemble = dataclasses.replace(outcome.predictor, scored={})
+        ensemble = dataclasses.replace(cast(Ensemble, outcome.predictor), scored={})
         model = checkpoint.Checkpoint(ensemble, recipe, recipe.extractor.version, {})
         checkpoint.save(model, BUNDLED_FOLDER / name)
         print(name, scores(outcome).round(2), sep="\n")

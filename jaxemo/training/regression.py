@@ -128,12 +128,12 @@ def train(
         unseen = _visit(lambda total, batch: total + measure(weights, batch), nothing, batches)
         return weights, state, jnp.stack([loss(seen), loss(unseen)])
 
-    limits = {"epochs": training.epochs, "patience": training.patience, "ceiling": _DIVERGED}
-    trained = stop_early(epoch, start, optimiser.init(start), **limits)
+    limits = {"epochs": training.epochs, "patience": training.patience}
+    trained = stop_early(epoch, start, optimiser.init(start), **limits, ceiling=_DIVERGED)
     return trained._replace(weights=unravel(trained.weights))
 
 
-def _each(function: Callable[[jax.Array], jax.Array], batch: jax.Array) -> jax.Array:
+def _each(function: Callable[[jax.Array], Any], batch: jax.Array) -> jax.Array:
     """A vmap that leaves a batch of one as vectors, for which XLA has faster code."""
     return function(batch[0])[None] if len(batch) == 1 else jax.vmap(function)(batch)
 
@@ -155,4 +155,4 @@ def _visit(step: Callable[[Any, Bucket], Any], carry: Any, batches: list[Bucket]
         branches = [functools.partial(take, each) for each in batches]
         return jax.lax.switch(turn[0], branches, carry, turn[1]), None
 
-    return jax.lax.scan(take_turn, carry, turns)[0]
+    return jax.lax.scan(take_turn, carry, jnp.asarray(turns))[0]

@@ -91,7 +91,7 @@ def _sharded(function: Trial, mesh: Mesh) -> Any:
 
     if mesh.size == 1:
         return jax.jit(on_device)
-    specs = {"in_specs": (_SPLIT, _WHOLE), "out_specs": _SPLIT}
+    specs: Any = {"in_specs": (_SPLIT, _WHOLE), "out_specs": _SPLIT}
     return jax.jit(jax.shard_map(on_device, mesh=mesh, check_vma=False, **specs))
 
 

@@ -59,7 +59,7 @@ def design(
     scored = in_target if target else ~in_target
     if target is None or protocol.together:
         dealt = deal(groups[scored], protocol.folds, seed=seed)
-        tested = np.pad(dealt, [(0, 0), (np.sum(~scored), 0)])
+        tested = np.pad(dealt, [(0, 0), (int(np.sum(~scored)), 0)])
         barred = np.array([np.isin(groups, groups[each]) for each in tested])
     else:
         tested = barred = scored[None]

@@ -29,9 +29,9 @@ class Front(struct.PyTreeNode):
     """
 
     scaler: Scaler
-    reduction: jax.Array | None
-    mean: jax.Array
-    deviation: jax.Array
+    reduction: np.ndarray | None
+    mean: np.ndarray
+    deviation: np.ndarray
     context: int = struct.field(pytree_node=False)
 
     @jax.jit

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import flax.linen as nn
 import jax
@@ -62,7 +62,7 @@ def run(
 
     grid = grid or {}
     settings = [dict(zip(grid, each, strict=True)) for each in itertools.product(*grid.values())]
-    fixed = {"net": net, "protocol": protocol, "trials": trials, "seed": seed}
+    fixed: Any = {"net": net, "protocol": protocol, "trials": trials, "seed": seed}
     results = _stack(
         [fit_trials(plan, seen, method=method.replace(**s), **fixed) for s in settings]
     )
@@ -115,7 +115,7 @@ def _outcome(
     sound = np.isfinite(losses)
     if not sound.any(axis=1).all():
         raise JaxemoError("Every trial of a fold diverged: lower study.training.learning_rate")
-    scored = plan.folds.tested.any(axis=0)
+    scored = np.asarray(plan.folds.tested.any(axis=0))
     names = [each.name for each in dataset.corpus.recordings]
     folds, speakers = plan.folds.tested.argmax(axis=0)[scored], plan.speakers[scored]
     ranked = [np.argsort(each, kind="stable")[: np.isfinite(each).sum()] for each in losses]
