@@ -7,6 +7,7 @@ another way than the authors' code, so the two agree on the subspace and not on 
 
 import warnings
 from collections.abc import Iterator
+from functools import partial
 
 import jax
 import numpy as np
@@ -26,14 +27,15 @@ PEER_ITERATIONS = 2
 
 def measure() -> Iterator[Timing]:
     """Times both methods at each size, and adds up those times."""
-    parts = []
+    parts: list[Timing] = []
     for rows, features in SIZES:
         source, labels, target = speech_like(rows, features)
         pair = [each.features - each.features.mean(axis=0) for each in (source, target)]
         scale = np.linalg.norm(np.vstack(pair)) / rows**0.5
         parts += _compare([each / scale for each in pair], labels, f"{rows}x{features}")
-    seconds = np.sum([(each.ours_s, each.peer_s, each.compile_s) for each in parts], axis=0)
-    yield Timing("baselines", "skada", *seconds, target=5)
+    seconds = [(each.ours_s, each.peer_s, each.compile_s) for each in parts]
+    ours, theirs, compiling = np.sum(seconds, axis=0)
+    yield Timing("baselines", "skada", ours, theirs, compiling, 5)
     yield from parts
 
 
@@ -49,9 +51,9 @@ def _compare(pair: list[np.ndarray], labels: np.ndarray, size: str) -> Iterator[
         (tca, peer_tca, 1),
         (tjm, peer_tjm, PEER_ITERATIONS / tjm.iterations),
     ):
-        fit, ours, compiling = cold_and_warm(lambda method=method: method.fit(*data))
+        fit, ours, compiling = cold_and_warm(partial(method.fit, *data))
         with warnings.catch_warnings(action="ignore"):  # skada's own check of its eigenvectors
-            _, theirs = timed(lambda peer=peer: peer.fit(rows, sample_domain=sides))
+            _, theirs = timed(partial(peer.fit, rows, sample_domain=sides))
         embedded = peer.transform(rows, sample_domain=sides, allow_source=True)
         angles = scipy.linalg.subspace_angles(fit.transform(rows, "source"), embedded)
         if (overlap := np.mean(np.cos(angles) ** 2)) < 0.9:
