@@ -1,5 +1,6 @@
 """Features for timing the transfer methods: synthetic ones of any size, and a real pair."""
 
+import jax
 import numpy as np
 
 from jaxemo.corpora import emodb, ravdess
@@ -15,7 +16,7 @@ from jaxemo.transfer.base import Domain
 CLASSES = 4
 
 
-def domain(rows: np.ndarray) -> Domain:
+def domain(rows: jax.Array | np.ndarray) -> Domain:
     """Returns a domain of all these rows, whose speakers are unknown."""
     return Domain(rows, np.ones(len(rows), bool), np.full(len(rows), -1, np.int32))
 

@@ -91,7 +91,7 @@ def _dense(
 ) -> tuple[np.ndarray, float]:
     """Returns the peer's history and its seconds."""
     names = ("dimension", "alpha", "beta", "gamma", "neighbours", "iterations")
-    rows = source.features.astype(precision), target.features.astype(precision)
+    rows = np.array(source.features, precision), np.array(target.features, precision)
     return timed(
         lambda: dense_utcl.fit(*rows, **{name: getattr(method, name) for name in names})[1]
     )
