@@ -30,7 +30,7 @@ def measure() -> Iterator[Timing]:
     parts: list[Timing] = []
     for rows, features in SIZES:
         source, labels, target = speech_like(rows, features)
-        pair = [each.features - each.features.mean(axis=0) for each in (source, target)]
+        pair = [np.asarray(each.features - each.features.mean(axis=0)) for each in (source, target)]
         scale = np.linalg.norm(np.vstack(pair)) / rows**0.5
         parts += _compare([each / scale for each in pair], labels, f"{rows}x{features}")
     seconds = [(each.ours_s, each.peer_s, each.compile_s) for each in parts]

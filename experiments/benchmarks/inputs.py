@@ -1,6 +1,7 @@
 """Features for timing the transfer methods: synthetic ones of any size, and a real pair."""
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 from jaxemo.corpora import emodb, ravdess
@@ -18,7 +19,7 @@ CLASSES = 4
 
 def domain(rows: jax.Array | np.ndarray) -> Domain:
     """Returns a domain of all these rows, whose speakers are unknown."""
-    return Domain(rows, np.ones(len(rows), bool), np.full(len(rows), -1, np.int32))
+    return Domain(jnp.asarray(rows), jnp.ones(len(rows), bool), jnp.full(len(rows), -1, jnp.int32))
 
 
 def speech_like(rows: int, features: int, seed: int = 0) -> tuple[Domain, np.ndarray, Domain]:
@@ -50,5 +51,5 @@ def real_pair() -> list[np.ndarray]:
     for load in (emodb.load, ravdess.speech):
         recordings = select_classes(load(data_folder()), Protocol().classes, {}).recordings
         rows = np.stack(extract_all([each.path for each in recordings if each.path], recipe))
-        pair.append(np.asarray(fit_scaler(domain(rows))(rows)))
+        pair.append(np.asarray(fit_scaler(domain(rows))(jnp.asarray(rows))))
     return pair
