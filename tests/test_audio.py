@@ -175,7 +175,7 @@ def test_webm_from_a_browser_states_no_length(tmp_path):
 def test_joined_and_tagged_mp3s_are_read_whole(tmp_path, rate):
     first = encode(tmp_path / "a.mp3", tone(hertz=900)).read_bytes()
     second = encode(tmp_path / "b.mp3", tone(rate=rate), rate=rate).read_bytes()
-    tag = b"TAG" + bytes(125)
+    tag = "TAGCafé".encode("latin-1").ljust(128, b"\0")
     (tmp_path / "c.mp3").write_bytes(first + tag + second + tag)
     assert_ends_in_tone(tmp_path / "c.mp3", 4)
 
