@@ -25,6 +25,8 @@ EPSILON = 1e-8  # of Eq. 11
 MOST_FEATURES_TO_FACTOR = 512
 # The share of a step in P that conjugate gradients may leave for the next iteration to make up.
 _TOLERANCE = 1e-2
+# Preconditioning on every axis costs as much as a product with X. The rest go in the diagonal.
+_ROWS_PER_AXIS = 5
 _MOST_HALVINGS = 10
 
 
@@ -221,15 +223,18 @@ def _quadratic(data: Data, weights: Weights, state: State) -> tuple[jax.Array, O
 def _preconditioner(
     data: Data, weights: Weights, state: State, *, rough: jax.Array, diagonal: jax.Array
 ) -> Operator:
-    """Inverts the matrix of Eq. 13 as if the principal axes made it diagonal.
+    """Inverts the matrix of Eq. 13 as if the first principal axes made it diagonal.
 
     P lies near the leading axes, so it shows what the graph adds to those. The graph takes no
     account of the other axes, on which L acts much as the identity does.
     """
+    count = max(state.p.shape[1], len(data.mask) // _ROWS_PER_AXIS)
+    axes, variances = data.axes[:, :count], data.variances[:count]
+    diagonal += (1 + weights.gamma) * (data.axes[:, count:] ** 2 @ data.variances[count:])
     leading = (state.projected * rough).sum(axis=0) * reciprocal((state.projected**2).sum(axis=0))
-    added = jnp.full_like(data.variances, weights.gamma).at[: len(leading)].set(leading)
-    sizes = 1 + data.variances * (1 + added) * (1 / diagonal @ data.axes**2)
+    added = jnp.full_like(variances, weights.gamma).at[: len(leading)].set(leading)
+    sizes = 1 + variances * (1 + added) * (1 / diagonal @ axes**2)
     # The floor keeps the result positive definite, though the axes are orthogonal only to rounding.
     changes = jnp.maximum(1 / sizes, 10 * rounding(sizes))[:, None] - 1
     scale = jax.lax.rsqrt(diagonal)[:, None]
-    return lambda x: scale * (scale * x + data.axes @ (changes * ((scale * x).T @ data.axes).T))
+    return lambda x: scale * (scale * x + axes @ (changes * ((scale * x).T @ axes).T))
