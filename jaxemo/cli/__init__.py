@@ -1,5 +1,7 @@
 """The ``jaxemo`` command. It imports a command's code only to run it, so that help is quick."""
 
+import atexit
+import gc
 import importlib
 import sys
 from collections.abc import Sequence
@@ -11,6 +13,9 @@ from jaxemo.errors import JaxemoError
 def main(arguments: Sequence[str] | None = None) -> None:
     """Runs a command, and exits with a short message if the input is bad."""
     arguments = sys.argv[1:] if arguments is None else list(arguments)
+    # Imports and tracing make millions of lasting objects, which the collector need not sweep.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         if arguments[:1] == ["run"]:  # whose arguments are Hydra's to parse
             importlib.import_module("jaxemo.cli.run").main(arguments[1:])
