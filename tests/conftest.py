@@ -1,7 +1,12 @@
 import os
+import sys
 from pathlib import Path
 
+import absl.logging
 import pytest
+
+# Hydra closes all log handlers, and that of absl, which Orbax uses, would close pytest's stream.
+absl.logging.get_absl_handler().python_handler.setStream(sys.__stderr__)
 
 
 @pytest.fixture(scope="session", autouse=True)
