@@ -64,7 +64,8 @@ def lay_out_examples(data: Path) -> None:
         table.to_csv(Path(folder, "manifest.csv"), index=False)
     shutil.copytree("calls/anger", "interviews")
     song = audio.read(configs.corpus("deam", data).recordings[0].path)
-    soundfile.write("song.mp3", song.samples, song.rate)
+    soundfile.write("song.mp3", *song)
+    soundfile.write("talk.wav", *audio.read(speech[0].path))
 
     Path("deam-excerpts").symlink_to(data / "deam-excerpts")
     shutil.copytree(data / "deam-excerpts", "songs", copy_function=shutil.copyfile)

@@ -20,7 +20,7 @@ from jaxemo.cli.configs import build, shipped
 from jaxemo.errors import JaxemoError
 
 METHODS = ["pca", "coral", "tca", "tjm", "tlda", "jda", "bda", "dtlc", "jdsc"]
-METHODS += ["utcl", "utcl_orthogonal"]
+METHODS += ["utcl", "utcl_orthogonal", "dae", "recommended"]
 # The training parts of two corpora after PCA, ten times as many rows, and those before PCA.
 SIZES = ("900x150", "9000x150", "9000x1582")
 LARGEST = ("utcl", "50000x1582")
