@@ -20,14 +20,14 @@ from jaxemo import metrics
 from jaxemo.cli import compilation, configs
 from jaxemo.corpora.corpus import Corpus
 from jaxemo.corpora.labels import select_classes, select_speakers
-from jaxemo.features.cache import Recipe, extract_all
+from jaxemo.features.cache import Recipe
 from jaxemo.features.whisper import Whisper
 from jaxemo.files import data_folder
 from jaxemo.models.svm import SVM
 from jaxemo.progress import track
 from jaxemo.recordings.adapt import WHISPER
 from jaxemo.studies.categorical import Protocol
-from jaxemo.studies.dataset import Dataset
+from jaxemo.studies.dataset import with_features
 from jaxemo.studies.job import SPEECH_BANDWIDTH
 from jaxemo.studies.normalise import fit_scaler
 from jaxemo.transfer.base import Domain
@@ -149,9 +149,9 @@ def halves(corpus: Corpus) -> tuple[Corpus, Corpus]:
 
 def rows_of(corpus: Corpus, recipe: Recipe) -> Rows:
     """Extracts a corpus."""
-    features = extract_all([each.path for each in corpus.recordings], recipe)
+    dataset = with_features(corpus, recipe)
     labels = np.array([CLASSES.index(each.label) for each in corpus.recordings])
-    return Rows(np.stack(features), labels, Dataset(corpus, (), ()).speaker_ids())
+    return Rows(np.stack(dataset.features), labels, dataset.speaker_ids())
 
 
 def main() -> None:

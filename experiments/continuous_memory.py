@@ -8,7 +8,7 @@ import time
 
 import numpy as np
 
-from experiments.psychoacoustic_hour import peak_gb
+from experiments.benchmarks.harness import peak_gb
 from jaxemo.corpora.corpus import Corpus, Recording
 from jaxemo.studies import continuous
 from jaxemo.studies.dataset import Dataset

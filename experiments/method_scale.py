@@ -7,14 +7,13 @@ Each fit has a process of its own. Its memory is that process's peak, with JAX a
 
 import argparse
 import multiprocessing
-import resource
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
 
 import jax
 
-from experiments.benchmarks.harness import timed
+from experiments.benchmarks.harness import peak_gb, timed
 from experiments.benchmarks.inputs import speech_like
 from jaxemo.cli.configs import build, shipped
 from jaxemo.errors import JaxemoError
@@ -39,10 +38,8 @@ def measure(name: str, size: str) -> str:
     start = time.process_time()
     fit, seconds = timed(lambda: program(*arguments))
     in_cpu = time.process_time() - start
-    unit = 1 if sys.platform == "darwin" else 1024
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
     stored = sum(each.nbytes for each in jax.tree.leaves(fit))
-    figures = compiling, seconds, in_cpu, peak / 1e9, stored / 1e6
+    figures = compiling, seconds, in_cpu, peak_gb(), stored / 1e6
     return ",".join([name, size, *(f"{each:.3g}" for each in figures)])
 
 

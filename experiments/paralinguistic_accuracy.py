@@ -15,15 +15,15 @@ from sklearn.svm import SVC
 from jaxemo.corpora import crema_d, emodb, ravdess
 from jaxemo.corpora.corpus import Corpus
 from jaxemo.corpora.labels import select_classes
-from jaxemo.features.cache import Recipe, extract_all
+from jaxemo.features.cache import Recipe
 from jaxemo.features.extractor import Extractor
 from jaxemo.features.opensmile import OpenSmile
 from jaxemo.features.paralinguistic import Paralinguistic
 from jaxemo.files import data_folder
+from jaxemo.studies.categorical import Protocol
+from jaxemo.studies.dataset import with_features
+from jaxemo.studies.job import SPEECH_BANDWIDTH
 from jaxemo.studies.normalise import CLIP
-
-CLASSES = ("anger", "happiness", "neutral", "sadness")
-BANDWIDTH = 8000.0
 
 
 class Labelled(NamedTuple):
@@ -36,13 +36,12 @@ class Labelled(NamedTuple):
 def corpora() -> list[Corpus]:
     """Returns the four classes of EmoDB, RAVDESS speech and CREMA-D."""
     loaders = emodb.load, ravdess.speech, crema_d.load
-    return [select_classes(load(data_folder()), CLASSES, {}) for load in loaders]
+    return [select_classes(load(data_folder()), Protocol().classes, {}) for load in loaders]
 
 
 def extracted(corpus: Corpus, extractor: Extractor) -> Labelled:
     """Returns a corpus's features, through the cache."""
-    paths = [each.path for each in corpus.recordings]
-    features = extract_all(paths, Recipe(extractor, "utterance", BANDWIDTH))
+    features = with_features(corpus, Recipe(extractor, "utterance", SPEECH_BANDWIDTH)).features
     return Labelled(np.array(features, float), [each.label for each in corpus.recordings])
 
 

@@ -4,7 +4,6 @@ The audio is a song, repeated and saved as 48 kHz stereo. The times include read
 """
 
 import argparse
-import resource
 import sys
 import tempfile
 import time
@@ -13,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
+from experiments.benchmarks.harness import peak_gb
 from jaxemo import audio
 from jaxemo.features.cache import Recipe
 from jaxemo.features.psychoacoustic import Psychoacoustic
@@ -27,12 +27,6 @@ def write_repeated(song: audio.Audio, path: Path, seconds: int) -> None:
     with soundfile.SoundFile(path, "w", RATE, channels=2) as file:
         for written in range(0, seconds * RATE, len(stereo)):
             file.write(stereo[: seconds * RATE - written])
-
-
-def peak_gb() -> float:
-    """Returns the most memory that this process has held."""
-    bytes_per_unit = 1 if sys.platform == "darwin" else 1024
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * bytes_per_unit / 1e9
 
 
 def main() -> None:

@@ -20,7 +20,7 @@ from jaxemo.cli.configs import shipped
 from jaxemo.corpora import crema_d, custom, emodb, ravdess
 from jaxemo.corpora.corpus import DIMENSIONS, Corpus
 from jaxemo.corpora.joined import join_utterances
-from jaxemo.features.cache import Recipe, extract_all
+from jaxemo.features.cache import Recipe
 from jaxemo.features.extractor import Extractor
 from jaxemo.features.psychoacoustic.levelled import Levelled
 from jaxemo.features.whisper import Whisper
@@ -30,7 +30,7 @@ from jaxemo.models.regressor import Regressor
 from jaxemo.recordings.predict import BUNDLED_FOLDER
 from jaxemo.studies import checkpoint, continuous
 from jaxemo.studies.continuous.predictor import Ensemble
-from jaxemo.studies.dataset import Dataset, Outcome
+from jaxemo.studies.dataset import Outcome, with_features
 from jaxemo.studies.job import SPEECH_BANDWIDTH
 from jaxemo.training.regression import Training
 
@@ -69,12 +69,6 @@ def alone_and_joined(corpus: Corpus) -> Iterator[Corpus]:
         yield dataclasses.replace(half, name=f"{corpus.name} {form}", cast=people)
 
 
-def heard(corpus: Corpus, recipe: Recipe) -> Dataset:
-    """Returns a corpus with its features."""
-    features = extract_all([each.path for each in corpus.recordings if each.path], recipe)
-    return Dataset(corpus, tuple(features), recipe.names)
-
-
 def scores(outcome: Outcome) -> pd.DataFrame:
     """Returns each corpus's pooled scores, from the nets that never heard its song or speaker."""
     curves, rows = outcome.details["curves"].dropna(), {}
@@ -100,7 +94,7 @@ def main() -> None:
     print(*(each.summary() for each in corpora), sep="\n")
     for name in asked.models:
         recipe = Recipe(EXTRACTORS[name](), "second", SPEECH_BANDWIDTH)
-        pooled = continuous.pool(*(heard(each, recipe) for each in corpora))
+        pooled = continuous.pool(*(with_features(each, recipe) for each in corpora))
         outcome = continuous.run(pooled, model=NET, trials=TRIALS, protocol=PROTOCOL)
         # Without the names of the recordings, every file gets the nets of all folds.
         ensemble = dataclasses.replace(cast(Ensemble, outcome.predictor), scored={})

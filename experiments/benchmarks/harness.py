@@ -1,5 +1,7 @@
-"""What a benchmark returns, and how it takes a time."""
+"""What a benchmark returns, and how it measures time and memory."""
 
+import resource
+import sys
 import time
 from collections.abc import Callable
 from typing import NamedTuple, TypeVar
@@ -41,3 +43,9 @@ def cold_and_warm(work: Callable[[], T]) -> tuple[T, float, float]:
     _, cold = timed(work)
     result, warm = timed(work)
     return result, warm, max(0.0, cold - warm)
+
+
+def peak_gb() -> float:
+    """Returns the most memory that this process has held."""
+    bytes_per_unit = 1 if sys.platform == "darwin" else 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * bytes_per_unit / 1e9

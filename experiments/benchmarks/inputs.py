@@ -6,10 +6,11 @@ import numpy as np
 
 from jaxemo.corpora import emodb, ravdess
 from jaxemo.corpora.labels import select_classes
-from jaxemo.features.cache import Recipe, extract_all
+from jaxemo.features.cache import Recipe
 from jaxemo.features.paralinguistic import Paralinguistic
 from jaxemo.files import data_folder
 from jaxemo.studies.categorical import Protocol
+from jaxemo.studies.dataset import with_features
 from jaxemo.studies.job import SPEECH_BANDWIDTH
 from jaxemo.studies.normalise import fit_scaler
 from jaxemo.transfer.base import Domain
@@ -49,7 +50,7 @@ def real_pair() -> list[np.ndarray]:
     """Returns the paralinguistic features of EmoDB and RAVDESS speech, each corpus z-scored."""
     recipe, pair = Recipe(Paralinguistic(), "utterance", SPEECH_BANDWIDTH), []
     for load in (emodb.load, ravdess.speech):
-        recordings = select_classes(load(data_folder()), Protocol().classes, {}).recordings
-        rows = np.stack(extract_all([each.path for each in recordings if each.path], recipe))
+        corpus = select_classes(load(data_folder()), Protocol().classes, {})
+        rows = np.stack(with_features(corpus, recipe).features)
         pair.append(np.asarray(fit_scaler(domain(rows))(jnp.asarray(rows))))
     return pair

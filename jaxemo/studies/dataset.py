@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from jaxemo.corpora.corpus import Corpus
+from jaxemo.features.cache import Recipe, extract_all
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -37,6 +38,12 @@ class Dataset:
             (hashlib.sha1(features.tobytes()).digest(), None if each.path else each.name)
             for each, features in zip(self.corpus.recordings, self.features, strict=True)
         ]
+
+
+def with_features(corpus: Corpus, recipe: Recipe) -> Dataset:
+    """Extracts a corpus's features through the cache, or names every file that has none."""
+    features = extract_all([each.path for each in corpus.recordings if each.path], recipe)
+    return Dataset(corpus, tuple(features), recipe.names)
 
 
 class Predictor(Protocol):

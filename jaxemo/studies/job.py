@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple, get_args
 
 import numpy as np
@@ -11,13 +12,13 @@ from jaxemo.corpora.corpus import Corpus
 from jaxemo.corpora.joined import join_utterances
 from jaxemo.corpora.labels import select_classes
 from jaxemo.errors import JaxemoError, raise_together
-from jaxemo.features.cache import Recipe, extract_all
+from jaxemo.features.cache import Recipe
 from jaxemo.features.extractor import Extractor, Unit
 from jaxemo.files import digest
 from jaxemo.progress import say
 from jaxemo.studies import categorical, continuous
 from jaxemo.studies.checkpoint import Checkpoint
-from jaxemo.studies.dataset import Dataset, Outcome, Predictor
+from jaxemo.studies.dataset import Dataset, Outcome, Predictor, with_features
 from jaxemo.studies.normalise import Normalisation
 from jaxemo.transfer.base import Method
 
@@ -111,13 +112,13 @@ def prepare(job: Job) -> Prepared:
         say(corpus.summary())
     if job.extractor is None:
         return Prepared(_precomputed(corpora, job.unit), None)
+    _check_audio(corpora)
     shared = shared_bandwidth(corpora)
     bandwidth = shared if isinstance(job.bandwidth, str) else job.bandwidth and float(job.bandwidth)
     datasets = []
     for corpus in corpora:
         recipe = Recipe(job.extractor.for_domain(corpus.domain), job.unit, bandwidth)
-        features = extract_all([each.path for each in corpus.recordings if each.path], recipe)
-        datasets.append(Dataset(corpus, tuple(features), recipe.names))
+        datasets.append(with_features(corpus, recipe))
     return Prepared(tuple(datasets), recipe)
 
 
@@ -139,14 +140,20 @@ def checkpoint_of(predictor: Predictor, scored: Corpus, recipe: Recipe | None) -
 
 
 def shared_bandwidth(corpora: Sequence[Corpus]) -> float:
-    """Returns the bandwidth that all files have, or raises one error that names each bad file."""
+    """Returns the bandwidth that all files have."""
+    limits = [SPEECH_BANDWIDTH] if any(each.domain == "speech" for each in corpora) else []
+    return min(limits + [audio.sample_rate(path) / 2 for path in _paths(corpora)])
+
+
+def _check_audio(corpora: Sequence[Corpus]) -> None:
     for corpus in corpora:
         if not all(each.path for each in corpus.recordings):
             raise JaxemoError(f"{corpus.name} has features but no audio: use features=precomputed")
-    paths = [each.path for corpus in corpora for each in corpus.recordings if each.path]
-    audio.check_all(paths)
-    limits = [SPEECH_BANDWIDTH] if any(each.domain == "speech" for each in corpora) else []
-    return min(limits + [audio.sample_rate(path) / 2 for path in paths])
+    audio.check_all(_paths(corpora))
+
+
+def _paths(corpora: Sequence[Corpus]) -> list[Path]:
+    return [each.path for corpus in corpora for each in corpus.recordings if each.path]
 
 
 def _for_study(corpus: Corpus, job: Job) -> Corpus:

@@ -9,7 +9,7 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from jaxemo.cli.configs import build, shipped
 from jaxemo.errors import JaxemoError
-from jaxemo.studies.categorical.protocol import settings_of
+from jaxemo.studies.methods import settings_of
 from jaxemo.transfer.bda import BDA
 from jaxemo.transfer.coral import CORAL
 from jaxemo.transfer.dtlc import DTLC

@@ -1,8 +1,7 @@
 """Which rows a trial fits on and which it scores. No function here sees a label."""
 
 import dataclasses
-import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Literal, NamedTuple, get_args
 
 import numpy as np
@@ -110,11 +109,6 @@ def calibration_splits(split: Split, groups: np.ndarray) -> tuple[list[Split], n
     folds[split.source_train] = units % CALIBRATION_FOLDS
     left_out = folds == np.arange(CALIBRATION_FOLDS)[:, None]
     return [split._replace(source_train=split.source_train & ~out) for out in left_out], left_out
-
-
-def settings_of(grid: Mapping[str, Sequence[float]]) -> list[dict[str, float]]:
-    """Returns every combination of a grid's values. An empty grid has one: the defaults."""
-    return [dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values())]
 
 
 def _draw_training(

@@ -15,9 +15,10 @@ from jaxemo.studies.categorical import tables
 from jaxemo.studies.categorical.design import Design, class_numbers, design
 from jaxemo.studies.categorical.pipeline import Classifier, Front
 from jaxemo.studies.categorical.predictor import Ensemble, calibrate, vote
-from jaxemo.studies.categorical.protocol import Protocol, settings_of
+from jaxemo.studies.categorical.protocol import Protocol
 from jaxemo.studies.categorical.trials import Result, fit_fronts, fit_heads
 from jaxemo.studies.dataset import Dataset, Outcome
+from jaxemo.studies.methods import fault_notes, settings_of
 from jaxemo.studies.normalise import Normalisation
 from jaxemo.transfer.base import Method
 from jaxemo.transfer.none import NoTransfer
@@ -188,11 +189,8 @@ def _outcome(
     result: Result,
     baseline: Result,
 ) -> Outcome:
-    ensemble, guesses = (
-        _ensemble(target, plan, fronts=fronts, result=result),
-        _guesses(result, plan),
-    )
-    classes, tested = ensemble.classes, plan.tested
+    ensemble = _ensemble(target, plan, fronts=fronts, result=result)
+    classes, tested, guesses = ensemble.classes, plan.tested, _guesses(result, plan)
     labels = class_numbers(target, plan.data.plan.protocol)
     fronts, result = jax.tree.map(lambda each: each[: len(tested)], (fronts, result))
     voted = vote(np.asarray(result.target_scores), tested, ensemble.sharpness).argmax(axis=1)
@@ -226,6 +224,4 @@ def _notes(source: Dataset, target: Dataset, plan: Design, result: Result) -> It
             f"Predictions collapse in {collapsed.sum()} of {trials} trials: one class, mostly "
             f"{classes[votes[collapsed].sum(axis=0).argmax()]}, takes {_COLLAPSE:.0%} or more."
         )
-    for sentence, flags in result.faults.items():
-        if np.any(flags):
-            yield f"{sentence.rstrip('.')} (in {np.sum(flags)} of {trials} trials)."
+    yield from fault_notes(result.faults)

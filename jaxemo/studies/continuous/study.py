@@ -1,6 +1,5 @@
 """The continuous study, from datasets to an outcome."""
 
-import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
@@ -19,6 +18,7 @@ from jaxemo.studies.continuous.predictor import COLUMNS, Ensemble, Team, within
 from jaxemo.studies.continuous.protocol import Protocol
 from jaxemo.studies.continuous.trials import Result, fit_trials
 from jaxemo.studies.dataset import Dataset, Outcome
+from jaxemo.studies.methods import fault_notes, settings_of
 from jaxemo.studies.normalise import Normalisation
 from jaxemo.transfer.base import Method, Side
 from jaxemo.transfer.none import NoTransfer
@@ -60,8 +60,7 @@ def run(
     fitted = [fit_front(plan, fold, normalise=normalise, protocol=protocol) for fold in folds]
     fronts, seen = [each[0] for each in fitted], _stack([each[1] for each in fitted])
 
-    grid = grid or {}
-    settings = [dict(zip(grid, each, strict=True)) for each in itertools.product(*grid.values())]
+    settings = settings_of(grid or {})
     fixed: Any = {"net": net, "protocol": protocol, "trials": trials, "seed": seed}
     results = _stack(
         [fit_trials(plan, seen, method=method.replace(**s), **fixed) for s in settings]
@@ -152,6 +151,4 @@ def _notes(dataset: Dataset, result: Result) -> Iterator[str]:
     if all(each.ratings is None for each in dataset.corpus.recordings):
         yield f"{dataset.corpus.name} has no ratings, so there are predictions but no scores."
     left_out = {"Training diverged, so the trial is left out.": result.trained.diverged}
-    for sentence, flags in (left_out | result.faults).items():
-        if np.any(flags):
-            yield f"{sentence.rstrip('.')} (in {np.sum(flags)} of {np.size(flags)} trials)."
+    yield from fault_notes(left_out | result.faults)
