@@ -5,7 +5,7 @@ defaults:
   - override /source: deam
   - override /target: emodb
   - override /study: continuous
-  - override /features: whisper
+  - override /features: combined
   - override /model: srn  # an LSTM that learnt from short excerpts drifts on longer recordings
 
 normalise: corpus
@@ -18,10 +18,8 @@ study:
     learning_rate: 0.003
     batch: 16
     patience: 10
-    shift: 0.3
   folds: 10
-  held_out_share: 0.1
-  context: 5
+  reduce: 2
 
 hydra:
   mode: MULTIRUN

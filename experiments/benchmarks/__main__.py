@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pandas as pd
 
-BENCHMARKS = ("lstm", "utcl", "baselines", "paralinguistic", "psychoacoustic", "whisper")
+BENCHMARKS = ("lstm", "utcl", "baselines", "paralinguistic", "psychoacoustic", "tonal", "whisper")
 COLUMNS = ["name", "peer", "ours_s", "peer_s", "ratio"]
 OUTPUT = Path("outputs/benchmarks.csv")
 

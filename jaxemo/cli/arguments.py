@@ -4,7 +4,7 @@ import argparse
 import importlib.metadata
 from pathlib import Path
 
-FEATURE_SETS = ("psychoacoustic", "paralinguistic", "whisper", "opensmile")
+FEATURE_SETS = ("psychoacoustic", "paralinguistic", "whisper", "tonal", "combined", "opensmile")
 
 
 def parser() -> argparse.ArgumentParser:

@@ -49,6 +49,11 @@ class Recipe:
         """The name of each feature."""
         return self.extractor.names(self.unit)
 
+    @property
+    def parts(self) -> tuple["Recipe", ...]:
+        """A recipe for each of the extractor's parts."""
+        return tuple(dataclasses.replace(self, extractor=each) for each in self.extractor.parts())
+
     def compute(self, path: Path) -> np.ndarray:
         """Returns the features of a file, without the cache."""
         sound = audio.limit_bandwidth(audio.read(path), self.bandwidth)
@@ -70,6 +75,10 @@ class Recipe:
 def extract(path: Path, recipe: Recipe) -> np.ndarray:
     """Returns a file's features from the cache, computing them if they are absent or damaged."""
     content = _content(path)
+    return np.hstack([_cached(path, content, part) for part in recipe.parts])
+
+
+def _cached(path: Path, content: str, recipe: Recipe) -> np.ndarray:
     key = recipe.key(content)
     entry = cache_folder() / "features" / key[:2] / f"{key}.npz"
     if (values := _read_entry(entry)) is not None:

@@ -40,3 +40,7 @@ class Extractor(abc.ABC):
     def for_domain(self, domain: str) -> Self:
         """Returns the extractor for a study of ``music`` or ``speech``. Both give equal widths."""
         return self
+
+    def parts(self) -> tuple["Extractor", ...]:
+        """Returns the extractors whose columns, side by side, are this one's. Most are just one."""
+        return (self,)

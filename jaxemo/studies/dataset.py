@@ -20,11 +20,13 @@ class Dataset:
         features: For each recording, (features,) in a categorical study and (seconds, features) in
             a continuous one. The ratings may be shorter or longer than that.
         names: The name of each feature.
+        sets: The number of features in each set, if they are several sets side by side.
     """
 
     corpus: Corpus
     features: tuple[np.ndarray, ...]
     names: tuple[str, ...]
+    sets: tuple[int, ...] = ()
 
     def speaker_ids(self) -> np.ndarray:
         """Returns (recordings,) int32 ids from 0, or -1 where the speaker is unknown."""
@@ -43,7 +45,8 @@ class Dataset:
 def with_features(corpus: Corpus, recipe: Recipe) -> Dataset:
     """Extracts a corpus's features through the cache, or names every file that has none."""
     features = extract_all([each.path for each in corpus.recordings if each.path], recipe)
-    return Dataset(corpus, tuple(features), recipe.names)
+    sets = tuple(len(part.names) for part in recipe.parts)
+    return Dataset(corpus, tuple(features), recipe.names, sets)
 
 
 class Predictor(Protocol):

@@ -37,7 +37,7 @@ def fingerprint(config: Mapping[str, Any], prepared: Prepared) -> str:
                 for each in dataset.corpus.recordings
                 if each.ratings is not None
             ],
-            [each.tobytes() for each in dataset.features],
+            dataset.contents(),
         )
         for dataset in prepared.datasets
     ]

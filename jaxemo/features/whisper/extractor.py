@@ -21,14 +21,12 @@ from jaxemo.features.whisper import weights
 from jaxemo.features.whisper.encoder import STRIDE, Encoder
 from jaxemo.features.whisper.spectrogram import HOP, RATE, cut_frames, log_mel
 
-_FRAMES_PER_SECOND = RATE // HOP
+_SPEEDS = (1, 2)  # at which a second is a whole number of the encoder's steps
 _PADDED_SECONDS = (2, 3, 4, 6, 8, 11, 16, 22, 30)  # each is one compilation, when first needed
 _LONGEST_WINDOW = _PADDED_SECONDS[-1]
 _BANDWIDTH = 7500  # above it, what is left at 16 kHz tells the resampler and not the sound
-# A floor 35 dB down hides the recorder's own noise, and the rounding of a quiet 16-bit file.
-_NOISE = LEVEL * 10 ** (-35 / 20)
 _PAUSE = 0.03 * LEVEL  # the RMS of a frame in a pause, at most
-_PAUSE_MARGIN = _FRAMES_PER_SECOND // 10  # kept at each end of a pause
+_PAUSE_MARGIN = 0.1  # seconds that are kept at each end of a pause
 _ONE_READER = threading.Lock()  # or each thread would read its own copy of the weights
 
 
@@ -60,6 +58,11 @@ class Whisper(Extractor):
             nearly equal windows.
         fingerprint: Identifies the weights in cache keys and checkpoints, and is filled in. If one
             is given, other weights are refused.
+        floor: The spectrogram's floor in dB under the level, or None for none. It hides the
+            recorder's own noise and the rounding of a quiet 16-bit file, but also soft music's
+            overtones.
+        speed: 2 plays the audio twice as fast and an octave up, where the encoder's short frames
+            resolve more of the low notes. Seconds are still the recording's own.
     """
 
     version: ClassVar[int] = 2
@@ -67,12 +70,18 @@ class Whisper(Extractor):
     layers: tuple[int, ...] = (2, 3, 4, 5)
     window: int = 10
     fingerprint: str = ""
+    floor: float | None = 35.0
+    speed: int = 1
 
     def __post_init__(self) -> None:
         if type(self.window) is not int or not 1 <= self.window <= _LONGEST_WINDOW:
             raise JaxemoError(
                 f"window must be 1 to {_LONGEST_WINDOW} whole seconds, not {self.window!r}"
             )
+        if type(self.speed) is not int or self.speed not in _SPEEDS:
+            raise JaxemoError(f"speed must be 1 or 2, not {self.speed!r}")
+        if self.floor is not None and not (type(self.floor) in (int, float) and self.floor > 0):
+            raise JaxemoError(f"floor must be a number of dB above 0, or null, not {self.floor!r}")
         if not np.iterable(self.layers):
             raise JaxemoError(f"layers must be a list, such as [2,3], not {self.layers!r}")
         files = self._files
@@ -82,6 +91,7 @@ class Whisper(Extractor):
             "model": files.name,
             "layers": (*self.layers,),
             "fingerprint": files.fingerprint,
+            "floor": self.floor and float(self.floor),  # so that 35 and 35.0 share a cache
         }
         for name, value in settings.items():
             object.__setattr__(self, name, value)
@@ -95,6 +105,11 @@ class Whisper(Extractor):
     def _encoder(self) -> Encoder:
         return weights.read_encoder(self._files, self.layers)
 
+    @property
+    def _frame_rate(self) -> int:
+        """Frames in a second of the recording."""
+        return RATE // HOP // self.speed
+
     def names(self, unit: Unit) -> tuple[str, ...]:
         """Returns names such as ``layer2_mean_0``: by layer, then by statistic, then by unit."""
         parts = itertools.product(self.layers, ("mean", "sd"), range(self._encoder.width))
@@ -102,15 +117,15 @@ class Whisper(Extractor):
 
     def per_second(self, audio: Audio) -> np.ndarray:
         """Returns (audio.seconds, layers * 2 * width)."""
-        frames = _frames(audio)
+        frames = _frames(audio, self.speed)
         _, mean, variance = self._moments(frames, np.arange(len(frames)), audio.seconds)
         return _columns(mean, variance)[: audio.seconds]
 
     def per_utterance(self, audio: Audio) -> np.ndarray:
         """Returns (layers * 2 * width,). Pauses are cut out before the encoder hears the rest."""
-        frames = _frames(audio)
-        kept = _outside_pauses(frames)
-        seconds = whole_seconds(len(kept) / _FRAMES_PER_SECOND)
+        frames = _frames(audio, self.speed)
+        kept = _outside_pauses(frames, round(_PAUSE_MARGIN * self._frame_rate))
+        seconds = whole_seconds(len(kept) / self._frame_rate)
         count, mean, variance = self._moments(frames, kept, seconds)
         share = count / count.sum()
         overall = (share * mean).sum(axis=0, dtype=float)
@@ -120,42 +135,50 @@ class Whisper(Extractor):
         """Encodes the frames with the kept indices. Has a row for every second that is begun."""
         with _ONE_READER:
             parameters = weights.read_parameters(self._files, self._encoder)
+        rate, noise = self._frame_rate, LEVEL * 10 ** (-(self.floor or math.inf) / 20)
         parts = []
-        for window in _windows(kept, seconds, self.window):
-            begun = math.ceil(len(window) / _FRAMES_PER_SECOND)
-            size = _FRAMES_PER_SECOND * next(each for each in _PADDED_SECONDS if each >= begun)
+        for window in _windows(kept, seconds, self.window, rate):
+            begun = math.ceil(len(window) / rate)
+            size = rate * next(each for each in _PADDED_SECONDS if each >= begun)
             padded = np.pad(frames[window], ((0, size - len(window)), (0, 0)))
-            moments = _encode(self._encoder, parameters, padded, np.arange(size) < len(window))
+            mask = np.arange(size) < len(window)
+            moments = _encode(parameters, padded, mask, self._encoder, rate, noise)
             parts.append([np.asarray(each)[:begun] for each in moments])
         return Moments(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def _frames(audio: Audio) -> np.ndarray:
-    return cut_frames(at_one_level(resample(limit_bandwidth(audio, _BANDWIDTH), RATE).samples))
+def _frames(audio: Audio, speed: int) -> np.ndarray:
+    played = Audio(audio.samples, audio.rate * speed)
+    return cut_frames(at_one_level(resample(limit_bandwidth(played, _BANDWIDTH), RATE).samples))
 
 
-def _outside_pauses(frames: np.ndarray) -> np.ndarray:
+def _outside_pauses(frames: np.ndarray, margin: int) -> np.ndarray:
     """The indices of the frames near an audible one, or of all if none is audible."""
     audible = np.einsum("ft,ft->f", frames, frames) > _PAUSE**2 * frames.shape[1]
-    near = ndimage.maximum_filter1d(audible, 2 * _PAUSE_MARGIN + 1)
+    near = ndimage.maximum_filter1d(audible, 2 * margin + 1)
     return np.flatnonzero(near | ~audible.any())
 
 
-def _windows(kept: np.ndarray, seconds: int, window: int) -> Iterator[np.ndarray]:
+def _windows(kept: np.ndarray, seconds: int, window: int, rate: int) -> Iterator[np.ndarray]:
     """Cuts at whole seconds. The last window takes what is left over, as far as the encoder can."""
     count = math.ceil(seconds / window)
-    cuts = np.arange(1, count) * seconds // count * _FRAMES_PER_SECOND
-    return (part[: _LONGEST_WINDOW * _FRAMES_PER_SECOND] for part in np.split(kept, cuts))
+    cuts = np.arange(1, count) * seconds // count * rate
+    return (part[: _LONGEST_WINDOW * rate] for part in np.split(kept, cuts))
 
 
-@functools.partial(jax.jit, static_argnums=0)
+@functools.partial(jax.jit, static_argnames=("encoder", "rate", "noise"))
 def _encode(
-    encoder: Encoder, parameters: weights.Parameters, frames: jax.Array, mask: jax.Array
+    parameters: weights.Parameters,
+    frames: jax.Array,
+    mask: jax.Array,
+    encoder: Encoder,
+    rate: int,
+    noise: float,
 ) -> tuple[jax.Array, jax.Array, jax.Array]:
-    """Maps whole seconds of frames to the fields of `Moments`."""
-    mel = log_mel(frames, encoder.bands, noise=_NOISE)
+    """Maps whole seconds of frames, `rate` in each, to the fields of `Moments`."""
+    mel = log_mel(frames, encoder.bands, noise=noise)
     states = jnp.asarray(encoder.apply(parameters, mel, mask))
-    real = mask[::STRIDE].reshape(-1, 1, _FRAMES_PER_SECOND // STRIDE, 1)
+    real = mask[::STRIDE].reshape(-1, 1, rate // STRIDE, 1)
     states = states.reshape(len(states), len(real), -1, encoder.width).swapaxes(0, 1)
     count = real.sum(axis=2, dtype=states.dtype)
     mean = (states * real).sum(axis=2) / jnp.maximum(count, 1)

@@ -22,18 +22,22 @@ class Design(NamedTuple):
 
     Attributes:
         features: (seconds, features).
+        sets: The number of features in each feature set.
         ratings: (seconds, 2) on the scale of the corpus that is scored, and NaN where unrated.
         lengths: (recordings,) in seconds.
         speakers: (recordings,) ids within their own corpus, or -1.
+        groups: (recordings,) ids of the speaker, or else the piece, across both corpora.
         in_target: (recordings,) bool.
         folds: What each fold learns from, stops on and scores.
         notes: What a reader must know of the splits and the scales.
     """
 
     features: np.ndarray
+    sets: tuple[int, ...]
     ratings: np.ndarray
     lengths: np.ndarray
     speakers: np.ndarray
+    groups: np.ndarray
     in_target: np.ndarray
     folds: Folds
     notes: tuple[str, ...]
@@ -76,9 +80,11 @@ def design(
         raise JaxemoError("selection=oracle needs ratings in every test set")
     return Design(
         np.concatenate(features, dtype=np.float32),
+        source.sets or (len(source.names),),
         np.concatenate(ratings),
         np.array([len(each) for each in features]),
         np.concatenate([dataset.speaker_ids() for dataset in datasets]),
+        pd.factorize(groups)[0],
         in_target,
         Folds(usable & ~held_out, held_out, tested),
         tuple(_notes(source, target, groups, contents, protocol)) if target else (),
@@ -108,7 +114,7 @@ def pool(*datasets: Dataset) -> Dataset:
         _UNIT_SCALE if all(each.scale for each in corpora) else None,
         notes=tuple(dict.fromkeys(note for each in corpora for note in each.notes)),
     )
-    return Dataset(corpus, features, datasets[0].names)
+    return Dataset(corpus, features, datasets[0].names, datasets[0].sets)
 
 
 def _renamed(corpus: Corpus, recording: Recording, ratings: np.ndarray) -> Recording:

@@ -1,6 +1,7 @@
 """What all trials of a fold share: the scaling of features and ratings, and the reduction."""
 
 import functools
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import jax
@@ -10,11 +11,12 @@ from flax import struct
 
 from jaxemo.studies.continuous.design import Design
 from jaxemo.studies.continuous.protocol import Protocol
-from jaxemo.studies.continuous.reduction import fit_reduction
+from jaxemo.studies.continuous.reduction import Strips, fit_reduction
 from jaxemo.studies.normalise import Normalisation, Scaler, fit_scalers
 from jaxemo.transfer.base import Domain
 
 _WIDE_CONTEXT = 10
+_STRIP = 256  # features that are scaled at a time
 
 
 class Front(struct.PyTreeNode):
@@ -37,14 +39,9 @@ class Front(struct.PyTreeNode):
     @jax.jit
     def __call__(self, scaled: jax.Array, recordings: jax.Array) -> jax.Array:
         """Maps normalised (seconds, features) to the method's input, given each one's recording."""
-        rows = scaled
         if self.reduction is not None:
-            rows = jnp.matmul(scaled, self.reduction, precision="highest")
-        if not self.context:
-            return rows
-        near = jnp.arange(len(rows))[:, None] + jnp.arange(-self.context, self.context + 1)
-        inside = (near >= 0) & (near < len(rows)) & (recordings[near] == recordings[:, None])
-        return jnp.hstack([rows, rows[near].mean(axis=1, where=inside[..., None])])
+            scaled = jnp.matmul(scaled, self.reduction, precision="highest")
+        return _with_context(scaled, recordings, self.context)
 
 
 class Seen(NamedTuple):
@@ -67,41 +64,69 @@ def fit_front(
     design: Design, fold: int, *, normalise: Normalisation, protocol: Protocol
 ) -> tuple[Front, Seen]:
     """Fits a fold's front. Returns the one for the corpus that is scored, and all that it gives."""
-    taught, held_out, _ = (design.per_second(each[fold]) for each in design.folds)
-    in_target, speakers = design.per_second(design.in_target), design.per_second(design.speakers)
+    taught, held_out, tested = (design.per_second(each[fold]) for each in design.folds)
+    in_target = design.per_second(design.in_target)
     source = taught & ~in_target
     target = in_target & (taught if protocol.together else True) if in_target.any() else source
-    sides = [~in_target, in_target if in_target.any() else ~in_target]
-    domains = [
-        Domain(design.features[side], mask[side], speakers[side])
-        for side, mask in zip(sides, (source, target), strict=True)
-    ]
-    counts = tuple(int(each.speakers.max()) + 1 for each in domains)
-    inputs = np.empty_like(design.features)
-    scalers, scaled = _scale(*domains, kind=normalise, speakers=counts, clip=protocol.clip)
-    for side, rows in zip(sides, scaled, strict=True):
-        inputs[side] = rows
-
+    scaler, scaled = _normalise(design, source, target, kind=normalise, clip=protocol.clip)
     mean, deviation = _moments(design.ratings[taught])
     targets = np.where((taught | held_out)[:, None], (design.ratings - mean) / deviation, np.nan)
-    recordings, reduction = design.per_second(np.arange(len(design.lengths))), None
-    if wide := inputs.shape[1] > protocol.wide:
-        learnt = inputs[taught], targets[taught], recordings[taught]
-        reduction = fit_reduction(*learnt, columns=protocol.reduce)
+    recordings, groups = map(design.per_second, (np.arange(len(design.lengths)), design.groups))
+    if wide := design.features.shape[1] > protocol.wide:
+        # A regression needs no stopping, so it also learns from what a blind run holds out.
+        known = np.where(tested[:, None], np.nan, targets)
+        reduction, inputs = fit_reduction(
+            scaled, known, recordings, groups, sets=design.sets, columns=protocol.reduce
+        )
+    else:
+        reduction, inputs = None, np.hstack(list(scaled()))
     context = _WIDE_CONTEXT * wide if protocol.context is None else protocol.context
-    front = Front(jax.device_get(scalers[1]), reduction, mean, deviation, context)
-    return front, Seen(
-        np.asarray(front(inputs, recordings)), targets.astype(np.float32), source, target
-    )
+    inputs = np.asarray(_with_context(inputs, recordings, context))
+    front = Front(scaler, reduction, mean, deviation, context)
+    return front, Seen(inputs, targets.astype(np.float32), source, target)
 
 
-@functools.partial(jax.jit, static_argnames=("kind", "speakers", "clip"))
-def _scale(
-    source: Domain, target: Domain, *, kind: Normalisation, speakers: tuple[int, int], clip: float
-) -> tuple[list[Scaler], list[jax.Array]]:
-    scalers = [each.replace(clip=clip) for each in fit_scalers(kind, source, target, speakers)]
-    pairs = zip(scalers, (source, target), strict=True)
-    return scalers, [scaler(domain.features, domain.speakers) for scaler, domain in pairs]
+def _normalise(
+    design: Design, source: np.ndarray, target: np.ndarray, *, kind: Normalisation, clip: float
+) -> tuple[Scaler, Strips]:
+    """Returns the scaler of the corpus that is scored, and the scaled features of both."""
+    speakers, first = design.per_second(design.speakers), design.lengths[~design.in_target].sum()
+    sides = [(slice(first), source), (slice(first, None), target)][: 1 + design.in_target.any()]
+    counts = [int(speakers[side].max()) + 1 for side, _ in sides]
+
+    def domains() -> Iterator[list[Domain]]:
+        for strip in np.hsplit(design.features, range(_STRIP, design.features.shape[1], _STRIP)):
+            parts = [(strip[side], mask[side], speakers[side]) for side, mask in sides]
+            yield [Domain(*jax.device_put(each)) for each in parts]
+
+    def scaled() -> Iterator[np.ndarray]:
+        for pair, both in zip(scalers, domains(), strict=True):
+            yield np.vstack(
+                [_scale(s, d.features, d.speakers) for s, d in zip(pair, both, strict=True)]
+            )
+
+    scalers = [_fit_scalers(each, kind, (counts[0], counts[-1]), clip) for each in domains()]
+    return jax.tree.map(lambda *parts: np.hstack(parts), *scalers)[-1], scaled
+
+
+@functools.partial(jax.jit, static_argnums=(1, 2, 3))
+def _fit_scalers(
+    domains: list[Domain], kind: Normalisation, speakers: tuple[int, int], clip: float
+) -> list[Scaler]:
+    scalers = fit_scalers(kind, domains[0], domains[-1], speakers)
+    return [each.replace(clip=clip) for each in scalers[: len(domains)]]
+
+
+_scale = jax.jit(Scaler.__call__)
+
+
+@functools.partial(jax.jit, static_argnames="context")
+def _with_context(rows: jax.Array, recordings: jax.Array, context: int) -> jax.Array:
+    if not context:
+        return rows
+    near = jnp.arange(len(rows))[:, None] + jnp.arange(-context, context + 1)
+    inside = (near >= 0) & (near < len(rows)) & (recordings[near] == recordings[:, None])
+    return jnp.hstack([rows, rows[near].mean(axis=1, where=inside[..., None])])
 
 
 def _moments(ratings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

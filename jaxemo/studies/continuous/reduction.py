@@ -1,37 +1,127 @@
 """From thousands of features to the few that a net of a dozen units can learn from."""
 
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 import scipy.linalg
+import scipy.sparse
 
 # Ratings move slowly and single seconds are noisy, so the fit is on means of so many seconds.
 _BLOCK_SECONDS = 10
 _MOST_BLOCKS = 3000
+_FOLDS = 10
+# A set's variance is made this power of its width, so that 4 features still count beside 4000.
+_WIDTH_POWER = 0.25
+
+# Yields normalised (seconds, a few features) until all are given. Together they may take gigabytes.
+Strips = Callable[[], Iterator[np.ndarray]]
+
+
+class Reduction(NamedTuple):
+    """Ridge regressions on the ratings, and then principal axes.
+
+    Attributes:
+        matrix: (features, columns), which gives each column a deviation of 1 on rated recordings.
+        rows: (seconds, columns), all seconds as it maps them. But a rated recording's ridge columns
+            come from regressions that left out its group, so that the net learns how far to trust
+            those columns on recordings that are new.
+    """
+
+    matrix: np.ndarray
+    rows: np.ndarray
 
 
 def fit_reduction(
-    rows: np.ndarray, targets: np.ndarray, recordings: np.ndarray, *, columns: int
-) -> np.ndarray:
-    """Returns a (features, columns) map: ridge regressions on the ratings, then principal axes.
+    strips: Strips,
+    targets: np.ndarray,
+    recordings: np.ndarray,
+    groups: np.ndarray,
+    *,
+    sets: tuple[int, ...],
+    columns: int,
+) -> Reduction:
+    """Fits a linear map to a few columns. Recordings with no rating play no part in it.
 
     Args:
-        rows: (seconds, features), normalised. Each column of the result has deviation 1 on them.
+        strips: The features.
         targets: (seconds, 2), standardised, and NaN where unrated.
-        recordings: (seconds,), the id of each second's recording.
+        recordings: (seconds,), the rising id of each second's recording.
+        groups: (seconds,), that of its speaker or piece.
+        sets: The number of features in each feature set.
         columns: The width of the result, from 2 up.
     """
     rated = np.isfinite(targets).any(axis=1)
-    block = pd.Series(recordings).groupby(recordings).cumcount().to_numpy() // _BLOCK_SECONDS
-    means = pd.DataFrame(np.hstack([targets, rows], dtype=np.float32)[rated])
-    means = means.groupby([recordings[rated], block[rated]]).mean().fillna(0).to_numpy(float)
-    means = means[:: -(-len(means) // _MOST_BLOCKS)]
-    y, x = np.split(means - means.mean(axis=0), [targets.shape[1]], axis=1)
+    known = np.isin(recordings, recordings[rated])
+    folds = np.full(len(known), -1)
+    folds[known] = (
+        pd.factorize((groups if np.ptp(groups[known]) else recordings)[known])[0] % _FOLDS
+    )
 
-    variances, axes = scipy.linalg.eigh(x @ x.T)
+    blocks = _blocks(recordings, rated)
+    x = np.hstack([blocks @ each for each in strips()], dtype=float)
+    counts = blocks @ np.isfinite(targets)
+    y = blocks @ np.nan_to_num(targets) / np.where(counts, counts, 1)
+    maps = _fit(x, y, folds[blocks.argmax(axis=1)], sets, columns)
+
+    mapped, rest = np.zeros((len(known), maps.shape[1]), np.float32), maps
+    for strip in strips():
+        part, rest = np.split(rest, [strip.shape[1]])
+        mapped += strip @ part
+    rows, left_out = mapped[:, :columns], mapped[:, columns:].reshape(len(known), _FOLDS, -1)
+    deviation = rows[known].std(axis=0)
+    deviation[deviation == 0] = 1
+    rows[known, : y.shape[1]] = left_out[known, folds[known]]
+    return Reduction(maps[:, :columns] / deviation, rows / deviation)
+
+
+def _blocks(recordings: np.ndarray, rated: np.ndarray) -> scipy.sparse.csr_array:
+    """Returns the (blocks, seconds) matrix that averages each block's rated seconds."""
+    seconds = np.flatnonzero(rated)
+    firsts = seconds - (seconds - np.searchsorted(recordings, recordings[seconds])) % _BLOCK_SECONDS
+    _, block, sizes = np.unique(firsts, return_inverse=True, return_counts=True)
+    shares = (1 / sizes[block]).astype(np.float32)
+    matrix = scipy.sparse.csr_array((shares, (block, seconds)), (len(sizes), len(rated)))
+    return matrix[:: -(-len(sizes) // _MOST_BLOCKS)]
+
+
+def _fit(
+    x: np.ndarray, y: np.ndarray, folds: np.ndarray, sets: tuple[int, ...], columns: int
+) -> np.ndarray:
+    """Returns the (features, columns) map, followed by two ridge columns without each fold."""
+    x -= x.mean(axis=0)
+    gains = _gains(x, sets)
+    x *= gains
+    gram = x @ x.T
     # The penalty is a block's mean squared length, so it needs no setting for each kind of feature.
-    ridge = axes @ (axes.T @ y / (variances + (variances.mean() or 1))[:, None])
-    principal = (axes * (variances > 1e-9 * variances[-1]))[:, ::-1]
-    weights = np.hstack([ridge, principal, np.zeros((len(x), columns))])[:, :columns]
-    matrix = (x.T @ weights).astype(np.float32)
-    deviation = (rows @ matrix).std(axis=0)
-    return matrix / np.where(deviation > 0, deviation, 1)
+    penalty = gram.diagonal().mean() or 1
+    whole, *others = (_ridge(gram, y, folds != fold, penalty) for fold in range(-1, _FOLDS))
+    weights = np.hstack([whole, _principal(gram, columns - y.shape[1]), *others])
+    return (gains[:, None] * (x.T @ weights)).astype(np.float32)
+
+
+def _gains(x: np.ndarray, sets: tuple[int, ...]) -> np.ndarray:
+    """Returns a (features,) factor, the same throughout a set."""
+    scatters = np.add.reduceat(np.einsum("bf,bf->f", x, x), np.cumsum([0, *sets[:-1]]))
+    return np.repeat(np.sqrt(np.power(sets, _WIDTH_POWER) / np.where(scatters, scatters, 1)), sets)
+
+
+def _ridge(gram: np.ndarray, y: np.ndarray, taken: np.ndarray, penalty: float) -> np.ndarray:
+    """Returns the (blocks, 2) dual weights of a regression with an offset on the blocks taken."""
+    weights = np.zeros_like(y)
+    if count := taken.sum():
+        part = gram[np.ix_(taken, taken)]
+        part -= part.mean(axis=0)
+        part -= part.mean(axis=1, keepdims=True)
+        factor = scipy.linalg.cho_factor(part + penalty * np.eye(count))
+        weights[taken] = scipy.linalg.cho_solve(factor, y[taken] - y[taken].mean(axis=0))
+    return weights
+
+
+def _principal(gram: np.ndarray, count: int) -> np.ndarray:
+    """Returns the (blocks, count) dual weights of the first axes, or zeros beyond the rank."""
+    first = max(len(gram) - 1 - count, 0)
+    variances, axes = scipy.linalg.eigh(gram, subset_by_index=(first, len(gram) - 1))
+    axes = (axes * (variances > 1e-9 * variances[-1]))[:, ::-1]
+    return np.pad(axes, [(0, 0), (0, count)])[:, :count]

@@ -25,12 +25,12 @@ def sound(seconds, seed=0):
     return Audio((0.1 * glide + 0.01 * noise).astype(np.float32), RATE)
 
 
-def expected_states(tensors, clip, cuts):
+def expected_states(tensors, clip, cuts, noise=0.1 * 10**-1.75):
     samples = audio.resample(audio.resample(clip, 15000), RATE).samples.astype(float)
     samples -= samples.mean()
     samples *= 0.1 * np.abs(samples).sum() / (samples**2).sum()
     windows = np.split(cut_frames(samples), cuts)
-    mels = [log_mel(each, reference.BANDS, noise=0.1 * 10**-1.75) for each in windows]
+    mels = [log_mel(each, reference.BANDS, noise=noise) for each in windows]
     return np.hstack([reference.encode(tensors, mel)[list(LAYERS)] for mel in mels])
 
 
@@ -46,6 +46,14 @@ def test_both_units_match_numpy_over_two_windows(whisper, tensors):
     np.testing.assert_allclose(whisper.per_utterance(clip), statistics(states), atol=1e-4)
     column = whisper.names("utterance").index("layer2_sd_5")
     assert whisper.per_utterance(clip)[column] == pytest.approx(states[1, :, 5].std(), abs=1e-4)
+
+
+def test_twice_the_speed_with_no_floor_matches_numpy_in_the_recordings_own_seconds(folder, tensors):
+    whisper, clip = Whisper(str(folder), LAYERS, window=2, floor=None, speed=2), sound(3.7)
+    states = expected_states(tensors, Audio(clip.samples, 2 * RATE), cuts=[100], noise=0)
+    seconds = [statistics(states[:, 25 * k : 25 * k + 25]) for k in range(4)]
+    np.testing.assert_allclose(whisper.per_second(clip), seconds, atol=1e-4)
+    np.testing.assert_allclose(whisper.per_utterance(clip), statistics(states), atol=1e-4)
 
 
 @pytest.mark.parametrize(
@@ -94,7 +102,9 @@ def test_the_longest_window_fits_the_encoder(folder):
     [[0.5], [0.5, -0.5, 0.1], [0.0] * 9000, [0.3] * 9000, [1e-30, 0] * 999, [3e4, -3e4, 0] * 999],
     ids=["one sample", "three samples", "silence", "constant", "tiny", "huge"],
 )
-def test_odd_audio_gives_finite_values(whisper, samples, rate):
+@pytest.mark.parametrize("settings", [{}, {"floor": None, "speed": 2}])
+def test_odd_audio_gives_finite_values(folder, samples, rate, settings):
+    whisper = Whisper(str(folder), LAYERS, window=2, **settings)
     clip = Audio(np.array(samples, np.float32), rate)
     assert np.isfinite(whisper.per_utterance(clip)).all()
     assert np.isfinite(whisper.per_second(clip)).all()
@@ -110,6 +120,9 @@ def test_odd_audio_gives_finite_values(whisper, samples, rate):
         ({"layers": 2}, "must be a list"),
         ({"window": 31}, "1 to 30 whole seconds"),
         ({"window": 2.5}, "1 to 30 whole seconds"),
+        ({"speed": 1.5}, "1 or 2"),
+        ({"floor": -35}, "dB above 0"),
+        ({"floor": "none"}, "dB above 0"),
     ],
 )
 def test_bad_settings_are_refused(folder, settings, message):

@@ -202,9 +202,10 @@ def test_pooled_corpora_share_one_scale_and_one_model():
 @pytest.mark.parametrize("settings", [{}, {"wide": 2, "reduce": 3}])
 def test_a_front_sees_training_seconds_alone(settings):
     plan = plan_of(SOURCE)
-    taught = plan.per_second(plan.folds.taught[0])[:, None]
+    taught, held_out, _ = (plan.per_second(each[0])[:, None] for each in plan.folds)
+    used = taught | held_out if settings else taught  # a reduction needs nothing to stop on
     other = plan._replace(
-        features=np.where(taught, plan.features, 7), ratings=np.where(taught, plan.ratings, 7)
+        features=np.where(used, plan.features, 7), ratings=np.where(used, plan.ratings, 7)
     )
     fronts, seen = zip(
         *(
@@ -216,6 +217,29 @@ def test_a_front_sees_training_seconds_alone(settings):
     jax.tree.map(np.testing.assert_array_equal, *fronts)
     np.testing.assert_array_equal(seen[0].source | seen[0].target, taught[:, 0])
     assert np.isnan(seen[0].targets[plan.per_second(plan.folds.tested[0])]).all()
+
+
+def test_an_oracles_reduction_does_not_learn_the_test_set_that_it_stops_on():
+    plan = plan_of(SOURCE, oracle=True)
+    tested = plan.per_second(plan.folds.tested[0])[:, None]
+    plans = plan, plan._replace(ratings=np.where(tested, -plan.ratings, plan.ratings))
+    seen = [fit_front(e, 0, normalise="source", protocol=Protocol(wide=2))[1] for e in plans]
+    np.testing.assert_array_equal(seen[0].inputs, seen[1].inputs)
+
+
+@pytest.mark.parametrize("normalise", ["source", "corpus", "speaker"])
+@pytest.mark.parametrize("wide", [64, 1000])
+def test_a_stored_front_gives_the_inputs_that_the_study_saw(normalise, wide):
+    mixture = np.random.default_rng(0).normal(size=(3, 600)).astype(np.float32)
+    source, target = (
+        Dataset(d.corpus, tuple(np.tanh(f @ mixture) + n for f in d.features), ("f",) * 600)
+        for n, d in enumerate((SOURCE, TARGET))
+    )
+    plan = plan_of(source, target)
+    front, seen = fit_front(plan, 0, normalise=normalise, protocol=Protocol(wide=wide))
+    last = target.features[-1]
+    inputs = front(front.scaler(last, plan.speakers[-1]), np.zeros(len(last)))
+    np.testing.assert_allclose(inputs, seen.inputs[-len(last) :], atol=1e-3)
 
 
 def test_wide_features_are_reduced_to_what_tells_the_ratings():

@@ -1,0 +1,19 @@
+# The most accurate features for music. Leave a set out with features.sets.NAME=null.
+defaults:
+  - whisper@sets.whisper
+  - whisper@sets.octave
+  - psychoacoustic@sets.psychoacoustic
+  - tonal@sets.tonal
+  - _self_
+
+_target_: jaxemo.features.combined.Combined
+sets:
+  whisper:
+    model: openai/whisper-small
+    layers: [1, 2, 3, 4, 5, 6]
+    floor: null
+  octave:
+    model: ${..whisper.model}
+    layers: ${..whisper.layers}
+    floor: null
+    speed: 2

@@ -1,0 +1,1 @@
+_target_: jaxemo.features.tonal.Tonal

@@ -1,0 +1,63 @@
+"""Several feature sets, side by side."""
+
+import dataclasses
+from typing import Self
+
+import numpy as np
+
+from jaxemo.audio import Audio
+from jaxemo.errors import JaxemoError
+from jaxemo.features.extractor import Extractor, Unit
+
+
+@dataclasses.dataclass(frozen=True)
+class Combined(Extractor):
+    """The columns of each set in turn. Each set is cached alone, and shared with other runs.
+
+    Attributes:
+        sets: The extractors, by the name that their columns start with. None leaves one out.
+
+    Example:
+        >>> from jaxemo.features.psychoacoustic import Psychoacoustic
+        >>> from jaxemo.features.tonal import Tonal
+        >>> both = Combined({"hearing": Psychoacoustic(("loudness",)), "tonal": Tonal()})
+        >>> both.names("second")[:2]
+        ('hearing_loudness', 'tonal_key_mode')
+    """
+
+    sets: dict[str, Extractor]
+
+    def __post_init__(self) -> None:
+        given = self.sets.items() if isinstance(self.sets, dict) else ()
+        sets = {name: each for name, each in given if each is not None}
+        if not sets or not all(isinstance(each, Extractor) for each in sets.values()):
+            raise JaxemoError(f"sets must name one or more feature sets of audio, not {self.sets}")
+        object.__setattr__(self, "sets", sets)
+
+    @property
+    def version(self) -> int:  # type: ignore[override]
+        """Rises with that of any set."""
+        return sum(each.version for each in self.sets.values())
+
+    def names(self, unit: Unit) -> tuple[str, ...]:
+        """Returns names such as ``tonal_key_mode``."""
+        return tuple(
+            f"{key}_{name}" for key, each in self.sets.items() for name in each.names(unit)
+        )
+
+    def per_second(self, audio: Audio) -> np.ndarray:
+        """Returns (audio.seconds, the features of all sets)."""
+        return np.hstack([each.per_second(audio) for each in self.parts()])
+
+    def per_utterance(self, audio: Audio) -> np.ndarray:
+        """Returns (the features of all sets,)."""
+        return np.hstack([each.per_utterance(audio) for each in self.parts()])
+
+    def for_domain(self, domain: str) -> Self:
+        """Returns each set as it is for that domain."""
+        sets = {name: each.for_domain(domain) for name, each in self.sets.items()}
+        return dataclasses.replace(self, sets=sets)
+
+    def parts(self) -> tuple[Extractor, ...]:
+        """Returns the sets."""
+        return tuple(part for each in self.sets.values() for part in each.parts())

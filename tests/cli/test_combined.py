@@ -1,0 +1,33 @@
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from tests.features.whisper.reference import WIDTH, random_weights, save_model
+from tests.toys import write_tone
+
+
+def test_the_best_preset_runs_and_its_checkpoint_gives_its_predictions(jaxemo, tmp_path):
+    (folder := tmp_path / "model").mkdir()
+    save_model(folder, random_weights(seed=0))
+    rows = []
+    for number, mood in enumerate(np.linspace(-0.8, 0.8, 12)):
+        write_tone(Path(f"songs/{number:02}.wav"), 600 * 2**mood, seconds=2)
+        rows += [(f"songs/{number:02}.wav", time, mood, -mood) for time in range(2)]
+    pd.DataFrame(rows, columns=["file", "time", "arousal", "valence"]).to_csv("r.csv", index=False)
+    sets = "sets.whisper.model=model", "sets.whisper.layers=[1,2]"
+    sets += ("sets.psychoacoustic.features=[centroid]",)
+    corpus = "source=custom", "source.path=r.csv", "source.domain=music", "direction=source"
+    quick = "trials=2", "study.folds=3", "study.training.epochs=300", "hydra.sweep.dir=out"
+    jaxemo(
+        "run", "experiment=continuous_whisper", *corpus, *quick, *(f"features.{s}" for s in sets)
+    )
+    jaxemo("predict", "songs", "--model", "out/0", "--out", "again.csv")
+    ran, again = (pd.read_csv(each) for each in ("out/0/predictions.csv", "again.csv"))
+    pd.testing.assert_frame_equal(ran.drop(columns="file"), again[["time", "arousal", "valence"]])
+    assert ran.arousal.corr(pd.read_csv("r.csv").arousal) > 0.8
+
+    options = [f"--option={each}" for each in (*sets, "sets.tonal=null")]
+    jaxemo("features", "songs", "--set", "combined", *options, "--out", "features.csv")
+    counts = pd.read_csv("features.csv").columns[1:].str.split("_").str[0].value_counts()
+    assert dict(counts) == {"whisper": 4 * WIDTH, "octave": 4 * WIDTH, "psychoacoustic": 2}
