@@ -1,6 +1,7 @@
 """Mode, key and harmony: what a speech encoder, with its 25 ms frames, is too coarse to hear."""
 
 import dataclasses
+import functools
 from typing import ClassVar
 
 import jax
@@ -13,20 +14,27 @@ from jaxemo.features.extractor import Extractor, Unit
 from jaxemo.features.psychoacoustic.blocks import SPEECH_RATE, Framing, map_frames
 from jaxemo.features.psychoacoustic.dsp import TINY, audible, hann_power, parabola
 
-_FRAMING = Framing(SPEECH_RATE, 4096, block=20)
+_FRAMING = Framing(SPEECH_RATE, 4096, block=30)
 _FRAMES_PER_SECOND = 10
 _BINS = slice(14, 1024)  # 55 Hz to 4 kHz, which even telephone audio reaches
 _FLOOR_REACH = 15  # bins either side
 _STEPS = 10  # in a semitone
 _OCTAVE = 12 * _STEPS
-# In frames. A chord is heard over half a second, and a key over ten.
-_CHORD_SPAN, _KEY_SPAN = 5, 101
 
 # The weight of each semitone above the tonic, in major and in minor. The keys are Temperley's.
-_KEYS = np.array(
-    [[5, 2, 3.5, 2, 4.5, 4, 2, 4.5, 2, 3.5, 1.5, 4], [5, 2, 3.5, 4.5, 2, 4, 2, 4.5, 3.5, 2, 1.5, 4]]
-)
-_TRIADS = np.array([np.isin(range(12), (0, third, 7)) for third in (4, 3)], float)
+_TEMPLATES = {
+    "key": (
+        (5, 2, 3.5, 2, 4.5, 4, 2, 4.5, 2, 3.5, 1.5, 4),
+        (5, 2, 3.5, 4.5, 2, 4, 2, 4.5, 3.5, 2, 1.5, 4),
+    ),
+    "chord": ((1, 0, 0, 0, 1, 0, 0, 1, 0, 0, 0, 0), (1, 0, 0, 1, 0, 0, 0, 1, 0, 0, 0, 0)),
+}
+_SPANS = {"key": 101, "chord": 5}  # the frames over which each is heard
+# Each step's phase within its semitone.
+_PHASES = 2 * np.pi * np.arange(_OCTAVE) / _STEPS
+_CIRCLE = np.column_stack([np.cos(_PHASES), np.sin(_PHASES)]).astype(np.float32)
+# From halfway between two notes, where a pitch counts for neither, to halfway to the next.
+_NEARNESS = (1 - _CIRCLE[:_STEPS, 0]) / 2
 
 FEATURES = ("key_mode", "key_clarity", "chord_mode", "chord_clarity")
 
@@ -63,13 +71,12 @@ def _frames(audio: Audio) -> tuple[np.ndarray, np.ndarray]:
     hop = _FRAMING.rate // _FRAMES_PER_SECOND
     starts = np.arange(audio.seconds * _FRAMES_PER_SECOND) * hop + (hop - _FRAMING.length) // 2
     pitches = map_frames(_pitch_classes, audio, starts, _FRAMING)
-    of_key, of_chord = (
-        ndimage.convolve1d(pitches, np.ones(span), axis=0, mode="constant")
-        for span in (_KEY_SPAN, _CHORD_SPAN)
+    heard = np.stack(
+        [ndimage.uniform_filter1d(pitches, n, axis=0, mode="constant") for n in _SPANS.values()]
     )
-    tuning = _tuning(of_key)
-    key, chord = _semitones(of_key, tuning), _semitones(of_chord, tuning)
-    columns = [*_mode_and_clarity(key, _KEYS), *_mode_and_clarity(chord, _TRIADS)]
+    # A chord alone has too few notes to show the tuning.
+    profiles = _semitones(heard, _tuning(heard[0]))
+    columns = [each for pair in map(_mode_and_clarity, profiles, _SPANS) for each in pair]
     return np.column_stack(columns), pitches.any(axis=1)
 
 
@@ -93,16 +100,15 @@ def _pitch_classes(frames: jax.Array) -> jax.Array:
 
 def _tuning(pitches: np.ndarray) -> np.ndarray:
     """Returns (frames,), the steps by which the notes lie above those of A = 440 Hz."""
-    turns = np.angle(pitches @ np.exp(2j * np.pi * np.arange(_OCTAVE) / _STEPS)) / (2 * np.pi)
-    return np.round(turns * _STEPS).astype(int)
+    cosine, sine = (pitches @ _CIRCLE).T
+    return np.rint(np.arctan2(sine, cosine) * _STEPS / (2 * np.pi)).astype(int)
 
 
 def _semitones(pitches: np.ndarray, tuning: np.ndarray) -> np.ndarray:
-    """Returns (frames, 12) standardised profiles. A pitch between two notes counts for neither."""
-    detuning = np.arange(_STEPS) - _STEPS // 2
-    steps = (tuning[:, None] + np.arange(_OCTAVE) + detuning[0]) % _OCTAVE
-    tuned = np.take_along_axis(pitches, steps, axis=1).reshape(-1, 12, _STEPS)
-    return _standardised(tuned @ np.cos(np.pi * detuning / _STEPS) ** 2)
+    """Maps (2, frames, _OCTAVE) to standardised (2, frames, 12)."""
+    turned = np.lib.stride_tricks.sliding_window_view(np.tile(pitches, 2), _OCTAVE, axis=2)
+    tuned = turned[:, np.arange(len(tuning)), (tuning - _STEPS // 2) % _OCTAVE]
+    return _standardised(np.einsum("...s,s", tuned.reshape(2, -1, 12, _STEPS), _NEARNESS))
 
 
 def _standardised(profiles: np.ndarray) -> np.ndarray:
@@ -111,10 +117,16 @@ def _standardised(profiles: np.ndarray) -> np.ndarray:
     return centred / np.maximum(np.linalg.norm(centred, axis=-1, keepdims=True), TINY)
 
 
-def _mode_and_clarity(profiles: np.ndarray, templates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+@functools.cache
+def _on_each_tonic(kind: str) -> np.ndarray:
+    """Returns (modes, tonics, 12) standardised templates."""
+    templates = _standardised(np.array(_TEMPLATES[kind], np.float32))
+    return np.stack([np.roll(templates, tonic, axis=1) for tonic in range(12)], axis=1)
+
+
+def _mode_and_clarity(profiles: np.ndarray, kind: str) -> tuple[np.ndarray, np.ndarray]:
     """Returns the best major correlation less the best minor one, and the better of the two."""
-    moved = np.stack([np.roll(_standardised(templates), tonic, axis=1) for tonic in range(12)], -1)
-    major, minor = (profiles @ moved).max(axis=-1)
+    major, minor = (_on_each_tonic(kind) @ profiles.T).max(axis=1)
     return major - minor, np.maximum(major, minor)
 
 
