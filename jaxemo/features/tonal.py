@@ -14,7 +14,7 @@ from jaxemo.features.extractor import Extractor, Unit
 from jaxemo.features.psychoacoustic.blocks import SPEECH_RATE, Framing, map_frames
 from jaxemo.features.psychoacoustic.dsp import TINY, audible, hann_power, parabola
 
-_FRAMING = Framing(SPEECH_RATE, 4096, block=30)
+_FRAMING = Framing(SPEECH_RATE, 4096, block=20)
 _FRAMES_PER_SECOND = 10
 _BINS = slice(14, 1024)  # 55 Hz to 4 kHz, which even telephone audio reaches
 _FLOOR_REACH = 15  # bins either side
