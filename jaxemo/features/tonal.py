@@ -41,7 +41,7 @@ FEATURES = ("key_mode", "key_clarity", "chord_mode", "chord_clarity")
 
 @dataclasses.dataclass(frozen=True)
 class Tonal(Extractor):
-    """How major, how clear and how consonant the harmony is, in any key, tuning and gain.
+    """How major and how clear the key and the chords are, in any key, tuning and gain.
 
     Example:
         >>> time = np.arange(32000) / 16000
