@@ -13,7 +13,7 @@ sets:
     layers: [1, 2, 3, 4, 5, 6]
     floor: null
   octave:
-    model: ${..whisper.model}
-    layers: ${..whisper.layers}
+    model: openai/whisper-small
+    layers: [1, 2, 3, 4, 5, 6]
     floor: null
     speed: 2

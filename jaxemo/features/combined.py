@@ -30,8 +30,11 @@ class Combined(Extractor):
     def __post_init__(self) -> None:
         given = self.sets.items() if isinstance(self.sets, dict) else ()
         sets = {name: each for name, each in given if each is not None}
-        if not sets or not all(isinstance(each, Extractor) for each in sets.values()):
-            raise JaxemoError(f"sets must name one or more feature sets of audio, not {self.sets}")
+        if not sets:
+            raise JaxemoError("sets must give one or more feature sets, each under a name")
+        for name, each in sets.items():
+            if not isinstance(each, Extractor):
+                raise JaxemoError(f"sets.{name}={each} is not a feature set: null leaves one out")
         object.__setattr__(self, "sets", sets)
 
     @property

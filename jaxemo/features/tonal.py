@@ -105,10 +105,12 @@ def _tuning(pitches: np.ndarray) -> np.ndarray:
 
 
 def _semitones(pitches: np.ndarray, tuning: np.ndarray) -> np.ndarray:
-    """Maps (2, frames, _OCTAVE) to standardised (2, frames, 12)."""
+    """Maps (spans, frames, _OCTAVE) to standardised (spans, frames, 12)."""
+    # Rolls each frame by its own tuning: a window on two octaves is a roll of one.
     turned = np.lib.stride_tricks.sliding_window_view(np.tile(pitches, 2), _OCTAVE, axis=2)
     tuned = turned[:, np.arange(len(tuning)), (tuning - _STEPS // 2) % _OCTAVE]
-    return _standardised(np.einsum("...s,s", tuned.reshape(2, -1, 12, _STEPS), _NEARNESS))
+    notes = tuned.reshape(len(pitches), -1, 12, _STEPS)
+    return _standardised(np.einsum("...s,s", notes, _NEARNESS))
 
 
 def _standardised(profiles: np.ndarray) -> np.ndarray:

@@ -15,8 +15,11 @@ def test_the_best_preset_runs_and_its_checkpoint_gives_its_predictions(jaxemo, t
         write_tone(Path(f"songs/{number:02}.wav"), 600 * 2**mood, seconds=2)
         rows += [(f"songs/{number:02}.wav", time, mood, -mood) for time in range(2)]
     pd.DataFrame(rows, columns=["file", "time", "arousal", "valence"]).to_csv("r.csv", index=False)
-    sets = "sets.whisper.model=model", "sets.whisper.layers=[1,2]"
-    sets += ("sets.psychoacoustic.features=[centroid]",)
+    whisper, octave = (
+        [f"sets.{name}.model=model", f"sets.{name}.layers=[1,2]"] for name in ("whisper", "octave")
+    )
+    hearing = "sets.psychoacoustic.features=[centroid]"
+    sets = *whisper, *octave, hearing
     corpus = "source=custom", "source.path=r.csv", "source.domain=music", "direction=source"
     quick = "trials=2", "study.folds=3", "study.training.epochs=300", "hydra.sweep.dir=out"
     jaxemo(
@@ -27,7 +30,7 @@ def test_the_best_preset_runs_and_its_checkpoint_gives_its_predictions(jaxemo, t
     pd.testing.assert_frame_equal(ran.drop(columns="file"), again[["time", "arousal", "valence"]])
     assert ran.arousal.corr(pd.read_csv("r.csv").arousal) > 0.8
 
-    options = [f"--option={each}" for each in (*sets, "sets.tonal=null")]
+    options = [f"--option={each}" for each in ("sets.whisper=null", *octave, hearing)]
     jaxemo("features", "songs", "--set", "combined", *options, "--out", "features.csv")
     counts = pd.read_csv("features.csv").columns[1:].str.split("_").str[0].value_counts()
-    assert dict(counts) == {"whisper": 4 * WIDTH, "octave": 4 * WIDTH, "psychoacoustic": 2}
+    assert dict(counts) == {"octave": 4 * WIDTH, "psychoacoustic": 2, "tonal": 4}

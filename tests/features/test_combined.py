@@ -33,7 +33,10 @@ def test_a_new_version_of_one_set_retires_checkpoints(monkeypatch):
     assert BOTH.version > before
 
 
-@pytest.mark.parametrize("sets", [{}, {"a": None}, {"a": "tonal"}, [Tonal()]])
-def test_anything_but_named_extractors_is_refused(sets):
-    with pytest.raises(JaxemoError, match="one or more feature sets"):
+@pytest.mark.parametrize(
+    ("sets", "message"),
+    [({"a": None}, "one or more"), ([Tonal()], "under a name"), ({"a": False}, "sets.a=False")],
+)
+def test_anything_but_named_extractors_is_refused(sets, message):
+    with pytest.raises(JaxemoError, match=message):
         Combined(sets)

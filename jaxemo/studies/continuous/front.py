@@ -68,15 +68,15 @@ def fit_front(
     in_target = design.per_second(design.in_target)
     source = taught & ~in_target
     target = in_target & (taught if protocol.together else True) if in_target.any() else source
-    scaler, scaled = _normalise(design, source, target, kind=normalise, clip=protocol.clip)
+    scaler, scaled = _normalise(design, fold, source, target, normalise, protocol.clip)
     mean, deviation = _moments(design.ratings[taught])
     targets = np.where((taught | held_out)[:, None], (design.ratings - mean) / deviation, np.nan)
     recordings, groups = map(design.per_second, (np.arange(len(design.lengths)), design.groups))
     if wide := design.features.shape[1] > protocol.wide:
         # A regression needs no stopping, so it also learns from what a blind run holds out.
-        known = np.where(tested[:, None], np.nan, targets)
+        untested = np.where(tested[:, None], np.nan, targets)
         reduction, inputs = fit_reduction(
-            scaled, known, recordings, groups, sets=design.sets, columns=protocol.reduce
+            scaled, untested, recordings, groups, sets=design.sets, columns=protocol.reduce
         )
     else:
         reduction, inputs = None, np.hstack(list(scaled()))
@@ -87,26 +87,37 @@ def fit_front(
 
 
 def _normalise(
-    design: Design, source: np.ndarray, target: np.ndarray, *, kind: Normalisation, clip: float
+    design: Design,
+    fold: int,
+    source: np.ndarray,
+    target: np.ndarray,
+    kind: Normalisation,
+    clip: float,
 ) -> tuple[Scaler, Strips]:
-    """Returns the scaler of the corpus that is scored, and the scaled features of both."""
-    speakers, first = design.per_second(design.speakers), design.lengths[~design.in_target].sum()
-    sides = [(slice(first), source), (slice(first, None), target)][: 1 + design.in_target.any()]
+    """Returns the scaler of the corpus that is scored, and the scaled features of all seconds."""
+    boundary = design.lengths[~design.in_target].sum()
+    sides = [(slice(boundary), source)]
+    if design.in_target.any():
+        sides.append((slice(boundary, None), target))
+    speakers = design.per_second(design.speakers)
     counts = [int(speakers[side].max()) + 1 for side, _ in sides]
+    # A new speaker is scaled by their own rows, which must not include a copy of a scored one.
+    in_fold = design.per_second(np.any([each[fold] for each in design.folds], axis=0))
+    speakers = np.where(in_fold, speakers, -1)
 
     def domains() -> Iterator[list[Domain]]:
         for strip in np.hsplit(design.features, range(_STRIP, design.features.shape[1], _STRIP)):
             parts = [(strip[side], mask[side], speakers[side]) for side, mask in sides]
             yield [Domain(*jax.device_put(each)) for each in parts]
 
-    def scaled() -> Iterator[np.ndarray]:
-        for pair, both in zip(scalers, domains(), strict=True):
-            yield np.vstack(
-                [_scale(s, d.features, d.speakers) for s, d in zip(pair, both, strict=True)]
-            )
+    of_strips = [_fit_scalers(each, kind, (counts[0], counts[-1]), clip) for each in domains()]
 
-    scalers = [_fit_scalers(each, kind, (counts[0], counts[-1]), clip) for each in domains()]
-    return jax.tree.map(lambda *parts: np.hstack(parts), *scalers)[-1], scaled
+    def scaled() -> Iterator[np.ndarray]:
+        for scalers, parts in zip(of_strips, domains(), strict=True):
+            yield np.vstack(list(map(_scale, scalers, parts)))
+
+    of_scored = [scalers[-1] for scalers in of_strips]
+    return jax.tree.map(lambda *strips: np.hstack(strips), *of_scored), scaled
 
 
 @functools.partial(jax.jit, static_argnums=(1, 2, 3))
@@ -117,7 +128,9 @@ def _fit_scalers(
     return [each.replace(clip=clip) for each in scalers[: len(domains)]]
 
 
-_scale = jax.jit(Scaler.__call__)
+@jax.jit
+def _scale(scaler: Scaler, domain: Domain) -> jax.Array:
+    return scaler(domain.features, domain.speakers)
 
 
 @functools.partial(jax.jit, static_argnames="context")

@@ -55,25 +55,20 @@ def fit_reduction(
     rated = np.isfinite(targets).any(axis=1)
     known = np.isin(recordings, recordings[rated])
     folds = np.full(len(known), -1)
-    folds[known] = (
-        pd.factorize((groups if np.ptp(groups[known]) else recordings)[known])[0] % _FOLDS
-    )
+    units = groups if np.ptp(groups[known]) else recordings  # a lone speaker cannot be left out
+    folds[known] = pd.factorize(units[known])[0] % _FOLDS
 
     blocks = _blocks(recordings, rated)
     x = np.hstack([blocks @ each for each in strips()], dtype=float)
     counts = blocks @ np.isfinite(targets)
     y = blocks @ np.nan_to_num(targets) / np.where(counts, counts, 1)
-    maps = _fit(x, y, folds[blocks.argmax(axis=1)], sets, columns)
+    matrix, *without_fold = _fit(x, y, folds[blocks.argmax(axis=1)], sets, columns)
 
-    mapped, rest = np.zeros((len(known), maps.shape[1]), np.float32), maps
-    for strip in strips():
-        part, rest = np.split(rest, [strip.shape[1]])
-        mapped += strip @ part
-    rows, left_out = mapped[:, :columns], mapped[:, columns:].reshape(len(known), _FOLDS, -1)
+    rows, *left_out = _products(strips, [matrix, *without_fold])
     deviation = rows[known].std(axis=0)
     deviation[deviation == 0] = 1
-    rows[known, : y.shape[1]] = left_out[known, folds[known]]
-    return Reduction(maps[:, :columns] / deviation, rows / deviation)
+    rows[known, : y.shape[1]] = np.stack(left_out, axis=1)[known, folds[known]]
+    return Reduction(matrix / deviation, rows / deviation)
 
 
 def _blocks(recordings: np.ndarray, rated: np.ndarray) -> scipy.sparse.csr_array:
@@ -88,17 +83,27 @@ def _blocks(recordings: np.ndarray, rated: np.ndarray) -> scipy.sparse.csr_array
 
 def _fit(
     x: np.ndarray, y: np.ndarray, folds: np.ndarray, sets: tuple[int, ...], columns: int
-) -> np.ndarray:
-    """Returns the (features, columns) map, followed by two ridge columns without each fold."""
+) -> list[np.ndarray]:
+    """Returns the (features, columns) map, and then a (features, 2) ridge without each fold."""
     x -= x.mean(axis=0)
     gains = _gains(x, sets)
     x *= gains
     gram = x @ x.T
     # The penalty is a block's mean squared length, so it needs no setting for each kind of feature.
     penalty = gram.diagonal().mean() or 1
-    whole, *others = (_ridge(gram, y, folds != fold, penalty) for fold in range(-1, _FOLDS))
-    weights = np.hstack([whole, _principal(gram, columns - y.shape[1]), *others])
-    return (gains[:, None] * (x.T @ weights)).astype(np.float32)
+    ridge = _ridge(gram, y, np.ones(len(x), bool), penalty)
+    duals = [np.hstack([ridge, _principal(gram, columns - y.shape[1])])]
+    duals += [_ridge(gram, y, folds != fold, penalty) for fold in range(_FOLDS)]
+    return [(gains * (each.T @ x)).T.astype(np.float32) for each in duals]
+
+
+def _products(strips: Strips, matrices: list[np.ndarray]) -> list[np.ndarray]:
+    """Returns the features times each matrix, in one pass over them."""
+    rest, total = np.hstack(matrices), np.zeros((), np.float32)
+    for strip in strips():
+        part, rest = np.split(rest, [strip.shape[1]])
+        total = total + strip @ part
+    return np.hsplit(total, np.cumsum([each.shape[1] for each in matrices[:-1]]))
 
 
 def _gains(x: np.ndarray, sets: tuple[int, ...]) -> np.ndarray:

@@ -1,4 +1,5 @@
 import dataclasses
+from pathlib import Path
 
 import jax
 import jax.numpy as jnp
@@ -217,6 +218,20 @@ def test_a_front_sees_training_seconds_alone(settings):
     jax.tree.map(np.testing.assert_array_equal, *fronts)
     np.testing.assert_array_equal(seen[0].source | seen[0].target, taught[:, 0])
     assert np.isnan(seen[0].targets[plan.per_second(plan.folds.tested[0])]).all()
+
+
+def test_a_copy_of_a_scored_recording_does_not_scale_a_held_out_speaker():
+    folds = plan_of(SOURCE).folds
+    scored, copy = folds.tested[0].argmax(), folds.held_out[0].argmax()
+    files = [dataclasses.replace(each, path=Path(each.name)) for each in SOURCE.corpus.recordings]
+    corpus, features, matrices = SOURCE.corpus.with_recordings(files), list(SOURCE.features), []
+    for gain in (1, 9):
+        features[scored] = features[copy] = gain * SOURCE.features[scored]
+        plan = plan_of(Dataset(corpus, tuple(features), SOURCE.names))
+        assert plan.folds.held_out[0, copy + 1] and not plan.folds.held_out[0, copy]
+        front, _ = fit_front(plan, 0, normalise="speaker", protocol=Protocol(wide=2))
+        matrices.append(front.reduction)
+    np.testing.assert_array_equal(*matrices)
 
 
 def test_an_oracles_reduction_does_not_learn_the_test_set_that_it_stops_on():
