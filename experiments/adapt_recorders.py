@@ -5,21 +5,24 @@ python -m experiments.adapt_recorders
 
 import itertools
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import soundfile
 
 from jaxemo import audio
 from jaxemo.cli import compilation, configs
 from jaxemo.corpora import custom
+from jaxemo.corpora.corpus import Corpus
 from jaxemo.corpora.labels import select_classes
 from jaxemo.files import data_folder
 from jaxemo.recordings.adapt import adapt
 from jaxemo.studies.categorical import Protocol
 
-PAIRS = tuple(itertools.permutations(("emodb", "ravdess_speech", "crema_d"), 2))
-FILES = 100
+CORPORA = ("emodb", "ravdess_speech", "crema_d")
+PARTS, FILES = 3, 100
 # The gain in dB and the sample rate. All are saved in 16 bits.
 RECORDERS = {"as it is": (0, 16000), "12 dB quieter": (-12, 16000), "at 48 kHz": (0, 48000)}
 
@@ -31,22 +34,36 @@ def record(paths: list[Path], folder: Path, gain: float, rate: int) -> None:
         soundfile.write(folder / f"{path.stem}.wav", samples.clip(-1, 1), rate, "PCM_16")
 
 
+def labels(name: str, folder: Path, gain: float, rate: int) -> Iterator[pd.DataFrame]:
+    """Yields the labels of a corpus's copy from each other corpus, as a whole and in parts."""
+    record([each.path for each in load(name).recordings], folder, gain, rate)
+    whole = custom.load(folder)
+    stems = np.random.default_rng(0).permutation([e.path.stem for e in load(name).recordings])
+    parts = {
+        f"part {number}": whole.with_recordings(e for e in whole.recordings if e.path.stem in part)
+        for number, part in enumerate(stems[: PARTS * FILES].reshape(PARTS, FILES))
+    }
+    for source in (each for each in CORPORA if each != name):
+        for part, target in ({"whole": whole} | parts).items():
+            table = adapt(load(source), target)[0].table
+            yield table.assign(pair=f"{source} to {name}", part=part)
+
+
+def load(name: str) -> Corpus:
+    """Returns a named corpus's four classes."""
+    return select_classes(configs.corpus(name, data_folder()), Protocol().classes, {})
+
+
 def main() -> None:
-    """Prints each pair's share of unchanged labels."""
+    """Prints each pair's percentage of unchanged labels."""
     compilation.keep_compiled_programs()
-    for names in PAIRS:
-        source, target = (
-            select_classes(configs.corpus(name, data_folder()), Protocol().classes, {})
-            for name in names
-        )
-        paths = np.random.default_rng(0).permutation([each.path for each in target.recordings])
-        labels = {}
-        for name, recorder in RECORDERS.items():
-            with tempfile.TemporaryDirectory() as folder:
-                record(paths[:FILES], Path(folder), *recorder)
-                labels[name] = adapt(source, custom.load(folder))[0].table.label
-        first = labels.pop("as it is")
-        print(*names, *(f"{name}: {(each == first).mean():.0%};" for name, each in labels.items()))
+    tables = []
+    for name, (recorder, settings) in itertools.product(CORPORA, RECORDERS.items()):
+        with tempfile.TemporaryDirectory() as folder:
+            tables += [t.assign(recorder=recorder) for t in labels(name, Path(folder), *settings)]
+    table = pd.concat(tables).pivot(index=["pair", "part", "file"], columns="recorder").label
+    same = table.eq(table.pop("as it is"), axis=0)
+    print((100 * same.groupby(["pair", "part"]).mean()).unstack().round(1).to_string())
 
 
 if __name__ == "__main__":

@@ -22,7 +22,7 @@ from jaxemo.studies.job import checkpoint_of, shared_bandwidth
 from jaxemo.transfer.recommended import Recommended
 
 # The settings of `Whisper` that label best.
-WHISPER = {"model": "openai/whisper-small", "layers": (4, 6, 8)}
+WHISPER = {"model": "openai/whisper-small", "layers": (4, 6, 8), "unit_states": True}
 # Fewer recordings can be labelled, but say too little of their domain to label later ones.
 FEWEST_FOR_A_MODEL = 10
 

@@ -63,6 +63,8 @@ class Whisper(Extractor):
             overtones.
         speed: 2 plays the audio twice as fast and an octave up, where the encoder's short frames
             resolve more of the low notes. Seconds are still the recording's own.
+        unit_states: Whether each state is scaled to an RMS of 1 before pooling. In later layers a
+            few states are 50 times as long as the rest, and the least noise changes which.
     """
 
     version: ClassVar[int] = 2
@@ -72,6 +74,7 @@ class Whisper(Extractor):
     fingerprint: str = ""
     floor: float | None = 35.0
     speed: int = 1
+    unit_states: bool = False
 
     def __post_init__(self) -> None:
         if type(self.window) is not int or not 1 <= self.window <= _LONGEST_WINDOW:
@@ -82,6 +85,8 @@ class Whisper(Extractor):
             raise JaxemoError(f"speed must be 1 or 2, not {self.speed!r}")
         if self.floor is not None and not (type(self.floor) in (int, float) and self.floor > 0):
             raise JaxemoError(f"floor must be a number of dB above 0, or null, not {self.floor!r}")
+        if type(self.unit_states) is not bool:
+            raise JaxemoError(f"unit_states must be true or false, not {self.unit_states!r}")
         if not np.iterable(self.layers):
             raise JaxemoError(f"layers must be a list, such as [2,3], not {self.layers!r}")
         files = self._files
@@ -142,7 +147,9 @@ class Whisper(Extractor):
             size = rate * next(each for each in _PADDED_SECONDS if each >= begun)
             padded = np.pad(frames[window], ((0, size - len(window)), (0, 0)))
             mask = np.arange(size) < len(window)
-            moments = _encode(parameters, padded, mask, self._encoder, rate, noise)
+            moments = _encode(
+                parameters, padded, mask, self._encoder, rate, noise, self.unit_states
+            )
             parts.append([np.asarray(each)[:begun] for each in moments])
         return Moments(*map(np.concatenate, zip(*parts, strict=True)))
 
@@ -166,7 +173,7 @@ def _windows(kept: np.ndarray, seconds: int, window: int, rate: int) -> Iterator
     return (part[: _LONGEST_WINDOW * rate] for part in np.split(kept, cuts))
 
 
-@functools.partial(jax.jit, static_argnames=("encoder", "rate", "noise"))
+@functools.partial(jax.jit, static_argnames=("encoder", "rate", "noise", "unit_states"))
 def _encode(
     parameters: weights.Parameters,
     frames: jax.Array,
@@ -174,10 +181,13 @@ def _encode(
     encoder: Encoder,
     rate: int,
     noise: float,
+    unit_states: bool,
 ) -> tuple[jax.Array, jax.Array, jax.Array]:
     """Maps whole seconds of frames, `rate` in each, to the fields of `Moments`."""
     mel = log_mel(frames, encoder.bands, noise=noise)
     states = jnp.asarray(encoder.apply(parameters, mel, mask))
+    if unit_states:
+        states /= jnp.sqrt((states**2).mean(axis=-1, keepdims=True))
     real = mask[::STRIDE].reshape(-1, 1, rate // STRIDE, 1)
     states = states.reshape(len(states), len(real), -1, encoder.width).swapaxes(0, 1)
     count = real.sum(axis=2, dtype=states.dtype)

@@ -48,6 +48,13 @@ def test_both_units_match_numpy_over_two_windows(whisper, tensors):
     assert whisper.per_utterance(clip)[column] == pytest.approx(states[1, :, 5].std(), abs=1e-4)
 
 
+def test_unit_states_are_scaled_before_they_are_pooled(folder, tensors):
+    whisper, clip = Whisper(str(folder), LAYERS, unit_states=True), sound(1.7)
+    states = expected_states(tensors, clip, cuts=[])
+    states *= reference.WIDTH**0.5 / np.linalg.norm(states, axis=2, keepdims=True)
+    np.testing.assert_allclose(whisper.per_utterance(clip), statistics(states), atol=1e-4)
+
+
 def test_twice_the_speed_with_no_floor_matches_numpy_in_the_recordings_own_seconds(folder, tensors):
     whisper, clip = Whisper(str(folder), LAYERS, window=2, floor=None, speed=2), sound(3.7)
     states = expected_states(tensors, Audio(clip.samples, 2 * RATE), cuts=[100], noise=0)
@@ -102,7 +109,7 @@ def test_the_longest_window_fits_the_encoder(folder):
     [[0.5], [0.5, -0.5, 0.1], [0.0] * 9000, [0.3] * 9000, [1e-30, 0] * 999, [3e4, -3e4, 0] * 999],
     ids=["one sample", "three samples", "silence", "constant", "tiny", "huge"],
 )
-@pytest.mark.parametrize("settings", [{}, {"floor": None, "speed": 2}])
+@pytest.mark.parametrize("settings", [{}, {"floor": None, "speed": 2, "unit_states": True}])
 def test_odd_audio_gives_finite_values(folder, samples, rate, settings):
     whisper = Whisper(str(folder), LAYERS, window=2, **settings)
     clip = Audio(np.array(samples, np.float32), rate)
@@ -120,6 +127,7 @@ def test_odd_audio_gives_finite_values(folder, samples, rate, settings):
         ({"layers": 2}, "must be a list"),
         ({"window": 31}, "1 to 30 whole seconds"),
         ({"window": 2.5}, "1 to 30 whole seconds"),
+        ({"unit_states": "no"}, "true or false"),
         ({"speed": 1.5}, "1 or 2"),
         ({"floor": -35}, "dB above 0"),
         ({"floor": "none"}, "dB above 0"),
