@@ -36,9 +36,10 @@ def record(paths: list[Path], folder: Path, gain: float, rate: int) -> None:
 
 def labels(name: str, folder: Path, gain: float, rate: int) -> Iterator[pd.DataFrame]:
     """Yields the labels of a corpus's copy from each other corpus, as a whole and in parts."""
-    record([each.path for each in load(name).recordings], folder, gain, rate)
+    paths = [each.path for each in load(name).recordings]
+    record(paths, folder, gain, rate)
     whole = custom.load(folder)
-    stems = np.random.default_rng(0).permutation([e.path.stem for e in load(name).recordings])
+    stems = np.random.default_rng(0).permutation([path.stem for path in paths])
     parts = {
         f"part {number}": whole.with_recordings(e for e in whole.recordings if e.path.stem in part)
         for number, part in enumerate(stems[: PARTS * FILES].reshape(PARTS, FILES))

@@ -126,7 +126,9 @@ def _ridge(gram: np.ndarray, y: np.ndarray, taken: np.ndarray, penalty: float) -
 
 def _principal(gram: np.ndarray, count: int) -> np.ndarray:
     """Returns the (blocks, count) dual weights of the first axes, or zeros beyond the rank."""
-    first = max(len(gram) - 1 - count, 0)
+    if not count:
+        return np.zeros((len(gram), 0))
+    first = max(len(gram) - count, 0)
     variances, axes = scipy.linalg.eigh(gram, subset_by_index=(first, len(gram) - 1))
     axes = (axes * (variances > 1e-9 * variances[-1]))[:, ::-1]
     return np.pad(axes, [(0, 0), (0, count)])[:, :count]
