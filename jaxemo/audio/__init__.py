@@ -3,6 +3,7 @@
 from jaxemo.audio.folders import LOSSLESS_SUFFIXES, SUFFIXES, find_audio, find_files, passed_over
 from jaxemo.audio.limits import MAX_CHANNELS, MAX_HOURS, MAX_SAMPLES, RATES
 from jaxemo.audio.reading import check_all, duration, fault, read, sample_rate
+from jaxemo.audio.segment import Segment
 from jaxemo.audio.waveform import Audio, limit_bandwidth, resample, whole_seconds
 
 __all__ = [
@@ -13,6 +14,7 @@ __all__ = [
     "RATES",
     "SUFFIXES",
     "Audio",
+    "Segment",
     "check_all",
     "duration",
     "fault",

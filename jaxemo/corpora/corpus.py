@@ -7,6 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
+from jaxemo.audio import Segment
+from jaxemo.errors import JaxemoError
+
 DIMENSIONS = ("arousal", "valence")
 
 
@@ -21,6 +24,10 @@ class Recording:
         label: Its emotion class, if it has one.
         ratings: (seconds, 2) arousal and valence. Row k covers k to k + 1 s and is NaN if unrated.
         features: Precomputed, as (features,) or as (seconds, features) in step with the ratings.
+        dominance: Its rating on that dimension as a whole, if it has one.
+        start: Where it starts in its file, in seconds. Ratings and features count from there.
+        end: Where it ends, or None at the file's end.
+        channel: Its channel, counted from 0, or None for the mean of all.
     """
 
     name: str
@@ -29,6 +36,15 @@ class Recording:
     label: str | None = None
     ratings: np.ndarray | None = None
     features: np.ndarray | None = None
+    dominance: float | None = None
+    start: float = 0.0
+    end: float | None = None
+    channel: int | None = None
+
+    @property
+    def segment(self) -> Segment | None:
+        """Its audio, if it has any."""
+        return Segment(self.path, self.start, self.end, self.channel) if self.path else None
 
     @property
     def group(self) -> str:
@@ -50,6 +66,7 @@ class Corpus:
         notes: Sentences that a report must show, such as that the data are synthetic.
         feature_problems: Why a table's columns could not serve as precomputed features. They are
             an error only for a run that needs those features.
+        possible_speakers: If its table names no speaker, the unused columns that could hold one.
     """
 
     name: str
@@ -60,6 +77,15 @@ class Corpus:
     cast: str | None = None
     notes: tuple[str, ...] = ()
     feature_problems: tuple[str, ...] = ()
+    possible_speakers: tuple[str, ...] = ()
+
+    def check_groups(self) -> None:
+        """Refuses a split by speaker or piece while an unused column might name the speakers."""
+        if self.possible_speakers:
+            raise JaxemoError(
+                f"{self.name} names no speaker, but {', '.join(self.possible_speakers)} could be "
+                "one. Name the column with columns.speaker=HEADER, or say columns.speaker=null."
+            )
 
     def with_recordings(self, recordings: Iterable[Recording], *notes: str) -> "Corpus":
         """Returns this corpus with other recordings, sorted by name, and with further notes."""
