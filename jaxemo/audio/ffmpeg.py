@@ -50,7 +50,7 @@ class Ffmpeg:
         if len(tracks) > 1:
             raise JaxemoError(f"has {len(tracks)} sound tracks: save the one that you mean alone")
         self.container, self.stream = container, tracks[0]
-        self.rate = self.stream.rate
+        self.rate, self.channels = self.stream.rate, self.stream.channels
         check_format(self.rate, self.stream.channels)
         self.promised = (container.duration or 0) / av.time_base
         if container.format.name in ("mp3", "aac") and not self.stream.start_time:

@@ -1,53 +1,172 @@
-"""Reading a file whole, or refusing it with its name and the cause."""
+"""Reading a file or its segments, or refusing them with their names and the cause."""
 
-from collections.abc import Iterable, Iterator
+import bisect
+import collections
+import math
+import threading
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from jaxemo.audio import ffmpeg, sndfile
 from jaxemo.audio.limits import MAX_CHANNELS, check_length, finite_peak
+from jaxemo.audio.segment import Segment, Source
 from jaxemo.audio.waveform import Audio
 from jaxemo.errors import JaxemoError, raise_together
 
 _AUDIBLE = 1e-3  # of full scale; below it, channels may be no more than dither
 
 
-def read(path: Path) -> Audio:
-    """Decodes a whole file to the mean of its channels, at its own rate.
+def read(source: Source) -> Audio:
+    """Decodes a segment, or a whole file to the mean of its channels, at the file's own rate.
 
     Raises:
-        JaxemoError: The file is missing, empty, cut off, not audio, not finite or past a limit.
+        JaxemoError: The file is missing, empty, cut off, not audio, not finite or past a limit, or
+            it does not hold the segment.
     """
-    mono = bytearray()  # grows in place, so a long file is held once and never with its channels
-    peak = 0.0
-    with _opened(path) as file:
-        for block in file.blocks():
-            peak = max(peak, finite_peak(block))
-            mono += (block @ np.full(block.shape[1], 1 / block.shape[1], np.float32)).data
-            check_length(len(mono) / 4 / file.rate, file.rate)
-        if not mono:
-            raise JaxemoError("holds no samples")
-        samples = np.frombuffer(mono, np.float32)
-        if peak > _AUDIBLE and finite_peak(samples) < peak / (2 * MAX_CHANNELS):
-            raise JaxemoError("has channels that cancel each other: save one of them alone")
-        return Audio(samples, file.rate)
+    segment = Segment.of(source)
+    return Reader([segment]).take(segment)
 
 
-def fault(path: Path) -> str | None:
-    """Returns what `read` would refuse a file for, as far as that shows without decoding it."""
-    try:
+class Reader:
+    """Decodes one file once for several of its segments, which any threads may take.
+
+    It holds the sound from the earliest start that is still wanted, so take them in that order.
+    The file is open from the first `take` until every segment is taken or skipped.
+    """
+
+    def __init__(self, segments: Iterable[Segment]) -> None:
+        self._wanted = collections.deque(sorted(set(segments), key=lambda each: each.start))
+        self._blocks = self._decode(self._wanted[0].path)
+        self._lock = threading.Lock()
+        # These grow in place, so a long file is held once, and never with channels nobody wants.
+        self._tracks = {each.channel: bytearray() for each in self._wanted}
+        self._first = self._length = 0  # the tracks hold the samples from one to the other
+        self._peaks: list[tuple[int, float, float]] = []  # of blocks: start, any channel, the mean
+        self._rate = self._channels = 0
+        self._failure: JaxemoError | None = None
+
+    def take(self, segment: Segment) -> Audio:
+        """Returns a segment's sound, or raises as `read` does."""
+        with self._lock:
+            try:
+                return self._cut(segment)
+            finally:
+                self._forget(segment)
+
+    def skip(self, segment: Segment) -> None:
+        """Gives up a segment, unless it is taken already."""
+        with self._lock:
+            self._forget(segment)
+
+    def _cut(self, segment: Segment) -> Audio:
+        self._advance(0)
+        segment.check(self._channels)
+        self._advance(math.inf if segment.end is None else segment.end)
+        span = segment.span(self._rate, self._length)
+        if segment.channel is None:
+            self._check_mean(span, segment)
+        track = np.frombuffer(self._tracks[segment.channel], np.float32)
+        samples = track[span.start - self._first : span.stop - self._first]
+        return Audio(samples.copy() if len(self._wanted) > 1 else samples, self._rate)
+
+    def _advance(self, seconds: float) -> None:
+        """Decodes up to a time, or to the end."""
+        while not self._length or self._length < seconds * self._rate:
+            if self._failure:
+                raise JaxemoError(*self._failure.args)
+            try:
+                self._keep(*next(self._blocks))
+            except StopIteration:
+                return
+            except JaxemoError as error:
+                self._failure = error
+
+    def _decode(self, path: Path) -> Generator[tuple[np.ndarray, float], None, None]:
         with _opened(path) as file:
-            file.inspect()
-    except JaxemoError as error:
-        return str(error)
-    return None
+            self._rate = file.rate
+            for block in file.blocks():
+                self._channels = block.shape[1]
+                check_length((self._length + len(block)) / file.rate, file.rate)
+                yield block, finite_peak(block)
+            if not self._length:
+                raise JaxemoError("holds no samples")
+
+    def _keep(self, block: np.ndarray, peak: float) -> None:
+        """Drops what is no longer wanted, and adds (time, channels) to the tracks."""
+        start = np.clip(self._wanted[0].start * self._rate, self._first, self._length)
+        for channel, track in self._tracks.items():
+            del track[: 4 * (int(start) - self._first)]
+            if channel is None:
+                mean = block @ np.full(self._channels, 1 / self._channels, np.float32)
+                self._peaks.append((self._length, peak, finite_peak(mean)))
+                track += mean.data
+            elif 0 <= channel < self._channels:
+                track += block[:, channel].tobytes()
+        self._first, self._length = int(start), self._length + len(block)
+
+    def _check_mean(self, span: range, segment: Segment) -> None:
+        first, last = (bisect.bisect(self._peaks, (at, math.inf)) for at in (span[0], span[-1]))
+        _, peak, mean = np.max(self._peaks[first - 1 : last], axis=0)
+        if peak > _AUDIBLE and mean < peak / (2 * MAX_CHANNELS):
+            raise JaxemoError(f"{segment}: has channels that cancel each other: use one alone")
+
+    def _forget(self, segment: Segment) -> None:
+        if segment in self._wanted:
+            self._wanted.remove(segment)
+        if not self._wanted:
+            self._blocks.close()
+            self._tracks.clear()
 
 
-def check_all(paths: Iterable[Path]) -> None:
-    """Raises one error with the `fault` of every bad file. Call it before long work."""
-    raise_together("Cannot use this audio", list(filter(None, map(fault, dict.fromkeys(paths)))))
+class Extent(NamedTuple):
+    """A segment's rate, and its length in seconds."""
+
+    rate: int
+    duration: float
+
+
+def inspect(sources: Iterable[Source]) -> dict[Segment, Extent | JaxemoError]:
+    """Returns each segment's extent, or its fault as far as that shows without decoding."""
+    found: dict[Segment, Extent | JaxemoError] = {}
+    for path, segments in by_file(sources).items():
+        try:
+            with _opened(path) as file:
+                rate, channels, length = file.rate, file.channels, file.duration() * file.rate
+                file.inspect()
+        except JaxemoError as error:
+            found |= dict.fromkeys(segments, error)
+            continue
+        for each in segments:
+            try:
+                each.check(channels)
+                found[each] = Extent(rate, len(each.span(rate, round(length))) / rate)
+            except JaxemoError as error:
+                found[each] = error
+    return found
+
+
+def by_file(sources: Iterable[Source]) -> dict[Path, list[Segment]]:
+    """Returns each file's different segments, in the order of their starts."""
+    files = collections.defaultdict(list)
+    for each in dict.fromkeys(map(Segment.of, sources)):
+        files[each.path].append(each)
+    return {path: sorted(found, key=lambda each: each.start) for path, found in files.items()}
+
+
+def fault(source: Source) -> str | None:
+    """Returns what `read` would refuse a file or a segment for, as far as `inspect` shows it."""
+    (found,) = inspect([source]).values()
+    return str(found) if isinstance(found, JaxemoError) else None
+
+
+def check_all(sources: Iterable[Source]) -> None:
+    """Raises one error with the `fault` of every bad file or segment. Call it before long work."""
+    faults = (str(each) for each in inspect(sources).values() if isinstance(each, JaxemoError))
+    raise_together("Cannot use this audio", list(dict.fromkeys(faults)))
 
 
 def sample_rate(path: Path) -> int:

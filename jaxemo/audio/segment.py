@@ -3,6 +3,11 @@
 from pathlib import Path
 from typing import NamedTuple
 
+from jaxemo.errors import JaxemoError
+
+# A segment may end this long after its file, since people round times and encoders pad.
+_OVERRUN_SECONDS = 0.1
+
 
 class Segment(NamedTuple):
     """A stretch of a file's sound. By default, all of it.
@@ -12,9 +17,50 @@ class Segment(NamedTuple):
         start: Seconds from the file's start.
         end: The same, or None for the file's end.
         channel: Counted from 0, or None for the mean of all channels.
+
+    Example:
+        >>> print(Segment(Path("a.wav"), 1.5, 3, channel=1))
+        a.wav@1.5-3#1
     """
 
     path: Path
     start: float = 0.0
     end: float | None = None
     channel: int | None = None
+
+    @classmethod
+    def of(cls, source: "Source") -> "Segment":
+        """Returns a segment as it is, and a path as the whole of its file."""
+        return source if isinstance(source, cls) else cls(Path(source))  # type: ignore[arg-type]
+
+    @property
+    def part(self) -> str:
+        """What follows the file's name, which for a whole file is nothing."""
+        end = "" if self.end is None else f"{self.end:.15g}"
+        times = f"@{self.start:.15g}-{end}" if self.start or end else ""
+        return times + ("" if self.channel is None else f"#{self.channel}")
+
+    def __str__(self) -> str:
+        return f"{self.path}{self.part}"
+
+    def check(self, channels: int) -> None:
+        """Refuses times that are out of order, and a channel that the file lacks."""
+        if not 0 <= self.start < (float("inf") if self.end is None else self.end):
+            raise JaxemoError(f"{self}: must start at 0 s or later, and before its end")
+        if self.channel is not None and not 0 <= self.channel < channels:
+            raise JaxemoError(
+                f"{self}: has no channel {self.channel}: the file has {channels}, counted from 0"
+            )
+
+    def span(self, rate: int, length: int) -> range:
+        """Returns the indices of its samples in a file of some length, or refuses it."""
+        seconds = length / rate
+        end = seconds if self.end is None else self.end
+        if self.start >= seconds or end > seconds + _OVERRUN_SECONDS:
+            raise JaxemoError(f"{self}: is past the end of its file, which lasts {seconds:.2f} s")
+        if not (span := range(round(self.start * rate), min(length, round(end * rate)))):
+            raise JaxemoError(f"{self}: holds no samples")
+        return span
+
+
+Source = str | Path | Segment

@@ -34,7 +34,7 @@ class Sndfile:
     """A file in libsndfile, which by itself passes a part of a damaged file off as the whole."""
 
     def __init__(self, sound: soundfile.SoundFile, path: Path) -> None:
-        self.sound, self.rate = sound, sound.samplerate
+        self.sound, self.rate, self.channels = sound, sound.samplerate, sound.channels
         if sound.format == "MP3":
             raise JaxemoError("holds mp3 data: give it the suffix .mp3")
         if sound.format == "OGG":

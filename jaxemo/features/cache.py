@@ -1,12 +1,15 @@
 """One feature cache for all runs, keyed on everything that the values depend on."""
 
 import dataclasses
+import functools
 import hashlib
 import json
 import math
+import threading
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import filelock
@@ -14,6 +17,7 @@ import joblib
 import numpy as np
 
 from jaxemo import audio
+from jaxemo.audio import Segment, Source
 from jaxemo.errors import JaxemoError, raise_together
 from jaxemo.features.extractor import Extractor, Unit
 from jaxemo.files import atomic, cache_folder, digest
@@ -54,72 +58,124 @@ class Recipe:
         """A recipe for each of the extractor's parts."""
         return tuple(dataclasses.replace(self, extractor=each) for each in self.extractor.parts())
 
-    def compute(self, path: Path) -> np.ndarray:
-        """Returns the features of a file, without the cache."""
-        sound = audio.limit_bandwidth(audio.read(path), self.bandwidth)
+    def compute(self, source: Source, sound: audio.Audio | None = None) -> np.ndarray:
+        """Returns a file's or a segment's features without the cache. Pass its sound if read."""
+        sound = audio.limit_bandwidth(sound or audio.read(source), self.bandwidth)
         extractor = self.extractor
         extract = extractor.per_second if self.unit == "second" else extractor.per_utterance
         values = np.asarray(extract(sound), np.float32)
         if not np.isfinite(values).all():
-            raise JaxemoError(f"{path}: {type(extractor).__name__} gave values that are not finite")
+            raise JaxemoError(
+                f"{source}: {type(extractor).__name__} gave values that are not finite"
+            )
         return values
 
     def key(self, content: str) -> str:
-        """Returns the cache key of audio whose content has the given digest."""
+        """Returns the cache key of audio that has the given `identity`."""
         kind = type(self.extractor)
-        identity = [kind.__module__, kind.__qualname__, kind.version, _AUDIO_VERSION]
-        described = json.dumps([content, identity, dataclasses.asdict(self)], sort_keys=True)
+        code = [kind.__module__, kind.__qualname__, kind.version, _AUDIO_VERSION]
+        described = json.dumps([content, code, dataclasses.asdict(self)], sort_keys=True)
         return hashlib.sha256(described.encode()).hexdigest()
 
 
-def extract(path: Path, recipe: Recipe) -> np.ndarray:
-    """Returns a file's features from the cache, computing them if they are absent or damaged."""
-    content = _content(path)
-    return np.hstack([_cached(path, content, part) for part in recipe.parts])
+def identity(source: Source) -> str:
+    """Returns a key of a segment's content, which for a whole file is its digest."""
+    segment = Segment.of(source)
+    try:
+        if not segment.part:
+            return digest(segment.path)
+        return _remembered_digest(segment.path, _stamp(segment.path)) + segment.part
+    except OSError as error:
+        raise JaxemoError(f"{segment.path}: {error.strerror}") from error
 
 
-def _cached(path: Path, content: str, recipe: Recipe) -> np.ndarray:
-    key = recipe.key(content)
-    entry = cache_folder() / "features" / key[:2] / f"{key}.npz"
-    if (values := _read_entry(entry)) is not None:
-        return values
-    entry.parent.mkdir(parents=True, exist_ok=True)
-    with filelock.FileLock(entry.parent / "lock"):  # so that parallel jobs extract each file once
-        if (values := _read_entry(entry)) is None:
-            values = recipe.compute(path)
-            if _content(path) != content:
-                raise JaxemoError(f"{path}: the file changed while it was being read")
-            with atomic(entry) as draft:
-                np.savez(draft, values=values)
-    return values
+def extract(source: Source, recipe: Recipe) -> np.ndarray:
+    """Returns a file's or a segment's features, computing those that the cache lacks."""
+    segment = Segment.of(source)
+    return _File([segment]).features(segment, recipe)
 
 
-def extract_each(paths: Sequence[Path], recipe: Recipe) -> list[np.ndarray | JaxemoError]:
-    """Returns, for each file, its features or what is wrong with it. Uses all cores."""
+def extract_each(sources: Sequence[Source], recipe: Recipe) -> list[np.ndarray | JaxemoError]:
+    """Returns, for each file or segment, its features or what is wrong with it.
 
-    def attempt(path: Path) -> np.ndarray | JaxemoError:
+    A file is decoded at most once, and its segments are shared out among all cores.
+    """
+
+    def attempt(file: _File, segment: Segment) -> np.ndarray | JaxemoError:
         try:
-            return extract(path, recipe)
+            return file.features(segment, recipe)
         except JaxemoError as error:
-            return error
+            return JaxemoError(*error.args)  # without its traceback, which holds the sound
 
+    files = {}
+    for segments in audio.by_file(sources).values():
+        files |= dict.fromkeys(segments, _File(segments))
     with ThreadPoolExecutor(min(joblib.cpu_count(), _MOST_THREADS)) as pool:
-        return list(track(pool.map(attempt, paths), "Extracting features", len(paths)))
+        done = track(pool.map(attempt, files.values(), files), "Extracting features", len(files))
+        results = dict(zip(files, done, strict=True))
+    return [results[Segment.of(each)] for each in sources]
 
 
-def extract_all(paths: Sequence[Path], recipe: Recipe) -> list[np.ndarray]:
-    """Returns the features of all files, or raises one error that names every bad file."""
-    results = extract_each(paths, recipe)
+def extract_all(sources: Sequence[Source], recipe: Recipe) -> list[np.ndarray]:
+    """Returns the features of all files or segments, or one error that names every bad one."""
+    results = extract_each(sources, recipe)
     errors = [str(each) for each in results if isinstance(each, JaxemoError)]
     raise_together("Cannot extract features", list(dict.fromkeys(errors)))
     return [each for each in results if isinstance(each, np.ndarray)]
 
 
-def _content(path: Path) -> str:
-    try:
-        return digest(path)
-    except OSError as error:
-        raise JaxemoError(f"{path}: {error.strerror}") from error
+class _File:
+    """A file whose segments several threads work on."""
+
+    def __init__(self, segments: Sequence[Segment]) -> None:
+        self.reader, self.hashing = audio.Reader(segments), threading.Lock()
+
+    def features(self, segment: Segment, recipe: Recipe) -> np.ndarray:
+        """Returns a segment's features. It is read once, and only if some part is not cached."""
+
+        @functools.cache
+        def sound() -> audio.Audio:
+            taken = self.reader.take(segment)
+            if identity(segment) != content:
+                raise JaxemoError(f"{segment.path}: the file changed while it was being read")
+            return audio.limit_bandwidth(taken, recipe.bandwidth)
+
+        def values(part: Recipe) -> np.ndarray:
+            return _cached(part.key(content), lambda: part.compute(segment, sound()))
+
+        try:
+            with self.hashing:
+                content = identity(segment)
+            return np.hstack([values(part) for part in recipe.parts])
+        finally:
+            self.reader.skip(segment)
+
+
+def _cached(key: str, compute: Callable[[], np.ndarray]) -> np.ndarray:
+    """Reads or makes an entry. A cache without room, rights or locks costs only time."""
+    entry = cache_folder() / "features" / key[:2] / f"{key}.npz"
+    if (values := _read_entry(entry)) is not None:
+        return values
+    with ExitStack() as stack:
+        with suppress(OSError, NotImplementedError):
+            entry.parent.mkdir(parents=True, exist_ok=True)
+            # So that parallel jobs extract each segment once.
+            stack.enter_context(filelock.FileLock(entry.parent / "lock"))
+        if (values := _read_entry(entry)) is None:
+            values = compute()
+            with suppress(OSError), atomic(entry) as draft:
+                np.savez(draft, values=values)
+    return values
+
+
+def _stamp(path: Path) -> tuple[int, ...]:
+    status = path.stat()
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+@functools.lru_cache(maxsize=2**16)
+def _remembered_digest(path: Path, stamp: tuple[int, ...]) -> str:
+    return digest(path)
 
 
 def _read_entry(entry: Path) -> np.ndarray | None:

@@ -1,11 +1,18 @@
+import errno
 import os
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+import soundfile
 
+from jaxemo import audio
+from jaxemo.audio import Segment
 from jaxemo.errors import JaxemoError
+from jaxemo.features import cache
 from jaxemo.features.cache import Recipe, extract, extract_all
+from jaxemo.features.combined import Combined
+from jaxemo.files import digest
 from tests.toys import Crossings, write_tone
 
 RECIPE = Recipe(Crossings(), "utterance")
@@ -16,7 +23,9 @@ def computed(monkeypatch, tmp_path):
     """The files whose features were computed and not read from the cache."""
     monkeypatch.setenv("JAXEMO_CACHE", str(tmp_path / "cache"))
     paths, compute = [], Recipe.compute
-    monkeypatch.setattr(Recipe, "compute", lambda self, p: paths.append(p) or compute(self, p))
+    monkeypatch.setattr(
+        Recipe, "compute", lambda self, p, *a: paths.append(p.path) or compute(self, p, *a)
+    )
     return paths
 
 
@@ -67,3 +76,78 @@ def test_all_bad_files_are_named_together(tmp_path):
     paths = [tmp_path / "text.wav", write_tone(tmp_path / "good.wav"), tmp_path / "absent.wav"]
     with pytest.raises(JaxemoError, match=r"(?s)text\.wav.*absent\.wav"):
         extract_all(paths, RECIPE)
+
+
+@pytest.fixture
+def talk(tmp_path):
+    """A file of 20 s of noise in two channels, and its samples."""
+    samples = np.random.default_rng(0).integers(-9999, 9999, (20 * 16000, 2), np.int16)
+    soundfile.write(tmp_path / "talk.flac", samples, 16000)
+    return tmp_path / "talk.flac", samples
+
+
+@pytest.mark.parametrize("recipe", [RECIPE, Recipe(Crossings(), "second", 4000.0)])
+def test_a_segment_gives_what_its_samples_give_as_a_file(tmp_path, talk, recipe):
+    path, samples = talk
+    times = [(17.5, None), (0, 0.25), (3.1, 12.3), (3.1, 4), (19, 20.05), (0, None), (0, 0.25)]
+    segments = [Segment(path, *each, channel) for each in times for channel in (None, 0, 1)]
+    for each, values in zip(segments, extract_all(segments, recipe), strict=True):
+        part = samples[round(each.start * 16000) : each.end and round(each.end * 16000)]
+        alone = part if each.channel is None else part[:, each.channel]
+        soundfile.write(tmp_path / "alone.wav", alone, 16000)
+        np.testing.assert_array_equal(values, extract(tmp_path / "alone.wav", recipe))
+
+
+def test_a_file_is_hashed_and_decoded_once_for_all_segments_and_sets(talk, monkeypatch):
+    calls, decode = [], audio.Reader._decode
+
+    def counted(*arguments):
+        calls.append("decoded")
+        yield from decode(*arguments)
+
+    monkeypatch.setattr(cache, "digest", lambda path: calls.append("hashed") or digest(path))
+    monkeypatch.setattr(audio.Reader, "_decode", counted)
+    segments = [Segment(talk[0], start, start + 1.5) for start in range(18, -1, -1)]
+    for _ in range(2):
+        extract_all(segments, Recipe(Combined({"a": Crossings(), "b": Crossings(2.0)}), "second"))
+    assert calls == ["hashed", "decoded"]
+
+
+def test_a_segment_is_known_by_its_content_and_its_place(tmp_path):
+    first, second = (write_tone(tmp_path / name) for name in ("a.wav", "b.wav"))
+    assert cache.identity(Segment(first)) == cache.identity(first) == digest(first)
+    places = [(0, None), (0, 1), (0.5, 1), (0.5, None), (0, None, 0)]
+    keys = [[cache.identity(Segment(path, *each)) for each in places] for path in (first, second)]
+    assert keys[0] == keys[1] and len(set(keys[0])) == len(places)
+    assert cache.identity(Segment(write_tone(first, seconds=2), 0, 1)) not in keys[0]
+
+
+def test_a_bad_segment_is_named_and_costs_no_other(talk):
+    causes = {
+        Segment(talk[0], 19, 21): "@19-21: is past the end of its file, which lasts 20.00 s",
+        Segment(talk[0], 20): "@20-: is past the end",
+        Segment(talk[0], 2, 1): "@2-1: must start at 0 s or later",
+        Segment(talk[0], -1, 1): "@-1-1: must start at 0 s or later",
+        Segment(talk[0], channel=2): "#2: has no channel 2",
+    }
+    *bad, good = cache.extract_each([*causes, Segment(talk[0], 5, 6)], RECIPE)
+    assert good.shape == (2,)
+    with pytest.raises(JaxemoError) as early:
+        audio.check_all(causes)
+    for error, cause in zip(bad, causes.values(), strict=True):
+        assert cause in str(error) and cause in str(early.value)
+
+
+def test_a_cache_that_cannot_be_written_or_locked_costs_only_time(tmp_path, monkeypatch):
+    path = write_tone(tmp_path / "a.wav")
+    expected = extract(path, RECIPE)
+    monkeypatch.setenv("JAXEMO_CACHE", str(path / "cache"))
+    np.testing.assert_array_equal(extract(path, RECIPE), expected)
+
+    def no_locks(*_):
+        raise OSError(errno.ENOLCK, "No locks available")
+
+    monkeypatch.setenv("JAXEMO_CACHE", str(tmp_path / "unlocked"))
+    monkeypatch.setattr("fcntl.flock", no_locks)
+    np.testing.assert_array_equal(extract(path, RECIPE), expected)
+    assert list((tmp_path / "unlocked").rglob("*.npz"))

@@ -17,7 +17,7 @@ def test_the_sets_stand_side_by_side_and_share_their_cache(unit, tmp_path, monke
     path, recipe = write_tone(tmp_path / "a.wav", seconds=3), Recipe(BOTH, unit)
     expected = np.hstack([extract(path, Recipe(each, unit)) for each in (Crossings(), Tonal())])
     np.testing.assert_array_equal(recipe.compute(path), expected)
-    monkeypatch.delattr(audio, "read")
+    monkeypatch.delattr(audio.Reader, "take")
     np.testing.assert_array_equal(extract(path, recipe), expected)
     assert (len(recipe.names), recipe.names[-1]) == (expected.shape[-1], "tonal_chord_clarity")
 
