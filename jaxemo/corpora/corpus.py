@@ -2,15 +2,40 @@
 
 import collections
 import dataclasses
+import math
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 
 from jaxemo.audio import Segment
-from jaxemo.errors import JaxemoError
+from jaxemo.errors import JaxemoError, raise_together
 
 DIMENSIONS = ("arousal", "valence")
+
+_BY_PATTERN = "the parts of the paths with a pattern, such as {speaker}/{label}/*"
+_PART = re.compile(r"(@[\d.]+-[\d.]*)?(#\d+)?$")
+
+
+def segment_name(file: str, start: float, end: float | None, channel: int | None) -> str:
+    """Returns the name of a part of a file, which for all of it is the file's.
+
+    >>> segment_name("a.wav", 1.5, 3.0, None), segment_name("a.wav", 2.0, None, 1)
+    ('a.wav@1.5-3', 'a.wav@2-#1')
+    """
+    times = ("" if at is None else f"{at:.6f}".rstrip("0").rstrip(".") for at in (start, end))
+    stretch = "@{}-{}".format(*times) if start or end is not None else ""
+    return f"{file}{stretch}{'' if channel is None else f'#{channel}'}"
+
+
+def printable(name: str) -> str:
+    r"""Returns a file's name as text that can be written anywhere.
+
+    >>> print(printable("caf\udce9.wav"))
+    caf\xe9.wav
+    """
+    return name.encode(errors="surrogateescape").decode(errors="backslashreplace")
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -47,9 +72,22 @@ class Recording:
         return Segment(self.path, self.start, self.end, self.channel) if self.path else None
 
     @property
+    def file(self) -> str:
+        """The name of the whole of which it is a part, or else its own."""
+        if (self.start, self.end, self.channel) == (0, None, None):
+            return self.name
+        whole = _PART.sub("", self.name)
+        return str(self.path) if whole == self.name and self.path else whole
+
+    @property
     def group(self) -> str:
-        """What a split must keep on one side: the speaker, or else the recording itself."""
-        return self.speaker or self.name
+        """What a split must keep on one side: the speaker, or else the file."""
+        return self.speaker or self.file
+
+    @property
+    def order(self) -> tuple[str, float, float, str]:
+        """What recordings are sorted by: the file, and within it the time."""
+        return self.file, self.start, math.inf if self.end is None else self.end, self.name
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -66,7 +104,10 @@ class Corpus:
         notes: Sentences that a report must show, such as that the data are synthetic.
         feature_problems: Why a table's columns could not serve as precomputed features. They are
             an error only for a run that needs those features.
-        possible_speakers: If its table names no speaker, the unused columns that could hold one.
+        rating_problems: Why a table's ratings cannot be used, if it has classes that can.
+        possible_speakers: If it names no speaker, the unused columns or folders that could be one.
+        headers: The names of its table's columns, as written, or none if it has no table.
+        reading: A sentence on which columns or folders served for what, and which were left.
     """
 
     name: str
@@ -77,19 +118,59 @@ class Corpus:
     cast: str | None = None
     notes: tuple[str, ...] = ()
     feature_problems: tuple[str, ...] = ()
+    rating_problems: tuple[str, ...] = ()
     possible_speakers: tuple[str, ...] = ()
+    headers: tuple[str, ...] = ()
+    reading: str = ""
 
     def check_groups(self) -> None:
         """Refuses a split by speaker or piece while an unused column might name the speakers."""
         if self.possible_speakers:
+            how = "the column with columns.speaker=HEADER" if self.headers else _BY_PATTERN
             raise JaxemoError(
-                f"{self.name} names no speaker, but {', '.join(self.possible_speakers)} could be "
-                "one. Name the column with columns.speaker=HEADER, or say columns.speaker=null."
+                f"{self.name} names no speaker, but {listed(self.possible_speakers)} could be "
+                f"one. Name {how}, or say columns.speaker=null."
             )
 
+    def check_labels(self) -> None:
+        """Refuses a corpus in which no recording has a class."""
+        if any(each.label for each in self.recordings):
+            return
+        if self.headers:
+            raise self._lacks("label column, or only a blank one", "label")
+        raise JaxemoError(
+            f"{self.name} has no labels. Give each class a subfolder, or name {_BY_PATTERN}. "
+            f"{self.reading}".strip()
+        )
+
+    def check_ratings(self) -> None:
+        """Refuses a corpus whose arousal and valence are faulty, or that has none."""
+        raise_together(f"Cannot use the ratings of {self.name}", self.rating_problems)
+        rated = (each.ratings for each in self.recordings if each.ratings is not None)
+        if any(np.isfinite(each).any() for each in rated):
+            return
+        if self.headers:
+            raise self._lacks("arousal and valence columns, or only blank ones", *DIMENSIONS)
+        raise JaxemoError(f"{self.name} has no ratings of arousal and valence.")
+
+    def check_files(self) -> None:
+        """Refuses a corpus that does not say where its audio is."""
+        if all(each.path for each in self.recordings):
+            return
+        cause = self._lacks("file column", "file") if self.headers else f"{self.name} has no audio."
+        usable = self.feature_names and not self.feature_problems
+        advice = " To use its numbers in place of audio, set features=precomputed."
+        raise JaxemoError(f"{cause}{advice if usable else ''}")
+
+    def _lacks(self, what: str, *roles: str) -> JaxemoError:
+        return JaxemoError(
+            f"{self.name} has no {what}. Its headers are {listed(self.headers)}. "
+            f"{how_to_name(*roles)}"
+        )
+
     def with_recordings(self, recordings: Iterable[Recording], *notes: str) -> "Corpus":
-        """Returns this corpus with other recordings, sorted by name, and with further notes."""
-        ordered = tuple(sorted(recordings, key=lambda each: each.name))
+        """Returns this corpus with other recordings, in their order, and with further notes."""
+        ordered = tuple(sorted(recordings, key=lambda each: each.order))
         return dataclasses.replace(self, recordings=ordered, notes=(*self.notes, *notes))
 
     def summary(self) -> str:
@@ -102,3 +183,21 @@ class Corpus:
         if rated := [each.ratings for each in self.recordings if each.ratings is not None]:
             parts.append(f"{np.isfinite(np.concatenate(rated)).all(axis=1).sum()} rated seconds")
         return f"{self.name}: {', '.join(parts)}"
+
+
+def listed(headers: Iterable[str], most: int = 16) -> str:
+    """Returns headers in words. Of many, the first and the last, between which features lie.
+
+    >>> listed("abcdef", most=4)
+    "'a', 'b', (2 more), 'e', 'f'"
+    """
+    words = list(map(repr, headers))
+    if len(words) > most + 1:
+        words[most // 2 : -most // 2] = [f"({len(words) - most} more)"]
+    return ", ".join(words)
+
+
+def how_to_name(*roles: str) -> str:
+    """Returns the sentence that says how to give columns their roles."""
+    keys = " ".join(f"columns.{role}=HEADER" for role in roles)
+    return f"To name one, set {keys} under source or target, or pass --column {roles[0]}=HEADER."

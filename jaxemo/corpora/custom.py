@@ -1,7 +1,8 @@
 """A user's own corpus: a manifest, a folder of audio or a feature matrix."""
 
+import dataclasses
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -9,8 +10,9 @@ import numpy as np
 from jaxemo import audio
 from jaxemo.corpora import matrix
 from jaxemo.corpora.corpus import Corpus, Recording
-from jaxemo.corpora.labels import canonical, select_speakers
+from jaxemo.corpora.labels import canonical, plain, select_speakers
 from jaxemo.corpora.manifest import Scale, read_manifest
+from jaxemo.corpora.patterns import Pattern
 from jaxemo.errors import JaxemoError
 
 DOMAINS = ("music", "speech")
@@ -27,6 +29,8 @@ def load(
     name: str | None = None,
     speakers: Sequence[str | int] | None = None,
     cast: str | None = "custom",
+    columns: Mapping[str, str | None] | None = None,
+    pattern: str | None = None,
 ) -> Corpus:
     """Returns the corpus at a path.
 
@@ -39,6 +43,9 @@ def load(
         name: Its name in tables. By default that of the file or the folder.
         speakers: The speakers to keep. By default all.
         cast: Corpora of one cast mean the same person by the same speaker id.
+        columns: The header that holds ``file``, ``label``, ``speaker`` and so on, or None for no
+            such column. The others, and those given as ``auto``, are found by their usual names.
+        pattern: Where a file's path holds its speaker or label, as in ``{speaker}/{label}/*``.
     """
     path = Path(str(path)).expanduser().absolute()
     if domain not in DOMAINS:
@@ -51,7 +58,17 @@ def load(
     elif path.suffix.lower() in matrix.SUFFIXES:
         corpus = matrix.read_matrix(path, empty)
     else:
-        corpus = read_manifest(path, empty, delay=delay)
+        corpus = read_manifest(path, empty, delay=delay, columns=columns or {})
+    if pattern is not None:
+        found = Pattern(pattern).read(each.name for each in corpus.recordings)
+        if not found:
+            raise JaxemoError(f"{path}: no file matches the pattern {pattern}")
+        tidy = {"speaker": plain, "label": canonical}
+        corpus = corpus.with_recordings(
+            dataclasses.replace(each, **{k: tidy[k](v) for k, v in found[each.name].items()})  # type: ignore[arg-type]
+            for each in corpus.recordings
+            if each.name in found
+        )
     return select_speakers(_noting_unknown_speakers(corpus), speakers)
 
 

@@ -4,7 +4,7 @@ import collections
 import dataclasses
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from jaxemo.corpora.corpus import Corpus
 from jaxemo.errors import JaxemoError
@@ -28,6 +28,13 @@ _NOUNS = {form: noun for noun, forms in _WORD_FORMS.items() for form in forms}
 # Different words that most studies take for one class. A run's label map overrides them.
 SYNONYMS = {"joy": "happiness", "rage": "anger", "sorrow": "sadness"}
 
+# They tell a folder of classes from a folder of speakers, and merge no labels.
+_OTHER_EMOTIONS = (
+    "amused amusement annoyed anxiety anxious contempt love negative nervous pain positive "
+    "pleasant relaxed sleepy sleepiness stress stressed tender tenderness tense tension"
+)
+_EMOTIONS = {*_WORD_FORMS, *SYNONYMS, *_OTHER_EMOTIONS.split()}
+
 
 def plain(name: object) -> str:
     """Returns a label or a person's id without what spreadsheets and file systems change in it.
@@ -47,6 +54,24 @@ def canonical(label: object) -> str:
     """
     text = plain(label)
     return _NOUNS.get(text, text)
+
+
+def is_emotion(label: str) -> bool:
+    """Says whether a label is a common English word for an emotion."""
+    return canonical(label) in _EMOTIONS
+
+
+def check_label_map(corpora: Iterable[Corpus | None], label_map: Mapping[str, str]) -> None:
+    """Refuses an entry that matches no label in any of the corpora, or that names no class."""
+    labels = [each.label for corpus in corpora if corpus for each in corpus.recordings]
+    known = {canonical(label) for label in set(labels) if label}
+    for old, new in label_map.items():
+        if canonical(old) not in known:
+            raise JaxemoError(
+                f"label_map.{old} matches no label. The labels are: {tally(labels, most=40)}."
+            )
+        if isinstance(new, bool) or not isinstance(new, str | int | float) or not plain(new):
+            raise JaxemoError(f"label_map.{old} must be the name of a class, not {new!r}.")
 
 
 def select_classes(corpus: Corpus, classes: Sequence[str], label_map: Mapping[str, str]) -> Corpus:

@@ -3,7 +3,7 @@
 import dataclasses
 import os
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path, PureWindowsPath
 
 import numpy as np
@@ -16,7 +16,7 @@ from jaxemo.corpora.labels import canonical, plain
 from jaxemo.corpora.table import Table, key, mostly_numbers, read_table, spellings_of
 from jaxemo.errors import JaxemoError
 
-COLUMNS = {
+COLUMNS: dict[str, tuple[str, ...]] = {
     "file": ("filename", "filepath", "path", "audio"),
     "label": ("labels", "emotion", "class"),
     "speaker": ("speaker id", "actor"),
@@ -33,7 +33,9 @@ _NEVER_FEATURES = spellings_of(COLUMNS) | _ROW_NUMBERS
 Scale = tuple[float, float]
 
 
-def read_manifest(path: Path, corpus: Corpus, *, delay: float = 0.0) -> Corpus:
+def read_manifest(
+    path: Path, corpus: Corpus, *, delay: float, columns: Mapping[str, str | None]
+) -> Corpus:
     """Fills a corpus with the recordings that a manifest lists.
 
     Faults of the audio alone raise nothing here: they matter only where audio is read, and there
@@ -43,8 +45,15 @@ def read_manifest(path: Path, corpus: Corpus, *, delay: float = 0.0) -> Corpus:
         path: The manifest. Its ``file`` column is relative to it.
         corpus: An empty corpus that gives the name, the domain and the ratings' declared scale.
         delay: The seconds by which ratings over time are moved earlier. Features stay in place.
+        columns: The header of some of the known columns.
     """
-    table = read_table(path, COLUMNS)
+    if unknown := sorted(set(columns) - set(COLUMNS)):
+        raise JaxemoError(f"columns.{unknown[0]} is not one of {', '.join(COLUMNS)}.")
+    named = {name: (header,) for name, header in columns.items() if header}
+    table = read_table(path, COLUMNS | named, required=list(named))
+    table = dataclasses.replace(
+        table, cells=table.cells.drop(columns=list(set(columns) - set(named)), errors="ignore")
+    )
     feature_names, features, feature_problems = _features(table)
     _check_columns(table, has_features=bool(feature_names or feature_problems))
     rows = _rows(table, corpus.scale)
