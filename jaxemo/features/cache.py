@@ -107,6 +107,7 @@ def extract_each(sources: Sequence[Source], recipe: Recipe) -> list[np.ndarray |
         except JaxemoError as error:
             return JaxemoError(*error.args)  # without its traceback, which holds the sound
 
+    _ = recipe.names  # an extractor that cannot find its weights says so once, and before any work
     files = {}
     for segments in audio.by_file(sources).values():
         files |= dict.fromkeys(segments, _File(segments))

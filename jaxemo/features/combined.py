@@ -1,6 +1,7 @@
 """Several feature sets, side by side."""
 
 import dataclasses
+from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -60,6 +61,12 @@ class Combined(Extractor):
         """Returns each set as it is for that domain."""
         sets = {name: each.for_domain(domain) for name, each in self.sets.items()}
         return dataclasses.replace(self, sets=sets)
+
+    def with_weights(self, folder: Path) -> Self:
+        """Offers the folder to each set."""
+        sets = {name: each.with_weights(folder) for name, each in self.sets.items()}
+        taken = any(sets[name] is not each for name, each in self.sets.items())
+        return dataclasses.replace(self, sets=sets) if taken else self
 
     def parts(self) -> tuple[Extractor, ...]:
         """Returns the sets."""

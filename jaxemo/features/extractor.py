@@ -2,6 +2,7 @@
 
 import abc
 import dataclasses
+from pathlib import Path
 from typing import ClassVar, Literal, Self
 
 import numpy as np
@@ -39,6 +40,10 @@ class Extractor(abc.ABC):
 
     def for_domain(self, domain: str) -> Self:
         """Returns the extractor for a study of ``music`` or ``speech``. Both give equal widths."""
+        return self
+
+    def with_weights(self, folder: Path) -> Self:
+        """Returns one that reads its pretrained weights from a folder, or itself if it cannot."""
         return self
 
     def parts(self) -> tuple["Extractor", ...]:

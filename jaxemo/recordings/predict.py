@@ -1,5 +1,6 @@
 """A fitted model's predictions for files and folders."""
 
+import dataclasses
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import pandas as pd
 from jaxemo.errors import JaxemoError
 from jaxemo.features.cache import Recipe
 from jaxemo.features.silence import Silence
+from jaxemo.features.whisper import Whisper
 from jaxemo.files import digest
 from jaxemo.recordings.batch import Batch, extract_good, gather, stack
 from jaxemo.studies import checkpoint
@@ -18,13 +20,22 @@ BUNDLED_FOLDER = Path(__file__).parent / "bundled"
 SILENCE = "silence"
 
 
-def load_model(model: str | Path = BUNDLED[0]) -> checkpoint.Checkpoint:
-    """Loads a bundled model by its name, or that of a run's folder or a checkpoint's."""
+def load_model(
+    model: str | Path = BUNDLED[0], *, encoder: str | Path | None = None
+) -> checkpoint.Checkpoint:
+    """Loads a bundled model by its name, or that of a run's folder or a checkpoint's.
+
+    Args:
+        model: The name or the folder.
+        encoder: A folder with a copy of the encoder that the model was fitted with, which is then
+            not downloaded. Other weights are refused.
+    """
     folder = BUNDLED_FOLDER / model if model in BUNDLED else Path(model)
     if model in BUNDLED and _checkpoint_in(Path(model)):
         raise JaxemoError(f"{model} is a bundled model and a folder here: for that, say ./{model}")
     if place := _checkpoint_in(folder):
-        return checkpoint.load(place)
+        loaded = checkpoint.load(place)
+        return loaded if encoder is None else _with_encoder(loaded, Path(encoder))
     raise JaxemoError(
         f"{model} is not {' or '.join(BUNDLED)}, nor the folder of one run or one saved model"
     )
@@ -71,6 +82,18 @@ def without_silence(rows: pd.DataFrame, silent: np.ndarray) -> pd.DataFrame:
 def _checkpoint_in(folder: Path) -> Path | None:
     places = folder / "checkpoint", folder
     return next((each for each in places if (each / checkpoint.STRUCTURE).exists()), None)
+
+
+def _with_encoder(model: checkpoint.Checkpoint, folder: Path) -> checkpoint.Checkpoint:
+    recipe = _recipe(model)
+    names = [each.model for each in recipe.extractor.parts() if isinstance(each, Whisper)]
+    if not names:
+        raise JaxemoError(f"This model uses no pretrained encoder, so it has no use for {folder}")
+    if (extractor := recipe.extractor.with_weights(folder)) is recipe.extractor:
+        raise JaxemoError(
+            f"{folder} holds other weights than this model was fitted with: {', '.join(names)}"
+        )
+    return dataclasses.replace(model, recipe=dataclasses.replace(recipe, extractor=extractor))
 
 
 def _recipe(model: checkpoint.Checkpoint) -> Recipe:

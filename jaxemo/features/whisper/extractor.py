@@ -6,7 +6,8 @@ import itertools
 import math
 import threading
 from collections.abc import Iterator
-from typing import ClassVar, NamedTuple
+from pathlib import Path
+from typing import ClassVar, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
@@ -49,6 +50,7 @@ class Whisper(Extractor):
     """Statistics of Whisper's encoder, on audio that is first brought to one level.
 
     Making one downloads the model unless it is on this machine, so a run fails before long work.
+    One that is given a fingerprint, as from a checkpoint, looks for its weights on first use.
 
     Attributes:
         model: ``openai/whisper-tiny``, ``-base`` or ``-small``, or a folder that holds a model's
@@ -89,22 +91,19 @@ class Whisper(Extractor):
             raise JaxemoError(f"unit_states must be true or false, not {self.unit_states!r}")
         if not np.iterable(self.layers):
             raise JaxemoError(f"layers must be a list, such as [2,3], not {self.layers!r}")
-        files = self._files
-        if self.fingerprint not in ("", files.fingerprint):
-            raise JaxemoError(f"{files.name} no longer holds the weights that made these features")
-        settings = {
-            "model": files.name,
-            "layers": (*self.layers,),
-            "fingerprint": files.fingerprint,
-            "floor": self.floor and float(self.floor),  # so that 35 and 35.0 share a cache
-        }
-        for name, value in settings.items():
-            object.__setattr__(self, name, value)
-        _ = self._encoder  # refuses layers that the model lacks
+        object.__setattr__(self, "layers", (*self.layers,))
+        object.__setattr__(self, "floor", self.floor and float(self.floor))  # 35 is 35.0 in a key
+        if not self.fingerprint:
+            object.__setattr__(self, "model", self._files.name)
+            object.__setattr__(self, "fingerprint", self._files.fingerprint)
+            _ = self._encoder  # refuses layers that the model lacks
 
     @functools.cached_property
     def _files(self) -> weights.Model:
-        return weights.find(str(self.model))
+        files = weights.find(str(self.model))
+        if self.fingerprint and not files.holds(self.fingerprint):
+            raise JaxemoError(f"{files.name} no longer holds the weights that made these features")
+        return files
 
     @functools.cached_property
     def _encoder(self) -> Encoder:
@@ -114,6 +113,13 @@ class Whisper(Extractor):
     def _frame_rate(self) -> int:
         """Frames in a second of the recording."""
         return RATE // HOP // self.speed
+
+    def with_weights(self, folder: Path) -> Self:
+        """Returns these features from a folder, if it holds a copy of their weights."""
+        files = weights.find(str(folder.expanduser().absolute()))
+        return (
+            dataclasses.replace(self, model=files.name) if files.holds(self.fingerprint) else self
+        )
 
     def names(self, unit: Unit) -> tuple[str, ...]:
         """Returns names such as ``layer2_mean_0``: by layer, then by statistic, then by unit."""

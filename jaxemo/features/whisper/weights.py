@@ -20,6 +20,21 @@ REVISIONS = {
     "openai/whisper-base": "e37978b90ca9030d5170a5c07aadb050351a65bb",
     "openai/whisper-small": "973afd24965f72e36ca33b3055d56a652f456b4d",
 }
+# For each revision, the digests of its files, by which a copy in a folder is known.
+_COPIES = {
+    REVISIONS["openai/whisper-tiny"]: (
+        "ffdccec4f3211f4c63310f2b7098f309fe70f3952cedc5e4d11e43f5b2379b98-"
+        "7ebd0e69e78190ffe1438491fa05cc1f5c1aa3a4c4db3bc1723adbb551ea2395"
+    ),
+    REVISIONS["openai/whisper-base"]: (
+        "a153c53883a6799b6f056b4a8d1a515c9926d03994682ba88a7616618d7da0c1-"
+        "07cadb9f25677c8d50df603e66a98fbd842cce45047139baeb16e6219a1e807b"
+    ),
+    REVISIONS["openai/whisper-small"]: (
+        "e6a2b489da1b5aed65a8eb8d1e7466fa867ad5643a8bc138ba708bd56b2875c4-"
+        "1d7734884874f1a1513ed9aa760a4f8e97aaa02fd6d93a3a85d27b2ae9ca596b"
+    ),
+}
 
 _CONFIG, _WEIGHTS = _FILES = "config.json", "model.safetensors"
 _SIZES = {
@@ -45,6 +60,10 @@ class Model(NamedTuple):
     name: str
     folder: Path
     fingerprint: str
+
+    def holds(self, fingerprint: str) -> bool:
+        """Tells whether these are the weights with that fingerprint, or a copy of them."""
+        return self.fingerprint in (fingerprint, _COPIES.get(fingerprint))
 
 
 def find(name: str) -> Model:
@@ -111,6 +130,8 @@ def _download(name: str) -> Path:
     except Exception as error:  # the hub's client passes on its HTTP library's own exceptions
         raise JaxemoError(
             f"Cannot download {name}: {error}\n"
-            f"Without a network, set the model to a folder that holds {_CONFIG} and {_WEIGHTS}."
+            f"Without a network, copy {_CONFIG} and {_WEIGHTS} of revision {REVISIONS[name]} to a "
+            "folder, and name it: `predict --encoder DIR`, `--option model=DIR` for `adapt` and "
+            "`features`, or `features.model=DIR` in a run."
         ) from error
     return Path(paths[0]).parent

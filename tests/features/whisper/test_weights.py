@@ -37,7 +37,7 @@ def test_new_weights_in_the_same_folder_are_never_taken_for_the_old(tensors, tmp
     assert Recipe(new, "second").key("audio") != Recipe(old, "second").key("audio")
     assert np.abs(new.per_utterance(SOUND) - before).max() > 0.1
     with pytest.raises(JaxemoError, match="no longer holds the weights"):
-        Whisper(**dataclasses.asdict(old))
+        Whisper(**dataclasses.asdict(old)).per_utterance(SOUND)
 
 
 @pytest.mark.parametrize(
@@ -81,5 +81,5 @@ def test_a_failed_download_says_what_to_do(monkeypatch):
         raise ConnectionError("no route")
 
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", download)
-    with pytest.raises(JaxemoError, match="no route\nWithout a network, set the model to a folder"):
+    with pytest.raises(JaxemoError, match=r"no route\nWithout a network.*predict --encoder DIR"):
         Whisper()

@@ -1,0 +1,59 @@
+import dataclasses
+
+import huggingface_hub
+import pytest
+
+from jaxemo.errors import JaxemoError
+from jaxemo.features.combined import Combined
+from jaxemo.features.whisper import Whisper, weights
+from jaxemo.recordings.predict import load_model, predict
+from jaxemo.studies import checkpoint
+from tests.features.whisper.reference import random_weights, save_model
+from tests.toys import Crossings, write_tone
+
+NAME = "openai/whisper-base"
+
+
+@pytest.fixture(autouse=True)
+def offline(monkeypatch):
+    def download(*_, **__):
+        raise ConnectionError("no route")
+
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", download)
+
+
+@pytest.fixture
+def copy(tmp_path, monkeypatch):
+    """Small weights that pass for a copy of the hub's."""
+    (tmp_path / "copy").mkdir()
+    folder = save_model(tmp_path / "copy", random_weights(seed=0))
+    digests = weights.find(str(folder)).fingerprint
+    monkeypatch.setitem(weights._COPIES, weights.REVISIONS[NAME], digests)
+    return folder
+
+
+def test_a_model_loads_without_its_encoder_and_then_says_how_to_give_it(tmp_path):
+    model = load_model("whisper")
+    with pytest.raises(JaxemoError, match="predict --encoder DIR"):
+        predict([write_tone(tmp_path / "a.wav")], model)
+
+
+@pytest.mark.parametrize("combined", [False, True])
+def test_a_folder_stands_in_for_the_hub(tmp_path, copy, combined):
+    def recipe(whisper):
+        extractor = Combined({"toy": Crossings(), "deep": whisper}) if combined else whisper
+        return dataclasses.replace(bundled.recipe, extractor=extractor)
+
+    bundled, path = load_model(), write_tone(tmp_path / "a.wav")
+    named = recipe(Whisper(NAME, (1,), fingerprint=weights.REVISIONS[NAME]))
+    saved = checkpoint.Checkpoint(bundled.predictor, named, named.extractor.version, {})
+    checkpoint.save(saved, tmp_path / "model")
+    found = load_model(tmp_path / "model", encoder=copy).recipe.compute(path)
+    assert (found == recipe(Whisper(str(copy), (1,))).compute(path)).all()
+
+
+def test_other_weights_and_needless_ones_are_refused(tmp_path, copy):
+    with pytest.raises(JaxemoError, match=f"holds other weights .*: {NAME}"):
+        load_model("whisper", encoder=save_model(tmp_path, random_weights(seed=1)))
+    with pytest.raises(JaxemoError, match="uses no pretrained encoder"):
+        load_model("psychoacoustic", encoder=copy)
