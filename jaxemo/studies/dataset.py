@@ -10,6 +10,8 @@ import pandas as pd
 from jaxemo.corpora.corpus import Corpus
 from jaxemo.features.cache import Recipe, extract_all
 
+_FEW_VALUES = 16
+
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Dataset:
@@ -33,18 +35,20 @@ class Dataset:
         speakers = pd.Series([each.speaker for each in self.corpus.recordings], dtype=object)
         return pd.factorize(speakers, sort=True)[0].astype(np.int32)
 
-    def contents(self) -> list[tuple[bytes, str | None]]:
+    def contents(self) -> list[tuple[bytes, str]]:
         """Returns a key for each recording, which only a copy of it shares."""
-        # Rows of a table may be equal by chance, so there the name must match too.
-        return [
-            (hashlib.sha1(features.tobytes()).digest(), None if each.path else each.name)
-            for each, features in zip(self.corpus.recordings, self.features, strict=True)
-        ]
+        keys = []
+        for recording, features in zip(self.corpus.recordings, self.features, strict=True):
+            values = np.asarray(features, np.float32) + 0  # which makes -0 into 0
+            # A few whole numbers may be equal by chance, so there the name must match too.
+            coarse = values.size <= _FEW_VALUES and (values == values.round()).all()
+            keys.append((hashlib.sha1(values.tobytes()).digest(), recording.name * bool(coarse)))
+        return keys
 
 
 def with_features(corpus: Corpus, recipe: Recipe) -> Dataset:
     """Extracts a corpus's features through the cache, or names every file that has none."""
-    features = extract_all([each.path for each in corpus.recordings if each.path], recipe)
+    features = extract_all([each.segment for each in corpus.recordings if each.segment], recipe)
     sets = tuple(len(part.names) for part in recipe.parts)
     return Dataset(corpus, tuple(features), recipe.names, sets)
 

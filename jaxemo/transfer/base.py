@@ -5,11 +5,14 @@ weights are leaves, so `Method.fit` works under ``jit`` and ``vmap``, and a swee
 compiles once.
 """
 
-from collections.abc import Sequence
-from typing import ClassVar, Literal, NamedTuple, Self
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar, Literal, NamedTuple, Self, get_args
 
 import jax
 from flax import struct
+
+from jaxemo.errors import JaxemoError
 
 Side = Literal["source", "target"]
 
@@ -28,8 +31,23 @@ class Domain(NamedTuple):
     speakers: jax.Array
 
 
+def _checking_side(transform: Callable[..., jax.Array]) -> Callable[..., jax.Array]:
+    @functools.wraps(transform)
+    def checked(fit: "Fit", rows: jax.Array, side: Side) -> jax.Array:
+        if side not in get_args(Side):
+            raise JaxemoError(f"side={side!r} is not 'source' or 'target'")
+        return transform(fit, rows, side)
+
+    return checked
+
+
 class Fit(struct.PyTreeNode):
     """What a method has learnt. Checkpoints store it, so static fields hold plain values only."""
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if "transform" in vars(cls):  # here, so that users' own fits refuse a slip too
+            cls.transform = _checking_side(cls.transform)  # type: ignore[method-assign]
 
     def transform(self, rows: jax.Array, side: Side) -> jax.Array:
         """Maps (rows, features) of either domain, seen or not, to (rows, dimension), row by row."""

@@ -116,3 +116,11 @@ def test_calibration_recovers_a_planted_sharpness():
 def test_what_cannot_work_is_refused_with_its_cause(options, message):
     with pytest.raises(JaxemoError, match=message):
         run(**options)
+
+
+def test_a_copy_is_known_by_its_content_in_any_order():
+    noise = relabelled(SOURCE, np.random.default_rng(0).choice(CLASSES, 64).tolist())
+    labels = [each.label for each in noise.corpus.recordings]
+    backwards = dataclasses.replace(relabelled(noise, labels[::-1]), features=noise.features[::-1])
+    outcome = run(noise, backwards)
+    assert mean(outcome, "accuracy") < 0.5 and "64 recordings are in both" in outcome.notes[0]
