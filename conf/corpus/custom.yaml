@@ -7,3 +7,17 @@ name: null  # in tables; by default that of the file or folder
 speakers: null  # a list keeps only those
 cast: custom  # corpora of one cast mean the same person by the same speaker id
 delay: 0  # the raters' reaction time: ratings over time are moved this many seconds earlier
+pattern: null  # where a path holds the speaker or the label: "{speaker}/{label}/*"
+columns:  # a header for each; auto finds it by its usual names, and null says that there is none
+  file: auto
+  label: auto
+  speaker: auto
+  start: auto
+  end: auto
+  duration: auto
+  channel: auto
+  time: auto
+  rater: auto
+  arousal: auto
+  valence: auto
+  dominance: auto

@@ -2,3 +2,5 @@
 _target_: jaxemo.corpora.cve.load
 root: ${data_root}
 speakers: null  # a list keeps only those
+pattern: null  # these two as in custom.yaml
+columns: {file: auto, label: auto, speaker: auto}

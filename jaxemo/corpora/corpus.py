@@ -3,7 +3,7 @@
 import collections
 import dataclasses
 import math
-import re
+import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -15,27 +15,21 @@ from jaxemo.errors import JaxemoError, raise_together
 DIMENSIONS = ("arousal", "valence")
 
 _BY_PATTERN = "the parts of the paths with a pattern, such as {speaker}/{label}/*"
-_PART = re.compile(r"(@[\d.]+-[\d.]*)?(#\d+)?$")
 
 
-def segment_name(file: str, start: float, end: float | None, channel: int | None) -> str:
-    """Returns the name of a part of a file, which for all of it is the file's.
-
-    >>> segment_name("a.wav", 1.5, 3.0, None), segment_name("a.wav", 2.0, None, 1)
-    ('a.wav@1.5-3', 'a.wav@2-#1')
-    """
-    times = ("" if at is None else f"{at:.6f}".rstrip("0").rstrip(".") for at in (start, end))
-    stretch = "@{}-{}".format(*times) if start or end is not None else ""
-    return f"{file}{stretch}{'' if channel is None else f'#{channel}'}"
+def numbered(count: int) -> list[str]:
+    """Returns names for rows that have none, which sort in the rows' order."""
+    return [f"{number:0{len(str(count))}}" for number in range(1, count + 1)]
 
 
 def printable(name: str) -> str:
-    r"""Returns a file's name as text that can be written anywhere.
+    r"""Returns a file's name as text that can be written anywhere, and is alike everywhere.
 
     >>> print(printable("caf\udce9.wav"))
     caf\xe9.wav
     """
-    return name.encode(errors="surrogateescape").decode(errors="backslashreplace")
+    text = name.encode(errors="surrogateescape").decode(errors="backslashreplace")
+    return unicodedata.normalize("NFC", text)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -74,10 +68,8 @@ class Recording:
     @property
     def file(self) -> str:
         """The name of the whole of which it is a part, or else its own."""
-        if (self.start, self.end, self.channel) == (0, None, None):
-            return self.name
-        whole = _PART.sub("", self.name)
-        return str(self.path) if whole == self.name and self.path else whole
+        part = self.segment.part if self.segment else ""
+        return self.name.removesuffix(part) if self.name.endswith(part) else str(self.path)
 
     @property
     def group(self) -> str:
@@ -127,8 +119,9 @@ class Corpus:
         """Refuses a split by speaker or piece while an unused column might name the speakers."""
         if self.possible_speakers:
             how = "the column with columns.speaker=HEADER" if self.headers else _BY_PATTERN
+            which = ", ".join(self.possible_speakers)
             raise JaxemoError(
-                f"{self.name} names no speaker, but {listed(self.possible_speakers)} could be "
+                f"{self.name} names no speaker, but {which} could be "
                 f"one. Name {how}, or say columns.speaker=null."
             )
 

@@ -12,15 +12,18 @@ from jaxemo.corpora.layout import Layout
 
 _CODES = {code: canonical(code) for code in ("ANG", "DIS", "FEA", "HAP", "NEU", "SAD")}
 _SILENT = "1076_MTI_SAD_XX"
+# Its makers list these as faulty. Their wav files are sound.
+_BAD_MP3S = ("1064_IEO_DIS_MD.mp3", "1064_TIE_SAD_XX.mp3", "1076_MTI_NEU_XX.mp3")
+_PATTERNS = ("{speaker:4}_???_{label}_??", "{speaker:4}_???_{label}_X")
 _ADVICE = "Clone https://gitlab.com/cs-cooper-lab/crema-d-mirror there, with git-lfs."
 
 
 def load(root: str | Path, *, speakers: Sequence[str | int] | None = None) -> Corpus:
-    """Returns the utterances in ``root/crema-d``, without the one that is all zeros."""
-    layout = Layout.under(root, "crema-d", _ADVICE)
-    pattern = r"(?P<speaker>\d{4})_[A-Z]{3}_(?P<code>[A-Z]{3})_[A-Z]{1,2}"
-    found = list(layout.utterances(pattern, "1001_DFA_ANG_XX.wav", _CODES))
-    audible = [each for each in found if _SILENT not in each.name]
-    notes = [f"crema_d: left out {_SILENT}, which is silent."] if audible != found else []
-    corpus = Corpus("crema_d", "speech", (), cast="crema_d").with_recordings(audible, *notes)
+    """Returns the utterances in ``root/crema-d``, without a silent one and three bad mp3s."""
+    found = Layout.under(root, "crema-d", _ADVICE).utterances(_CODES, *_PATTERNS)
+    faults = {_SILENT: "is silent"} | dict.fromkeys(_BAD_MP3S, "its makers list as faulty")
+    bad = {each: name for each in found for name in faults if name in each.name}
+    notes = [f"crema_d: left out {name}, which {faults[name]}." for name in sorted(bad.values())]
+    good = (each for each in found if each not in bad)
+    corpus = Corpus("crema_d", "speech", (), cast="crema_d").with_recordings(good, *notes)
     return select_speakers(corpus, speakers)

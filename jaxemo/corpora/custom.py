@@ -1,7 +1,5 @@
 """A user's own corpus: a manifest, a folder of audio or a feature matrix."""
 
-import dataclasses
-import unicodedata
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -9,8 +7,10 @@ import numpy as np
 
 from jaxemo import audio
 from jaxemo.corpora import matrix
-from jaxemo.corpora.corpus import Corpus, Recording
-from jaxemo.corpora.labels import canonical, plain, select_speakers
+from jaxemo.corpora.columns import Columns
+from jaxemo.corpora.corpus import Corpus, printable
+from jaxemo.corpora.folders import read_folder
+from jaxemo.corpora.labels import select_speakers
 from jaxemo.corpora.manifest import Scale, read_manifest
 from jaxemo.corpora.patterns import Pattern
 from jaxemo.errors import JaxemoError
@@ -35,8 +35,7 @@ def load(
     """Returns the corpus at a path.
 
     Args:
-        path: A manifest, a feature matrix, one audio file, or a folder that has a subfolder for
-            each class or no labels.
+        path: A manifest, a feature matrix, one audio file, or a folder of audio.
         domain: ``music`` or ``speech``.
         scale: The lowest and the highest possible rating, or None if there are no bounds.
         delay: The raters' reaction time: the seconds by which ratings over time are moved earlier.
@@ -52,23 +51,14 @@ def load(
         raise JaxemoError(f"The domain must be music or speech, not {domain!r}.")
     if not path.exists():
         raise JaxemoError(f"{path}: no such file or folder")
-    empty = Corpus(str(name or _name(path)), domain, (), _scale(scale), cast=cast)
+    empty = Corpus(printable(str(name or _name(path))), domain, (), _scale(scale), cast=cast)
+    layout = Columns.of(columns), None if pattern is None else Pattern(pattern)
     if path.is_dir() or path.suffix.lower() in audio.SUFFIXES:
-        corpus = _read_folder(path, Corpus(empty.name, domain, (), cast=cast))
+        corpus = read_folder(path, empty, *layout)
     elif path.suffix.lower() in matrix.SUFFIXES:
-        corpus = matrix.read_matrix(path, empty)
+        corpus = matrix.read_matrix(path, empty, *layout)
     else:
-        corpus = read_manifest(path, empty, delay=delay, columns=columns or {})
-    if pattern is not None:
-        found = Pattern(pattern).read(each.name for each in corpus.recordings)
-        if not found:
-            raise JaxemoError(f"{path}: no file matches the pattern {pattern}")
-        tidy = {"speaker": plain, "label": canonical}
-        corpus = corpus.with_recordings(
-            dataclasses.replace(each, **{k: tidy[k](v) for k, v in found[each.name].items()})  # type: ignore[arg-type]
-            for each in corpus.recordings
-            if each.name in found
-        )
+        corpus = read_manifest(path, empty, *layout, delay=delay)
     return select_speakers(_noting_unknown_speakers(corpus), speakers)
 
 
@@ -93,16 +83,3 @@ def _scale(scale: Sequence[float] | None) -> Scale | None:
     if bounds.shape != (2,) or bounds.dtype.kind not in "iuf" or not bounds[0] < bounds[1]:
         raise JaxemoError(f"The scale must be [lowest,highest], such as [-1,1], not {scale}.")
     return float(bounds[0]), float(bounds[1])
-
-
-def _read_folder(path: Path, corpus: Corpus) -> Corpus:
-    """Labels each file by its first subfolder. A file that lies in none has no label."""
-    folder, files = (path, audio.find_audio(path)) if path.is_dir() else (path.parent, [path])
-    if not files:
-        raise JaxemoError(f"{path}: holds no audio ({' '.join(sorted(audio.SUFFIXES))})")
-    recordings = []
-    for file in files:
-        name = unicodedata.normalize("NFC", file.relative_to(folder).as_posix())
-        label = canonical(name.partition("/")[0]) if "/" in name else None
-        recordings.append(Recording(name, file, label=label))
-    return corpus.with_recordings(recordings, *(audio.passed_over(path) if path.is_dir() else ()))

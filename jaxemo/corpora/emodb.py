@@ -9,6 +9,7 @@ from pathlib import Path
 from jaxemo.corpora.corpus import Corpus
 from jaxemo.corpora.labels import select_speakers
 from jaxemo.corpora.layout import Layout
+from jaxemo.corpora.table import read_table
 
 # The initials are German: A is Angst, not anger.
 _CODES = {
@@ -20,12 +21,26 @@ _CODES = {
     "N": "neutral",
     "T": "sadness",
 }
+_AGREED = 535  # release 2.0 adds utterances on which listeners did not agree
 
 
 def load(root: str | Path, *, speakers: Sequence[str | int] | None = None) -> Corpus:
     """Returns the utterances in ``root/emodb``, of all speakers or of those given."""
-    layout = Layout.under(root, "emodb", "Run `jaxemo download emodb`.")
-    pattern = r"(?P<speaker>\d\d)[ab]\d\d(?P<code>[A-Z])[a-z]"
-    recordings = layout.utterances(pattern, "03a01Fa.wav", _CODES)
-    corpus = Corpus("emodb", "speech", (), cast="emodb").with_recordings(recordings)
+    layout = Layout.under(root, "emodb", "Run `jaxemo download emodb`.", "laryngo*")
+    found = layout.utterances(_CODES, "{speaker:2}[ab][0-9][0-9]{label:1}[a-z]")
+    ambiguous = {
+        Path(file).stem
+        for path in layout.find("db.emotion.categories.ambiguous.csv")
+        for file in read_table(path, {"file": ()}, required=["file"]).cells.file
+    }
+    kept = [each for each in found if Path(each.name).stem not in ambiguous]
+    notes = []
+    if len(kept) < len(found):
+        notes.append(f"emodb: left out {len(found) - len(kept)} that listeners did not agree on.")
+    if len(kept) > _AGREED:
+        notes.append(
+            f"emodb: this copy has {len(kept)} utterances, so it includes some that listeners did "
+            f"not agree on. Published scores are on the {_AGREED} of `jaxemo download emodb`."
+        )
+    corpus = Corpus("emodb", "speech", (), cast="emodb").with_recordings(kept, *notes)
     return select_speakers(corpus, speakers)

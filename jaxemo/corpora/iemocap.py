@@ -1,9 +1,10 @@
 """IEMOCAP: acted English dialogues, with a class and ratings from 1 to 5 for each utterance."""
 
-import dataclasses
 import re
 from collections.abc import Sequence
 from pathlib import Path
+
+import numpy as np
 
 from jaxemo.corpora import ratings
 from jaxemo.corpora.corpus import Corpus
@@ -16,31 +17,36 @@ _NAME = r"(?P<session>Ses\d\d)[FM]_\w+_(?P<sex>[FM])\d+"
 _N = r"\d+(?:\.\d+)?"
 _LINE = re.compile(
     rf"\[(?P<start>{_N}) - (?P<end>{_N})\]\s+(?P<name>{_NAME})\s+(?P<code>[a-z]{{3}})\s+"
-    rf"\[(?P<valence>{_N}), *(?P<arousal>{_N}), *{_N}\]\s*"
+    rf"\[(?P<valence>{_N}), *(?P<arousal>{_N}), *(?P<dominance>{_N})\]\s*"
 )
 _CODES = {"oth": "other", "xxx": None}  # xxx: the raters did not agree
+_SCALE = (1.0, 5.0)
 
 
 def load(root: str | Path, *, speakers: Sequence[str | int] | None = None) -> Corpus:
     """Returns the utterances in ``root/iemocap``. ``excitement`` stays a class of its own."""
     layout = Layout.under(root, "iemocap", "Its authors give it out under a signed agreement.")
     lines = _evaluations(layout)
-    paths = layout.audio(_NAME, "Ses01F_impro01_F000.wav")
-    recordings = [
-        dataclasses.replace(
-            layout.recording(paths[name]),
-            speaker=line["session"] + line["sex"],
-            label=_CODES.get(line["code"], canonical(line["code"])),
-            ratings=ratings.constant(
-                (float(line["arousal"]), float(line["valence"])),
-                duration=float(line["end"]) - float(line["start"]),
-            ),
+    paths = layout.audio()
+    recordings, clipped = [], 0
+    for name in lines.keys() & paths.keys():
+        line = lines[name]
+        given = np.array(line.group("arousal", "valence", "dominance"), float)
+        *point, dominance = given.clip(*_SCALE).tolist()
+        clipped += [*point, dominance] != given.tolist()
+        recordings.append(
+            layout.recording(
+                paths[name],
+                speaker=line["session"] + line["sex"],
+                label=_CODES.get(line["code"], canonical(line["code"])),
+                ratings=ratings.constant(point, float(line["end"]) - float(line["start"])),
+                dominance=dominance,
+            )
         )
-        for name, line in lines.items()
-        if name in paths
-    ]
-    corpus = Corpus("iemocap", "speech", (), (1.0, 5.0), cast="iemocap")
+    corpus = Corpus("iemocap", "speech", (), _SCALE, cast="iemocap")
     notes = layout.absent(corpus, annotated=len(lines), found=len(recordings))
+    if clipped:  # the real corpus has four valences of 5.5
+        notes.append(f"iemocap: ratings outside 1 to 5 were clipped, in {clipped} utterances.")
     return select_speakers(corpus.with_recordings(recordings, *notes), speakers)
 
 

@@ -1,14 +1,15 @@
 """Finding a named corpus's files under the data root."""
 
 import dataclasses
-import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from jaxemo import audio
-from jaxemo.corpora.corpus import Corpus, Recording
+from jaxemo.corpora.corpus import Corpus, Recording, printable
+from jaxemo.corpora.patterns import Pattern
 from jaxemo.errors import JaxemoError
 
 
@@ -19,15 +20,17 @@ class Layout:
     Attributes:
         folder: Where the corpus should lie.
         advice: How to get it, for the message that says it is not there.
+        decoys: Globs for the ends of paths that are named like the corpus's files, but are not.
     """
 
     folder: Path
     advice: str
+    decoys: Sequence[str] = ()
 
     @classmethod
-    def under(cls, root: str | Path, name: str, advice: str) -> "Layout":
+    def under(cls, root: str | Path, name: str, advice: str, *decoys: str) -> "Layout":
         """Returns the layout of the folder ``name`` in the data root."""
-        return cls(Path(root).expanduser().absolute() / name, advice)
+        return cls(Path(root).expanduser().absolute() / name, advice, decoys)
 
     def missing(self, what: str) -> JaxemoError:
         """Returns the error that says where we looked and what to do."""
@@ -36,43 +39,55 @@ class Layout:
             "If the corpus lies elsewhere, set data_root or JAXEMO_DATA."
         )
 
-    def audio(self, pattern: str, like: str) -> dict[str, Path]:
-        """Returns the audio whose stem matches a pattern, by stem.
+    def find(self, glob: str = "*") -> list[Path]:
+        """Returns the files whose path ends in a glob, if there are any."""
+        return [
+            path
+            for path in audio.find_files(self.folder)
+            if path.match(glob) and not self._is_decoy(path.relative_to(self.folder))
+        ]
+
+    def _is_decoy(self, path: Path) -> bool:
+        return any(part.match(decoy) for decoy in self.decoys for part in (path, *path.parents))
+
+    def files(self, glob: str) -> list[Path]:
+        """As `find`, but raises if there are none."""
+        if not (found := self.find(glob)):
+            raise self.missing(glob)
+        return found
+
+    def audio(self) -> dict[str, Path]:
+        """Returns the audio by stem.
 
         Copies of a corpus often hold a recording twice, or as both wav and mp3. It counts once,
-        and a lossless file wins.
+        and a lossless file wins, or else an mp3 over a film.
         """
-        paths = audio.find_audio(self.folder)
-        paths.sort(key=lambda path: path.suffix.lower() in audio.LOSSLESS_SUFFIXES)
-        found = {path.stem: path for path in paths if re.fullmatch(pattern, path.stem)}
-        if not found:
-            raise self.missing(f"audio named like {like}")
-        return found
+        paths = [path for path in self.find() if path.suffix.lower() in audio.SUFFIXES]
+        paths.sort(key=lambda p: (p.suffix.lower() in audio.LOSSLESS_SUFFIXES, p.match("*.mp3")))
+        return {path.stem: path for path in paths}
 
-    def files(self, pattern: str) -> list[Path]:
-        """Returns the files whose path ends in a glob pattern."""
-        found = [path for path in audio.find_files(self.folder) if path.match(pattern)]
-        if not found:
-            raise self.missing(pattern)
-        return found
-
-    def recording(self, path: Path) -> Recording:
+    def recording(self, path: Path, **fields: Any) -> Recording:
         """Returns a recording that is named by its path within the corpus."""
-        return Recording(path.relative_to(self.folder).as_posix(), path)
+        return Recording(printable(path.relative_to(self.folder).as_posix()), path, **fields)
 
-    def utterances(self, pattern: str, like: str, codes: Mapping[str, str]) -> Iterator[Recording]:
-        """Yields the recordings whose names hold the pattern's groups ``speaker`` and ``code``."""
-        for stem, path in self.audio(pattern, like).items():
-            if (match := re.fullmatch(pattern, stem)) and match["code"] in codes:
-                yield dataclasses.replace(
-                    self.recording(path), speaker=match["speaker"], label=codes[match["code"]]
-                )
+    def utterances(self, codes: Mapping[str, str], *patterns: str) -> list[Recording]:
+        """Returns the recordings whose names hold a speaker and the code of a class."""
+        paths = {path.name: path for path in self.audio().values()}
+        found = [
+            self.recording(paths[name], speaker=fields["speaker"], label=codes[fields["label"]])
+            for pattern in patterns
+            for name, fields in Pattern(pattern).read(paths).items()
+            if fields["label"] in codes and fields["speaker"].isdecimal()
+        ]
+        if not found:
+            raise self.missing(f"audio named like {patterns[0]}")
+        return found
 
     def rated(self, corpus: Corpus, curves: Mapping[str, np.ndarray]) -> Corpus:
         """Fills a corpus with the audio whose stems have ratings."""
-        paths = self.audio(".+", like=f"{min(curves, default='its ratings')}.*")
+        paths = self.audio()
         recordings = [
-            dataclasses.replace(self.recording(paths[stem]), ratings=ratings)
+            self.recording(paths[stem], ratings=ratings)
             for stem, ratings in curves.items()
             if stem in paths
         ]

@@ -2,39 +2,34 @@
 
 import dataclasses
 import os
-import unicodedata
-from collections.abc import Iterator, Mapping
-from pathlib import Path, PureWindowsPath
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from jaxemo import audio
-from jaxemo.corpora import ratings
-from jaxemo.corpora.corpus import DIMENSIONS, Corpus, Recording
+from jaxemo.corpora import leaks, ratings, segments
+from jaxemo.corpora.columns import RATINGS, USUAL, Columns, describe, is_reserved
+from jaxemo.corpora.corpus import DIMENSIONS, Corpus, Recording, how_to_name, listed, numbered
 from jaxemo.corpora.labels import canonical, plain
-from jaxemo.corpora.table import Table, key, mostly_numbers, read_table, spellings_of
+from jaxemo.corpora.patterns import Pattern
+from jaxemo.corpora.table import Table, key, mostly_numbers, read_cells
 from jaxemo.errors import JaxemoError
-
-COLUMNS: dict[str, tuple[str, ...]] = {
-    "file": ("filename", "filepath", "path", "audio"),
-    "label": ("labels", "emotion", "class"),
-    "speaker": ("speaker id", "actor"),
-    "rater": ("rater id", "annotator"),
-    "time": ("time (s)", "time [s]", "time (seconds)", "time s", "seconds"),
-    "arousal": ("activation",),
-    "valence": (),
-}
-OVERRUN_SECONDS = 2.0  # rating tools run on a little after the sound has ended
-# Row numbers and second copies of the label would give the class away.
-_ROW_NUMBERS = {"id", "name", "index", "unnamed:0", "frameindex", "frametime"}
-_NEVER_FEATURES = spellings_of(COLUMNS) | _ROW_NUMBERS
 
 Scale = tuple[float, float]
 
 
+class _Features(NamedTuple):
+    names: tuple[str, ...] = ()
+    values: np.ndarray | None = None  # (rows, features)
+    bad_cells: Sequence[tuple[int, str]] = ()
+    problems: Sequence[str] = ()
+
+
 def read_manifest(
-    path: Path, corpus: Corpus, *, delay: float, columns: Mapping[str, str | None]
+    path: Path, corpus: Corpus, columns: Columns, pattern: Pattern | None, *, delay: float
 ) -> Corpus:
     """Fills a corpus with the recordings that a manifest lists.
 
@@ -44,117 +39,142 @@ def read_manifest(
     Args:
         path: The manifest. Its ``file`` column is relative to it.
         corpus: An empty corpus that gives the name, the domain and the ratings' declared scale.
+        columns: What the user said about its columns.
+        pattern: Where the ``file`` column holds speakers or labels, if it does.
         delay: The seconds by which ratings over time are moved earlier. Features stay in place.
-        columns: The header of some of the known columns.
     """
-    if unknown := sorted(set(columns) - set(COLUMNS)):
-        raise JaxemoError(f"columns.{unknown[0]} is not one of {', '.join(COLUMNS)}.")
-    named = {name: (header,) for name, header in columns.items() if header}
-    table = read_table(path, COLUMNS | named, required=list(named))
-    table = dataclasses.replace(
-        table, cells=table.cells.drop(columns=list(set(columns) - set(named)), errors="ignore")
-    )
-    feature_names, features, feature_problems = _features(table)
-    _check_columns(table, has_features=bool(feature_names or feature_problems))
-    rows = _rows(table, corpus.scale)
-    durations = _durations(table, rows) if set(DIMENSIONS) <= set(table.cells) else {}
+    whole = read_cells(path, columns.known)
+    headers, roles = tuple(whole.cells), _roles(whole, columns, pattern)
+    table = whole.select(roles)
+    others = whole.select({h: h for h in headers if h not in roles.values() and not is_reserved(h)})
+    rows, rating_problems = _rows(table, roles, corpus.scale, pattern)
+    features = _features(others, rows)
+    if "file" not in table and not (features.names or features.bad_cells):
+        _check_other_use(whole, features)
     if "file" not in table:
-        table.problems.extend(feature_problems)
-    if table.problems and "file" in table and not feature_names:
-        table.problems.extend(_audio_faults(rows))
+        table.problems.extend(features.bad_cells)
+    if table.problems or not rows.label.any():  # classes are of use without their ratings
+        table.problems.extend(rating_problems)
+    if table.problems and "file" in table and not features.names:
+        table.problems.extend(segments.audio_faults(rows))
     table.raise_problems()
 
-    if "time" in table:
-        rows["heard"] = ratings.earlier(rows.time.to_numpy(), delay)
-    recordings = list(_recordings(table, rows, features, durations))
-    if "rater" in table and "time" in table and "arousal" in table:
-        averages = ratings.average_raters(_traces(rows))
-        recordings = [dataclasses.replace(each, ratings=averages[each.name]) for each in recordings]
-        note = f"{corpus.name}: each rater was standardised, so the ratings have no fixed scale."
-        corpus = dataclasses.replace(corpus, scale=None, notes=(note,))
-    return dataclasses.replace(
-        corpus.with_recordings(recordings),
-        scale=corpus.scale if "arousal" in table else None,
-        feature_names=feature_names,
-        feature_problems=tuple(f"{path}, row {row}: {cause}" for row, cause in feature_problems),
+    places = {role: repr(header) for role, header in roles.items()}
+    places |= dict.fromkeys(pattern.fields, "the pattern") if pattern else {}
+    used = {*roles.values(), *features.names}
+    left = [header for header in headers if header not in used]
+    doubted = "speaker" not in columns.given and not rows.speaker.any()
+    corpus = dataclasses.replace(
+        corpus,
+        scale=corpus.scale if "arousal" in table and not rating_problems else None,
+        feature_names=features.names,
+        feature_problems=(
+            *_with_rows(path, features.bad_cells),
+            *(f"{path}: {cause}" for cause in features.problems),
+        ),
+        rating_problems=_with_rows(path, rating_problems),
+        possible_speakers=_possible_speakers(others, rows, features) if doubted else (),
+        headers=headers,
+        reading=describe(corpus.name, places, features.names, left),
     )
+    return _filled_with(corpus, rows, features.values, delay)
 
 
-def _check_columns(table: Table, *, has_features: bool) -> None:
-    header = ", ".join(map(repr, table.cells.columns[:12]))
-    if not any(name in table for name in COLUMNS) and mostly_numbers(table.cells.columns):
-        raise JaxemoError(f"{table.path}: needs a header that names its columns, not {header}")
-    needed = {"file"} if not has_features or "time" in table or "arousal" in table else set()
-    if any(name in table for name in DIMENSIONS):
-        needed |= set(DIMENSIONS)
-    if missing := sorted(needed - set(table.cells)):
-        raise JaxemoError(f"{table.path}: has no column {', '.join(missing)}; it has {header}")
-    unrated = [name for name in DIMENSIONS if name in table and not any(table.cells[name])]
+def _with_rows(path: Path, problems: Sequence[tuple[int, str]]) -> tuple[str, ...]:
+    return tuple(f"{path}, row {row}: {cause}" for row, cause in sorted(problems))
+
+
+def _roles(table: Table, columns: Columns, pattern: Pattern | None) -> dict[str, str]:
+    """Returns the header of each role that is used, or refuses a table that lacks one."""
+    headers = list(table.cells)
+    try:
+        roles = columns.assign(headers)
+    except JaxemoError as error:
+        raise JaxemoError(f"{table.path}: {error}") from None
+    if not roles and mostly_numbers(headers):
+        raise JaxemoError(
+            f"{table.path}: needs a header that names its columns, not {listed(headers)}"
+        )
+    if "file" not in columns.given and (found := _audio_column(table, roles)):
+        roles = {"file": found} | {role: h for role, h in roles.items() if role != "file"}
+    roles = segments.settle_roles(table, roles, columns)
+    for field in pattern.fields if pattern else ():
+        if field in columns.given:
+            raise JaxemoError(f"Both the pattern and columns.{field} say what the {field} is.")
+        roles.pop(field, None)
+    if "time" not in roles:
+        roles.pop("rater", None)
+    needed = {"file"} if pattern or "time" in roles else set()
+    needed |= set(DIMENSIONS) if set(DIMENSIONS) & set(roles) else set()
+    if missing := sorted(needed - set(roles)):
+        raise _lacks(table, missing)
+    return roles
+
+
+def _lacks(table: Table, roles: Sequence[str], *causes: str) -> JaxemoError:
+    found = f"{table.path}: has no column {', '.join(roles)}; it has {listed(table.cells)}."
+    return JaxemoError(" ".join([found, how_to_name(*roles), *causes]))
+
+
+def _check_other_use(whole: Table, features: _Features) -> None:
+    """Refuses a table that has neither files nor anything that could be a feature."""
+    if not features.problems:
+        raise _lacks(whole, ["file"])
+    if len(features.problems) == 1 and features.problems[0].startswith(leaks.ONLY_IDS):
+        raise _lacks(whole, ["file"], f"It has no features either, as {features.problems[0]}.")
+
+
+def _audio_column(table: Table, roles: Mapping[str, str]) -> str | None:
+    """Returns the column that leads to audio files, if one does and the usual one does not."""
+    suffixes = tuple(audio.SUFFIXES)
+    found = [
+        header
+        for header, cells in zip(table.cells, table.cells.to_numpy()[:20].T, strict=True)
+        for named in [[cell for cell in cells if cell.lower().endswith(suffixes)]]
+        if any(os.path.isfile(segments.locate(cell, table.path.parent)[1]) for cell in named)  # noqa: PTH113
+    ]
+    found = [header for header in found if key(header) in USUAL["file"]] or found
+    return found[0] if len(found) == 1 and found[0] not in roles.values() else None
+
+
+def _rows(
+    table: Table, roles: Mapping[str, str], scale: Scale | None, pattern: Pattern | None
+) -> tuple[pd.DataFrame, list[tuple[int, str]]]:
+    """Returns the roles' values with each row's recording, and the problems of the ratings."""
+    apart = dataclasses.replace(table, problems=[])
+    rows = ratings.bounded(apart, [each for each in RATINGS if each in table], scale)
+    unrated = [each for each in DIMENSIONS if each in table and not any(table.cells[each])]
     if len(unrated) == 1:
         raise JaxemoError(f"{table.path}: its {unrated[0]} is blank throughout; both are needed")
-
-
-def _features(table: Table) -> tuple[tuple[str, ...], np.ndarray | None, list[tuple[int, str]]]:
-    """Returns the names and values of the other columns that are mostly numbers, or why not.
-
-    One bad cell withholds all the features, so that no run quietly goes on without its column.
-    """
-    names = tuple(name for name in table.numeric_columns() if key(name) not in _NEVER_FEATURES)
-    apart = dataclasses.replace(table, problems=[])
-    values = apart.numbers(names, required=names).to_numpy()
-    if apart.problems or not names:
-        return (), None, sorted(apart.problems)
-    return names, values, []
-
-
-def _rows(table: Table, scale: Scale | None) -> pd.DataFrame:
-    """Returns the known columns, tidied and checked, with each row's ``name`` and ``path``."""
-    rows = ratings.stamped(table, DIMENSIONS if "arousal" in table else (), scale)
     for column in ("speaker", "rater"):
         rows[column] = table.text(column, plain)
     rows["label"] = table.text("label", canonical)
-    if "file" in table:
-        files = table.cells["file"]
-        table.flag(files == "", "file", "is blank")
-        located = {cell: _locate(cell, table.path.parent) for cell in files.unique()}
-        rows["name"] = files.map({cell: name for cell, (name, _) in located.items()})
-        rows["path"] = files.map({cell: path for cell, (_, path) in located.items()})
-        rows = rows[files != ""]
-        _flag_repeats(table, rows)
-    else:
-        rows["name"], rows["path"] = numbered(len(rows)), None
-    if "time" in table and "rater" in table:
+    if "time" in table:
+        rows["time"] = ratings.stamps(table)
+    if "rater" in table:
         table.flag(rows.rater == "", "rater", "is blank")
-    return rows
+    if "file" not in table:
+        names = numbered(len(rows))
+        return rows.assign(name=names, file=names, segment=None, seconds=1.0), apart.problems
 
-
-def numbered(count: int) -> list[str]:
-    """Returns names for rows that have none, which sort in the rows' order."""
-    return [f"{number:0{len(str(count))}}" for number in range(1, count + 1)]
-
-
-def _locate(cell: str, folder: Path) -> tuple[str, Path]:
-    """Returns the name and the path of a file, as written on any system."""
-    written = PureWindowsPath(cell)
-    endings = [written.as_posix()]
-    if written.drive:  # from another machine: the longest end of it that lies beside the manifest
-        endings += ["/".join(written.parts[n:]) for n in range(1, len(written.parts))]
-    endings.append(endings[0].removeprefix("'"))  # with which jaxemo's tables guard text
-    # macOS stores accents decomposed, and spreadsheets composed.
-    choices = [
-        folder / each
-        for end in endings
-        for each in (end, unicodedata.normalize("NFC", end), unicodedata.normalize("NFD", end))
-    ]
-    path = next(filter(os.path.isfile, choices), choices[0])
-    name = os.path.relpath(path, folder) if path.drive == folder.drive else str(path)
-    return unicodedata.normalize("NFC", Path(name).as_posix()), path
+    rows = rows.join(segments.read_segments(table, roles, measured="arousal" in table))
+    named = rows[rows.file != ""]
+    if pattern:
+        found = pattern.require(named.file.unique())
+        table.flag(~named.file.isin(found), "file", f"does not fit the pattern {pattern.text}")
+        for field in pattern.fields:
+            tidy = plain if field == "speaker" else canonical
+            rows[field] = [tidy(found.get(file, {}).get(field, "")) for file in rows.file]
+    _flag_repeats(table, named)
+    if "time" in table:
+        segments.flag_stray_times(table, named)
+    return rows, apart.problems
 
 
 def _flag_repeats(table: Table, rows: pd.DataFrame) -> None:
     """Records rows that repeat an earlier one, or give its file to another speaker."""
     timed = "time" in table
-    rows = rows.assign(row=rows.index).dropna(subset=["time"] if timed else [])
+    rows = rows.assign(row=rows.index).dropna(subset=["name", "time"] if timed else ["name"])
     first = rows.groupby(["name", "time", "rater"] if timed else "name").row.transform("first")
     hint = "" if timed or "arousal" not in table else " (ratings over time need a column `time`)"
     for row, earlier in first[first != rows.row].items():
@@ -164,46 +184,79 @@ def _flag_repeats(table: Table, rows: pd.DataFrame) -> None:
         table.flag(named.duplicated("name"), "speaker", "is not the speaker of this file above")
 
 
-def _durations(table: Table, rows: pd.DataFrame) -> dict[str, float]:
-    """Returns the length of each readable file, and records ratings that run well past it."""
-    durations = {}
-    for name, path in rows.drop_duplicates("name")[["name", "path"]].itertuples(index=False):
-        try:
-            durations[name] = audio.duration(path)
-        except JaxemoError:
-            continue
-    if "time" in table:
-        ends = rows.name.map(durations).astype(float)
-        late = rows[rows.time > ends + OVERRUN_SECONDS].sort_values("time")
-        for row, name in late.drop_duplicates("name", keep="last").name.items():
-            cause = f"is past the end of {name}, which lasts {durations[name]:.1f} s"
-            table.problems.append((row, f"time {rows.time[row]:g} {cause}"))
-    return durations
+def _features(others: Table, rows: pd.DataFrame) -> _Features:
+    """Returns the columns that are mostly numbers and give nothing away, or why there are none.
+
+    One bad cell withholds all the features, so that no run quietly goes on without its column.
+    """
+    names = others.numeric_columns()
+    apart = dataclasses.replace(others, problems=[])
+    values = apart.numbers(names, required=names).to_numpy()
+    targets = rows[rows.columns.intersection(["name", "label", *RATINGS])]
+    kept, problems = leaks.screen(names, values, targets)
+    if len(kept) < len(names):
+        names, values = [names[place] for place in kept], values[:, kept]
+        if apart.problems:  # those of the ids do not count
+            apart.problems.clear()
+            apart.numbers(names, required=names)
+    if apart.problems or problems or not names:
+        return _Features(bad_cells=apart.problems, problems=problems)
+    return _Features(tuple(names), values)
 
 
-def _audio_faults(rows: pd.DataFrame) -> Iterator[tuple[int, str]]:
-    for row, path in rows.drop_duplicates("name").path.items():
-        if fault := audio.fault(path):
-            yield row, fault
+def _possible_speakers(others: Table, rows: pd.DataFrame, features: _Features) -> tuple[str, ...]:
+    candidates = {h: others.text(h, plain) for h in leaks.may_name_people(others.cells)}
+    return leaks.possible_speakers(candidates, rows[["name", "file", "label"]], features.values)
 
 
-def _recordings(
-    table: Table, rows: pd.DataFrame, features: np.ndarray | None, durations: dict[str, float]
-) -> Iterator[Recording]:
-    paths, speakers, labels = (rows[column].to_numpy() for column in ("path", "speaker", "label"))
-    times = rows.time.to_numpy() if "time" in table else None
-    heard = rows.heard.to_numpy() if "time" in table else None
-    rated = rows[list(DIMENSIONS)].to_numpy() if "arousal" in table else None
+def _filled_with(
+    corpus: Corpus, rows: pd.DataFrame, features: np.ndarray | None, delay: float
+) -> Corpus:
+    if "time" in rows:
+        rows["time"] = (rows.time - [each.start for each in rows.segment]).round(6)
+        rows["heard"] = ratings.earlier(rows.time.to_numpy(), delay)
+    recordings = list(_recordings(rows, features))
+    if rows.rater.any() and "arousal" in rows:
+        averages = ratings.average_raters(_traces(rows))
+        recordings = [
+            dataclasses.replace(each, ratings=averages[each.name], dominance=None)
+            for each in recordings
+        ]
+        note = f"{corpus.name}: each rater was standardised, so the ratings have no fixed scale."
+        corpus = dataclasses.replace(corpus, scale=None, notes=(note,))
+    return corpus.with_recordings(map(_cropped, recordings))
+
+
+def _recordings(rows: pd.DataFrame, features: np.ndarray | None) -> Iterator[Recording]:
+    column = {name: rows[name].to_numpy() for name in rows}
+    rated = rows[list(DIMENSIONS)].to_numpy() if "arousal" in rows else None
     for name, at in rows.groupby("name").indices.items():
-        curves = values = None
-        if rated is not None and heard is not None:
-            curves = ratings.both_per_second(heard[at], rated[at])
+        curves = values = dominance = None
+        if rated is not None and "time" in column:
+            curves = ratings.both_per_second(column["heard"][at], rated[at])
         elif rated is not None:
-            curves = ratings.constant(rated[at[0]], durations.get(name, 1.0))
-        if features is not None:
-            values = features[at[0]] if times is None else _filled(times[at], features[at])
-            values = values.astype(np.float32)
-        yield Recording(name, paths[at[0]], _sole(speakers[at]), _sole(labels[at]), curves, values)
+            curves = ratings.constant(rated[at[0]], np.nan_to_num(column["seconds"][at[0]], nan=1))
+        if "dominance" in column and np.isfinite(column["dominance"][at]).any():
+            dominance = float(np.nanmean(column["dominance"][at]))
+        if features is not None and "time" in column:
+            values = _every_second(column["time"][at], features[at]).astype(np.float32)
+        elif features is not None:
+            values = features[at[0]].astype(np.float32)
+        path, *part = column["segment"][at[0]] or [None]
+        speaker, label = _sole(column["speaker"][at]), _sole(column["label"][at])
+        yield Recording(name, path, speaker, label, curves, values, dominance, *part)
+
+
+def _cropped(recording: Recording) -> Recording:
+    """Drops the rows that run on after a segment, since they are of other sound."""
+    if recording.end is None:
+        return recording
+    seconds = audio.whole_seconds(recording.end - recording.start)
+    curves, features = (
+        each if each is None or each.ndim == 1 else each[:seconds]
+        for each in (recording.ratings, recording.features)
+    )
+    return dataclasses.replace(recording, ratings=curves, features=features)
 
 
 def _sole(cells: np.ndarray) -> str | None:
@@ -211,7 +264,7 @@ def _sole(cells: np.ndarray) -> str | None:
     return distinct.pop() if len(distinct) == 1 else None
 
 
-def _filled(times: np.ndarray, features: np.ndarray) -> np.ndarray:
+def _every_second(times: np.ndarray, features: np.ndarray) -> np.ndarray:
     """Returns features at 1 Hz. A second without a row takes the one before it, or the first."""
     times, first = np.unique(times, return_index=True)  # raters repeat a moment's features
     rows = ratings.per_second(times, features[first])

@@ -1,59 +1,137 @@
 """Feature matrices in .npz and .mat files. Reading them runs no code from them."""
 
 import dataclasses
+import re
 import zipfile
 import zlib
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+import pandas as pd
 import scipy  # loads its parts on first use
 
-from jaxemo.corpora.corpus import Corpus, Recording
+from jaxemo.corpora import leaks, ratings
+from jaxemo.corpora.columns import RATINGS, USUAL, Columns, describe
+from jaxemo.corpora.corpus import DIMENSIONS, Corpus, Recording, listed, numbered
 from jaxemo.corpora.labels import canonical, plain
-from jaxemo.corpora.manifest import numbered
+from jaxemo.corpora.patterns import Pattern
+from jaxemo.corpora.table import Table
 from jaxemo.errors import JaxemoError, raise_together
 
 SUFFIXES = (".npz", ".mat")
 MAX_BYTES = 4 * 2**30
 
-_FEATURES = ("features", "x", "fts", "fea", "feas", "data")
-_LABELS = ("labels", "label", "y", "gnd", "emotion", "class")
-_SPEAKERS = ("speakers", "speaker")
-_FILES = ("files", "file")
+_FEATURES = ("features", "x", "fts", "fea", "feas", "data", "feature")
+_USUAL = {role: USUAL[role] for role in ("file", "label", "speaker", *RATINGS)}
+_USUAL["label"] = ["labels", "label", "y", "gnd", *USUAL["label"]]
 
 
-def read_matrix(path: Path, corpus: Corpus) -> Corpus:
+def read_matrix(
+    path: Path, corpus: Corpus, columns: Columns, pattern: Pattern | None = None
+) -> Corpus:
     """Fills a corpus with the rows of a feature matrix.
 
     Args:
-        path: Holds ``features`` (or ``X``, or just one matrix), and may hold ``labels`` (or ``y``),
-            ``speakers``, ``files`` and ``feature_names``.
-        corpus: An empty corpus that gives the name and the domain.
+        path: Holds ``features`` (or ``X``, or just one matrix). It may hold ``feature_names``, and
+            vectors that are named like a manifest's columns. The labels of ``X.mat`` may lie in
+            ``X_label.mat``.
+        corpus: An empty corpus that gives the name, the domain and the ratings' declared scale.
+        columns: What the user said about its vectors.
+        pattern: Where its vector of files holds speakers or labels, if it does.
     """
+    columns.allow_only(_USUAL, "a matrix")
     try:
         arrays = _arrays(path)
-        features = _features(arrays)
-        labels = _texts(arrays, _LABELS)
-        if labels and len(features) != len(labels) == features.shape[1]:
+        headers, roles = tuple(arrays), columns.assign(list(arrays), _USUAL)
+        features = _features(arrays, roles.values())
+        if "label" not in roles and "label" not in columns.given and (beside := _label_file(path)):
+            roles["label"], arrays[beside.name] = beside.name, _sole_vector(beside)
+        if "label" in roles and len(features) != arrays[roles["label"]].size == features.shape[1]:
             features = features.T  # MATLAB code often keeps a sample in each column
         count, width = features.shape
-        labels = _texts(arrays, _LABELS, count) or [""] * count
-        speakers = _texts(arrays, _SPEAKERS, count) or [""] * count
-        names = _texts(arrays, _FILES, count) or numbered(count)
-        columns = _texts(arrays, ["feature_names"], width) or [f"x{n}" for n in numbered(width)]
-        if repeated := [name for name, times in Counter(columns).items() if times > 1]:
+        cells = {role: _texts(arrays, name, count) for role, name in roles.items()}
+        names = [f"x{number}" for number in numbered(width)]
+        names = _texts(arrays, "feature_names", width) if "feature_names" in arrays else names
+        if repeated := [name for name, times in Counter(names).items() if times > 1]:
             raise JaxemoError(f"has the feature {repeated[0]!r} twice")
+        table = Table(path, pd.DataFrame(cells, range(1, count + 1), dtype=object))
+        rows = _rows(table, corpus.scale, pattern)
     except JaxemoError as error:
         raise JaxemoError(f"{path}: {error}") from None
-    raise_together(f"Cannot use {path}", _problems(features, names))
-    recordings = (
-        Recording(name, None, plain(speaker) or None, canonical(label) or None, features=row)
-        for name, speaker, label, row in zip(names, speakers, labels, features, strict=True)
+    raise_together(f"Cannot use {path}", _problems(features, rows.name.tolist()))
+    if not rows.label.any():
+        table.raise_problems()
+
+    kept, problems = leaks.screen(names, features, rows.drop(columns="speaker"))
+    kept = [] if problems else kept
+    unused = [n for n, a in arrays.items() if a.size == count and n not in roles.values()]
+    others = pd.DataFrame({n: _texts(arrays, n, count) for n in unused}, rows.index, dtype=object)
+    doubted = "speaker" not in columns.given and not rows.speaker.any()
+    candidates = {name: others[name] for name in leaks.may_name_people(others) if doubted}
+    places = {role: repr(name) for role, name in roles.items()}
+    places |= dict.fromkeys(pattern.fields, "the pattern") if pattern else {}
+    used = tuple(names[place] for place in kept)
+    corpus = dataclasses.replace(
+        corpus,
+        scale=corpus.scale if "arousal" in rows and not table.problems else None,
+        feature_names=used,
+        feature_problems=tuple(f"{path}: {cause}" for cause in problems),
+        rating_problems=tuple(f"{path}, row {row}: {cause}" for row, cause in table.problems),
+        possible_speakers=leaks.possible_speakers(candidates, rows.assign(file=rows.name), None),
+        headers=headers,
+        reading=describe(corpus.name, places, used, [*unused, *sorted(set(names) - set(used))]),
     )
-    filled = corpus.with_recordings(recordings)
-    return dataclasses.replace(filled, scale=None, feature_names=tuple(columns))
+    features = features if len(kept) == width else features[:, kept]
+    return corpus.with_recordings(map(_recording, rows.to_dict("records"), features))
+
+
+def _rows(table: Table, scale: tuple[float, float] | None, pattern: Pattern | None) -> pd.DataFrame:
+    """Returns each row's name, speaker, label and ratings, and records faults of the last."""
+    if sum(each in table for each in DIMENSIONS) == 1:
+        raise JaxemoError("needs both arousal and valence, or neither")
+    rows = ratings.bounded(table, [each for each in RATINGS if each in table], scale)
+    rows["name"] = table.cells.file if "file" in table else numbered(len(rows))
+    found = pattern.require(rows.name) if pattern else {}
+    if pattern and (unmatched := [name for name in rows.name if name not in found]):
+        raise JaxemoError(f"its file {unmatched[0]} does not fit the pattern {pattern.text}")
+    for role, tidy in (("speaker", plain), ("label", canonical)):
+        from_pattern = pattern and role in pattern.fields
+        rows[role] = (
+            [tidy(found[n][role]) for n in rows.name] if from_pattern else table.text(role, tidy)
+        )
+    return rows
+
+
+def _recording(row: Mapping[str, Any], features: np.ndarray) -> Recording:
+    rated = ratings.constant([row[each] for each in DIMENSIONS], 1) if "arousal" in row else None
+    dominance = None if np.isnan(row.get("dominance", np.nan)) else row["dominance"]
+    speaker, label = row["speaker"] or None, row["label"] or None
+    own = features if features.size else None
+    return Recording(row["name"], None, speaker, label, rated, own, dominance)
+
+
+def _label_file(path: Path) -> Path | None:
+    """Returns the file beside a matrix that holds its labels, as UTCL's authors keep them."""
+    stem = re.escape(re.sub(r"(?i)[_-](features?|fea|data)$", "", path.stem))
+    like = re.compile(rf"{stem}([_-](features?|fea|data))?[_-]?labels?{path.suffix}", re.IGNORECASE)
+    found = sorted(each for each in path.parent.iterdir() if like.fullmatch(each.name))
+    if len(found) > 1:
+        raise JaxemoError(f"could have its labels in {found[0].name} or {found[1].name}: keep one")
+    return found[0] if found else None
+
+
+def _sole_vector(path: Path) -> np.ndarray:
+    try:
+        arrays = _arrays(path)
+        name = Columns({}).assign(list(arrays), _USUAL).get("label")
+        if not name and len(arrays) != 1:
+            raise JaxemoError(f"needs one vector named `labels`; it holds {listed(arrays)}")
+    except JaxemoError as error:
+        raise JaxemoError(f"its labels' file {path.name} {error}") from None
+    return arrays[name or next(iter(arrays))]
 
 
 def _arrays(path: Path) -> dict[str, np.ndarray]:
@@ -97,11 +175,11 @@ def _check_size(size: float) -> None:
         raise JaxemoError(f"holds {size / 2**30:.1f} GiB; the limit is {MAX_BYTES >> 30} GiB")
 
 
-def _features(arrays: Mapping[str, np.ndarray]) -> np.ndarray:
+def _features(arrays: Mapping[str, np.ndarray], taken: Collection[str]) -> np.ndarray:
     matrices = {
         name: array
         for name, array in arrays.items()
-        if array.ndim == 2 and array.size and array.dtype.kind in "biuf" and name not in _LABELS
+        if array.ndim == 2 and array.size and array.dtype.kind in "biuf" and name not in taken
     }
     named = [name for name in _FEATURES if name in matrices]
     choices = named or [name for name, array in matrices.items() if min(array.shape) > 1]
@@ -112,14 +190,8 @@ def _features(arrays: Mapping[str, np.ndarray]) -> np.ndarray:
         return matrices[choices[0]].astype(np.float32)
 
 
-def _texts(
-    arrays: Mapping[str, np.ndarray], names: Sequence[str], count: int | None = None
-) -> list[str]:
-    """Returns the first of the named vectors that is present, as text, or else nothing."""
-    name = next((name for name in names if name in arrays), None)
-    if name is None:
-        return []
-    if count is not None and arrays[name].size != count:
+def _texts(arrays: Mapping[str, np.ndarray], name: str, count: int) -> list[str]:
+    if arrays[name].size != count:
         raise JaxemoError(f"`{name}` has the shape {arrays[name].shape}, not {count} values")
     return [_text(cell) for cell in arrays[name].ravel()]
 

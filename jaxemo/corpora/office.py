@@ -7,6 +7,7 @@ Shi, Sha and Grauman (CVPR 2012), so they are the check on our versions of those
 import dataclasses
 from pathlib import Path
 
+from jaxemo.corpora.columns import Columns
 from jaxemo.corpora.corpus import Corpus
 from jaxemo.corpora.layout import Layout
 from jaxemo.corpora.matrix import read_matrix
@@ -27,7 +28,7 @@ def load(root: str | Path, part: str) -> Corpus:
         raise JaxemoError(f"Office+Caltech has the parts {', '.join(_STEMS)}, not {part!r}.")
     layout = Layout.under(root, "office-caltech-surf", _ADVICE)
     path = layout.files(f"{_STEMS[part]}_SURF_L10.mat")[0]
-    corpus = read_matrix(path, Corpus(f"office_{part}", "speech", ()))
+    corpus = read_matrix(path, Corpus(f"office_{part}", "speech", ()), Columns({}))
     return corpus.with_recordings(
         dataclasses.replace(each, features=each.features / each.features.sum())
         for each in corpus.recordings

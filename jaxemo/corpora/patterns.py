@@ -74,6 +74,13 @@ class Pattern:
             )
         return max(top, end, key=_emotions)
 
+    def require(self, names: Iterable[str]) -> dict[str, Fields]:
+        """As `read`, but refuses paths of which none matches."""
+        names = list(names)
+        if names and not (found := self.read(names)):
+            raise JaxemoError(f"The pattern {self.text} fits no file, such as {names[0]}.")
+        return found if names else {}
+
     def _match(self, tokens: list[str], names: list[str]) -> dict[str, Fields]:
         try:
             short, long = (re.compile("".join(_regex(tokens, lazy))) for lazy in ("?", ""))

@@ -22,7 +22,8 @@ def load(root: str | Path, *, delay: float = 0.0) -> Corpus:
     layout = Layout.under(root, "pmemo", "Get PMEmo2019 from its authors, and unpack it there.")
     path = layout.files("dynamic_annotations.csv")[0]
     table = read_table(path, _COLUMNS, required=list(_COLUMNS))
-    rows = ratings.stamped(table, DIMENSIONS, _SCALE).assign(song=table.text("musicId", plain))
+    rows = ratings.bounded(table, DIMENSIONS, _SCALE)
+    rows = rows.assign(time=ratings.stamps(table), song=table.text("musicId", plain))
     table.flag(rows.duplicated(["song", "time"]), "time", "repeats an earlier row")
     table.raise_problems()
     rows["time"] = ratings.earlier(rows.time.to_numpy(), delay)

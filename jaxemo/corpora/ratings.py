@@ -37,15 +37,19 @@ class Trace(NamedTuple):
     values: np.ndarray
 
 
-def stamped(
+def stamps(table: "Table") -> pd.Series:
+    """Returns a table's ``time``, and records what is out of bounds."""
+    times = table.numbers(["time"], required=["time"]).time.round(6)  # a summed 2.9999999999 is 3
+    outside = (times < 0) | (times > audio.MAX_HOURS * 3600)
+    table.flag(outside, "time", f"is not seconds between 0 and {audio.MAX_HOURS} hours")
+    return times
+
+
+def bounded(
     table: "Table", columns: Sequence[str], scale: tuple[float, float] | None
 ) -> pd.DataFrame:
-    """Returns a table's ratings, and its ``time`` if it has one. Records what is out of bounds."""
-    rows = table.numbers(["time", *columns] if "time" in table else columns, required=["time"])
-    if "time" in table:
-        rows["time"] = rows.time.round(6)  # a summed 2.9999999999 means second 3
-        outside = (rows.time < 0) | (rows.time > audio.MAX_HOURS * 3600)
-        table.flag(outside, "time", f"is not seconds between 0 and {audio.MAX_HOURS} hours")
+    """Returns a table's ratings, and records those that are outside the scale."""
+    rows = table.numbers(columns)
     if scale:
         low, high = scale
         for column in columns:

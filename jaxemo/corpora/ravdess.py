@@ -36,6 +36,5 @@ def song(root: str | Path, *, speakers: Sequence[str | int] | None = None) -> Co
 
 def _load(root: str | Path, corpus: Corpus, channel: str) -> Corpus:
     layout = Layout.under(root, "ravdess", "Run `jaxemo download ravdess`.")
-    pattern = rf"03-{channel}-(?P<code>\d\d)-\d\d-\d\d-\d\d-(?P<speaker>\d\d)"
-    like = f"03-{channel}-01-01-01-01-01.wav"
-    return corpus.with_recordings(layout.utterances(pattern, like, _CODES))
+    pattern = f"03-{channel}-{{label}}-??-??-??-{{speaker:2}}"
+    return corpus.with_recordings(layout.utterances(_CODES, pattern))

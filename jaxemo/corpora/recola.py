@@ -12,6 +12,10 @@ from jaxemo.corpora.layout import Layout
 from jaxemo.corpora.table import key, read_table
 from jaxemo.errors import JaxemoError
 
+_ADVICE = "Its authors give it out under a signed agreement."
+# The first release, and that of the AVEC challenges. They hold the same people, so one is read.
+_RELEASES = ("{}/P*.csv", "ratings_individual/{}/*.csv")
+
 
 def load(
     root: str | Path, *, delay: float = 0.0, speakers: Sequence[str | int] | None = None
@@ -23,7 +27,7 @@ def load(
         delay: The raters' reaction time: the seconds by which the ratings are moved earlier.
         speakers: The speakers to keep. By default all.
     """
-    layout = Layout.under(root, "recola", "Its authors give it out under a signed agreement.")
+    layout = Layout.under(root, "recola", _ADVICE, "*gold_standard*")
     traces = [trace for dimension in DIMENSIONS for trace in _traces(layout, dimension, delay)]
     corpus = layout.rated(
         Corpus("recola", "speech", (), cast="recola"), ratings.average_raters(traces)
@@ -33,12 +37,15 @@ def load(
 
 
 def _traces(layout: Layout, dimension: str, delay: float) -> Iterator[ratings.Trace]:
-    for speaker, path in {path.stem: path for path in layout.files(f"{dimension}/P*.csv")}.items():
+    found = next(filter(None, (layout.find(each.format(dimension)) for each in _RELEASES)), None)
+    if not found:
+        raise layout.missing(" or ".join(_RELEASES).format(dimension, dimension))
+    for speaker, path in {path.stem: path for path in found}.items():
         table = read_table(path, {"time": ()}, required=["time"])
         raters = [name for name in table.cells if re.fullmatch(r"f[fm]\d+", key(name))]
         if not raters:
             raise JaxemoError(f"{path}: has no rater's column, such as FM1 or FF1")
-        rows = ratings.stamped(table, raters, scale=None)
+        rows = table.numbers(raters).assign(time=ratings.stamps(table))
         table.flag(rows.time.duplicated(), "time", "repeats an earlier row")
         table.raise_problems()
         times = ratings.earlier(rows.time.to_numpy(), delay)

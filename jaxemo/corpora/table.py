@@ -4,12 +4,13 @@ import dataclasses
 import itertools
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from jaxemo.corpora.corpus import listed
 from jaxemo.corpora.formats import Rows, read_rows
 from jaxemo.errors import JaxemoError, raise_together
 
@@ -19,6 +20,7 @@ _THOUSANDS = re.compile(r"^[-+\N{MINUS SIGN}]?[1-9]\d{0,2}[.,]\d{3}$", re.MULTIL
 # Wider than what is read, so that `1 200` or `15%` is reported and is not taken for prose.
 _LIKE_A_NUMBER = re.compile(r"[-+(\N{MINUS SIGN}]?[\d.,'\s]*\d\.?([eE][-+]?\d+)?\s?[-%)]?")
 _SAMPLED_CELLS = 100
+_CLOCK = re.compile(r"(?:(\d+) days?,? )?(?:(\d+):(?=[0-5]?\d:))?(\d+):([0-5]?\d(?:[.,]\d+)?)")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -39,6 +41,11 @@ class Table:
 
     def __contains__(self, column: str) -> bool:
         return column in self.cells.columns
+
+    def select(self, headers: Mapping[str, str]) -> "Table":
+        """Returns some columns under new names, with the same list of problems."""
+        cells = self.cells[list(headers.values())].set_axis(list(headers), axis=1)
+        return dataclasses.replace(self, cells=cells)
 
     def flag(self, wrong: pd.Series, column: str, cause: str) -> None:
         """Records a problem with a column's cell in each row where ``wrong`` is true."""
@@ -88,6 +95,14 @@ class Table:
                 self.problems.append((rows[row], problem))
         return pd.DataFrame(values, self.cells.index, columns)
 
+    def seconds(self, column: str, per_second: float = 1) -> pd.Series:
+        """Returns times that are numbers, ``mm:ss.f`` or ``0 days 00:00:01.5``, and NaN for NaT."""
+        cells = self.cells[column]
+        clocks = cells.map({cell: _clock(cell) for cell in cells.unique()}).astype(float)
+        rest = cells.where(clocks.isna() & (cells.str.casefold() != "nat"), "").to_frame()
+        numbers = dataclasses.replace(self, cells=rest).numbers([column])[column]
+        return clocks.fillna(numbers / per_second)
+
     def _maybe_thousands(self, cells: np.ndarray, read: np.ndarray) -> np.ndarray:
         """Marks 1,234 and 1.234 unless the other numbers show which mark the decimals take."""
         text = "\n".join(cells[read].tolist())
@@ -101,6 +116,12 @@ class Table:
             if len(shown) != 1 or number[-4] not in shown
         }
         return np.vectorize(doubtful.__contains__, [bool])(cells)
+
+
+def _clock(cell: str) -> float:
+    if not (match := _CLOCK.fullmatch(cell)):
+        return np.nan
+    return float(np.dot([_float(each or "0") for each in match.groups()], [86400, 3600, 60, 1]))
 
 
 def _is_blank(cell: str) -> bool:
@@ -131,52 +152,54 @@ def _float(cell: str) -> float:
         return np.nan
 
 
-def read_table(
-    path: Path, names: Mapping[str, Sequence[str]], *, required: Sequence[str] = ()
-) -> Table:
+def read_cells(path: Path, known: Set[str]) -> Table:
     """Reads a table whose header may lie under a title.
 
     Args:
-        path: A text table, a workbook or an ARFF file.
-        names: The columns that the caller knows, each with its other spellings. Case, spaces and
-            underscores do not matter. They tell the header from a title, and the sheet.
-        required: Those of the names that must be present.
+        path: A text table, JSON Lines, a workbook or an ARFF file.
+        known: The `key` of some headers. They tell the header from a title, and the sheet.
     """
-    spellings = spellings_of(names)
     try:
-        rows, delimiter = read_rows(path, lambda row: len(spellings & set(map(key, row))))
+        rows, delimiter = read_rows(path, lambda row: len(known & set(map(key, row))))
         _, header = next(rows)
         body = (each for each in rows if each[1] != header)  # files that were put end to end
-        table = _tabulate(path, _renamed([cell.strip() for cell in header], names), body)
+        table = _tabulate(path, [cell.strip() for cell in header], body)
     except OSError as error:
         raise JaxemoError(f"{path}: cannot be read ({error.strerror})") from None
     except JaxemoError as error:
         raise JaxemoError(f"{path}: {error}") from None
-    if missing := [name for name in required if name not in table]:
-        found = ", ".join(map(repr, table.cells.columns[:12]))
-        raise JaxemoError(f"{path}: has no column {', '.join(missing)}; its header is {found}")
     _flag_summaries(table)
     return dataclasses.replace(table, delimiter=delimiter)
 
 
-def spellings_of(names: Mapping[str, Sequence[str]]) -> set[str]:
-    """Returns the `key` of every way to spell some columns."""
-    return {key(each) for name, others in names.items() for each in (name, *others)}
+def read_table(
+    path: Path, names: Mapping[str, Sequence[str]], *, required: Sequence[str] = ()
+) -> Table:
+    """Reads a table of a known layout, and gives the known columns their names.
+
+    Args:
+        path: As for `read_cells`.
+        names: The columns that the caller knows, each with its other spellings.
+        required: Those of the names that must be present.
+    """
+    known = {key(each): name for name, others in names.items() for each in (name, *others)}
+    table = read_cells(path, known.keys())
+    renamed = pd.Index([known.get(key(header), header) for header in table.cells])
+    if renamed.has_duplicates:
+        raise JaxemoError(f"{path}: has the column {renamed[renamed.duplicated()][0]!r} twice")
+    if missing := [name for name in required if name not in renamed]:
+        found = listed(table.cells)
+        raise JaxemoError(f"{path}: has no column {', '.join(missing)}; its header is {found}")
+    return table.select(dict(zip(renamed, table.cells, strict=True)))
 
 
 def key(cell: str) -> str:
-    """Returns a column's name without what does not matter in it."""
-    return "".join(unicodedata.normalize("NFKC", cell).replace("_", "").split()).casefold()
+    """Returns a column's name without what does not matter in it.
 
-
-def _renamed(header: Sequence[str], names: Mapping[str, Sequence[str]]) -> list[str]:
-    """Gives each known column its name. Of several spellings, the first that is present counts."""
-    keys = [key(cell) for cell in header]
-    known = {}
-    for name, others in names.items():
-        if present := [each for each in map(key, (name, *others)) if each in keys]:
-            known[present[0]] = name
-    return [known.get(each, cell) for each, cell in zip(keys, header, strict=True)]
+    >>> key(" Start_Time (s)")
+    'starttimes'
+    """
+    return re.sub(r"[\s_.()\[\]-]", "", unicodedata.normalize("NFKC", cell)).casefold()
 
 
 def _flag_summaries(table: Table) -> None:

@@ -1,7 +1,7 @@
 import pytest
 
 from jaxemo.corpora.corpus import Corpus, Recording
-from jaxemo.corpora.labels import select_classes, select_speakers
+from jaxemo.corpora.labels import check_label_map, select_classes, select_speakers
 from jaxemo.errors import JaxemoError
 
 LABELS = ["anger", "joy", "excitement", "fear", None]
@@ -43,3 +43,12 @@ def test_a_corpus_without_labels_is_kept_whole():
 def test_a_speaker_is_known_with_or_without_leading_zeros():
     chosen = select_speakers(CORPUS, [3, "01"])
     assert [each.speaker for each in chosen.recordings] == ["01", "03"]
+
+
+def test_a_label_map_must_match_a_label_of_some_corpus():
+    other = CORPUS.with_recordings([Recording("a", label="1")])
+    check_label_map([CORPUS, other, None], {"Excited": "happy", "01": "anger"})
+    with pytest.raises(JaxemoError, match=r"label_map\.exitement matches no label.* 1 excitement"):
+        check_label_map([CORPUS, other], {"exitement": "happiness"})
+    with pytest.raises(JaxemoError, match=r"label_map\.fear must be the name of a class"):
+        check_label_map([CORPUS], {"fear": None})

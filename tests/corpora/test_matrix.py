@@ -115,3 +115,20 @@ def test_a_matrix_past_the_limit_is_refused(tmp_path, monkeypatch, name):
 def test_forms_that_are_not_read_are_named(put, name, content, cause):
     with pytest.raises(JaxemoError, match=cause):
         custom.load(put(name, content))
+
+
+@pytest.mark.parametrize(
+    ("name", "beside", "vector"),
+    [("cve", "cve_label", "label"), ("cve_feature", "CVE_labels", "cve_label")],
+)
+def test_labels_may_lie_beside_a_matrix(tmp_path, name, beside, vector):
+    scipy.io.savemat(path := tmp_path / f"{name}.mat", {"feature": FEATURES.T})
+    with pytest.raises(JaxemoError, match="no label column"):
+        custom.load(path).check_labels()
+    scipy.io.savemat(tmp_path / f"{beside}.mat", {vector: np.arange(12)[:, None] % 2 + 1})
+    corpus = custom.load(path)
+    assert [each.label for each in corpus.recordings] == ["1", "2"] * 6
+    assert f"label from '{beside}.mat'" in corpus.reading
+    scipy.io.savemat(tmp_path / f"{beside}.mat", {vector: [1, 2]})
+    with pytest.raises(JaxemoError, match=rf"`{beside}\.mat` has the shape \(1, 2\)"):
+        custom.load(path)

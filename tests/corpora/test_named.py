@@ -196,3 +196,55 @@ def test_real_office_features_are_histograms_of_ten_classes(data_root, part, cou
     assert features.shape == (count, 800)
     assert_allclose(features.sum(axis=1), 1, rtol=1e-5)
     assert {each.label for each in corpus.recordings} == {str(n) for n in range(1, 11)}
+
+
+@pytest.mark.parametrize("folder", ["audio", "wav"])
+def test_emodb_2_is_read_without_its_laryngograms_and_ambiguous_utterances(put, tmp_path, folder):
+    for name in ["03a01Wa", "03a01Tb"]:
+        put(f"emodb/{folder}/{name}.ogg")
+        put(f"emodb/laryngo/{name}.wav")
+    put("emodb/db.emotion.categories.ambiguous.csv", "file,emotion\nwav/03a01Tb.wav,sadness\n")
+    corpus = emodb.load(tmp_path)
+    assert [each.name for each in corpus.recordings] == [f"{folder}/03a01Wa.ogg"]
+    assert corpus.notes == ("emodb: left out 1 that listeners did not agree on.",)
+
+
+def test_an_emodb_with_more_than_the_published_utterances_says_so(put, tmp_path):
+    for number in range(536):
+        put(f"emodb/wav/{number // 100:02}a{number % 100:02}Wa.wav", "")
+    assert "Published scores are on the 535" in emodb.load(tmp_path).notes[0]
+
+
+def test_crema_d_drops_a_bad_mp3_but_not_its_wav(put, tmp_path):
+    for name in ["1001_IEO_HAP_HI", "1064_TIE_SAD_XX", "1076_MTI_NEU_XX"]:
+        put(f"crema-d/AudioMP3/{name}.mp3", "")
+    put("crema-d/AudioWAV/1076_MTI_NEU_XX.wav")
+    corpus = crema_d.load(tmp_path)
+    assert voices(corpus) == [("1001", "happiness"), ("1076", "neutral")]
+    assert ["1064_TIE_SAD_XX.mp3" in note for note in corpus.notes] == [True]
+
+
+def test_iemocap_has_dominance_and_clips_what_is_off_its_scale(put, tmp_path):
+    line = "[1.0 - 2.0]\tSes01F_impro01_F000\thap\t[5.5000, 2.5000, 2.0000]\n"
+    put("iemocap/Session1/dialog/EmoEvaluation/Ses01F_impro01.txt", line)
+    put("iemocap/Session1/sentences/wav/Ses01F_impro01/Ses01F_impro01_F000.wav")
+    corpus = iemocap.load(tmp_path)
+    (recording,) = corpus.recordings
+    assert (recording.ratings.tolist(), recording.dominance) == ([[2.5, 5]], 2)
+    assert "clipped, in 1 utterances" in corpus.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("folder", "speakers"),
+    [("ratings_individual", ["dev_1", "train_1"]), ("emotional_behaviour", ["P16", "P17"])],
+)
+def test_either_recola_is_read_without_its_gold_standard(put, tmp_path, folder, speakers):
+    for speaker, level in zip(speakers, (0.1, 0.3), strict=True):
+        put(f"recola/recordings_audio/{speaker}.wav")
+        for dimension in ("arousal", "valence"):
+            put(f"recola/{folder}/{dimension}/{speaker}.csv", f"time;FM1 \n0;{level}\n")
+            put(f"recola/gold_standard/{dimension}/{speaker}.csv", f"time;FM1 \n0;{-level}\n")
+    put("recola/recordings_audio/test_1.wav")
+    corpus = recola.load(tmp_path)
+    assert [each.speaker for each in corpus.recordings] == speakers
+    assert_allclose([each.ratings for each in corpus.recordings], [[[-1, -1]], [[1, 1]]])
