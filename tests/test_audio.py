@@ -1,3 +1,5 @@
+import select
+import socket
 import struct
 
 import av
@@ -133,18 +135,17 @@ def test_wav_as_programs_write_it(tmp_path, content):
     assert_ends_in_tone(tmp_path / "a.wav", 2)
 
 
-@pytest.mark.parametrize(
-    ("content", "cause"),
-    [
-        (riff(tone(), declared=9000), "more than its header"),
-        (riff(tone(), declared=0), "more than its header"),
-        (riff(tone()) * 2, "damaged"),  # libsndfile notices this one by itself
-    ],
-    ids=["stale header", "blank header", "joined"],
-)
-def test_wav_with_more_than_its_header_says_is_refused(tmp_path, content, cause):
-    (tmp_path / "a.wav").write_bytes(content)
-    assert_refused(tmp_path / "a.wav", cause)
+@pytest.mark.parametrize("declared", [0, 9000, 0x7FFFF000])
+@pytest.mark.parametrize("pause", [0, 1])
+def test_wav_whose_header_was_never_closed_is_read_whole(tmp_path, declared, pause):
+    samples = np.r_[np.zeros(RATE * pause, "f"), tone()]
+    (tmp_path / "a.wav").write_bytes(riff(samples, declared=declared))
+    np.testing.assert_allclose(audio.read(tmp_path / "a.wav").samples, samples, atol=1e-4)
+
+
+def test_wavs_joined_end_to_end_are_refused(tmp_path):
+    (tmp_path / "a.wav").write_bytes(riff(tone()) * 2)
+    assert_refused(tmp_path / "a.wav", "joined end to end")
 
 
 @pytest.mark.parametrize("quiet_first", [False, True])
@@ -180,10 +181,10 @@ def test_joined_and_tagged_mp3s_are_read_whole(tmp_path, rate):
     assert_ends_in_tone(tmp_path / "c.mp3", 4)
 
 
-def test_chained_ogg_is_refused(tmp_path):
+def test_chained_ogg_is_read_whole(tmp_path):
     parts = [write(tmp_path / f"{name}.ogg", tone()).read_bytes() for name in "ab"]
     (tmp_path / "c.ogg").write_bytes(b"".join(parts))
-    assert_refused(tmp_path / "c.ogg", "chains")
+    assert_ends_in_tone(tmp_path / "c.ogg", 4)
 
 
 def test_ogg_that_a_recorder_left_open_is_read(tmp_path):
@@ -201,10 +202,7 @@ def test_a_film_needs_one_sound_track(tmp_path, tracks, cause):
 @pytest.mark.parametrize(
     ("suffix", "options"),
     [
-        *[
-            (each, {})
-            for each in [".wav", ".flac", ".ogg", ".opus", ".aiff", ".au", ".caf", ".w64"]
-        ],
+        *[(each, {}) for each in [".wav", ".flac", ".aiff", ".au", ".caf", ".w64"]],
         *[(each, {}) for each in (".mp3", ".m4a", ".webm")],
         (".wav", {"format": "RF64"}),
         (".sph", {"format": "NIST"}),
@@ -217,7 +215,7 @@ def test_a_cut_off_file_is_refused(tmp_path, suffix, options):
     assert_refused(path, "cut off|damaged")
 
 
-@pytest.mark.parametrize("suffix", [".flac", ".ogg", ".opus", ".mp3"])
+@pytest.mark.parametrize("suffix", [".flac", ".mp3", ".aac", ".m4a"])
 def test_a_hole_in_the_middle_is_refused(tmp_path, suffix):
     path = write(
         tmp_path / f"a{suffix}", np.random.default_rng(0).uniform(-1, 1, 6 * RATE).astype("f")
@@ -234,14 +232,12 @@ def test_all_bad_files_are_named_together(tmp_path):
     write(tmp_path / "nan.wav", np.r_[tone(), np.nan], subtype="FLOAT")
     write(tmp_path / "none.wav", tone(0))
     write(tmp_path / "good.wav", tone())
-    write(tmp_path / "a.mp3", tone()).rename(tmp_path / "misnamed.wav")
     causes = {
         "empty.wav": "is empty",
         "text.mp3": "is damaged",
         "text.flac": "is damaged",
         "nan.wav": "holds samples that are NaN",
         "none.wav": "holds no samples",
-        "misnamed.wav": "holds mp3",
         "absent.wav": "no such file",
     }
     with pytest.raises(JaxemoError) as error:
@@ -252,10 +248,24 @@ def test_all_bad_files_are_named_together(tmp_path):
         assert_refused(tmp_path / name, cause)
 
 
-def test_a_playlist_named_like_audio_is_not_followed(tmp_path):
+@pytest.mark.parametrize("name", ["list.mp3", "list.m3u8", "list"])
+@pytest.mark.parametrize(
+    "playlist",
+    [
+        "ffconcat version 1.0\nfile real.mp3\n",
+        "#EXTM3U\n#EXT-X-TARGETDURATION:2\n#EXTINF:2,\n{folder}/real.mp3\n#EXT-X-ENDLIST\n",
+        "#EXTM3U\n#EXT-X-TARGETDURATION:2\n#EXTINF:2,\n{server}/real.mp3\n#EXT-X-ENDLIST\n",
+    ],
+    ids=["concat", "local", "remote"],
+)
+def test_a_playlist_is_not_followed(tmp_path, monkeypatch, name, playlist):
+    monkeypatch.chdir(tmp_path)
     write(tmp_path / "real.mp3", tone())
-    (tmp_path / "list.mp3").write_text("ffconcat version 1.0\nfile real.mp3\n")
-    assert_refused(tmp_path / "list.mp3", "not the audio")
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        address = f"http://127.0.0.1:{server.getsockname()[1]}"
+        (tmp_path / name).write_text(playlist.format(folder=tmp_path, server=address))
+        assert_refused(tmp_path / name, "not audio")
+        assert select.select([server], [], [], 0)[0] == []
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,15 @@
 """Audio files in, mono float32 waveforms out."""
 
-from jaxemo.audio.folders import LOSSLESS_SUFFIXES, SUFFIXES, find_audio, find_files, passed_over
+from jaxemo.audio.folders import (
+    find_audio,
+    find_files,
+    is_audio,
+    passed_over,
+)
 from jaxemo.audio.limits import MAX_CHANNELS, MAX_HOURS, MAX_SAMPLES, RATES
+from jaxemo.audio.memo import identity
 from jaxemo.audio.reading import (
+    VERSION,
     Extent,
     Reader,
     by_file,
@@ -11,9 +18,11 @@ from jaxemo.audio.reading import (
     fault,
     inspect,
     read,
+    repairs_note,
     sample_rate,
 )
 from jaxemo.audio.segment import Segment, Source
+from jaxemo.audio.suffixes import LOSSLESS_SUFFIXES, SUFFIXES
 from jaxemo.audio.waveform import Audio, limit_bandwidth, resample, whole_seconds
 
 __all__ = [
@@ -23,6 +32,7 @@ __all__ = [
     "MAX_SAMPLES",
     "RATES",
     "SUFFIXES",
+    "VERSION",
     "Audio",
     "Extent",
     "Reader",
@@ -34,10 +44,13 @@ __all__ = [
     "fault",
     "find_audio",
     "find_files",
+    "identity",
     "inspect",
+    "is_audio",
     "limit_bandwidth",
     "passed_over",
     "read",
+    "repairs_note",
     "resample",
     "sample_rate",
     "whole_seconds",

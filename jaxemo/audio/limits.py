@@ -10,7 +10,7 @@ MAX_CHANNELS = 64
 RATES = (1_000, 768_000)
 
 BLOCK = 2**16  # samples that are decoded at a time
-UNREADABLE = "is damaged, or is not the audio that its suffix says"
+UNREADABLE = "is damaged, or is not audio"
 
 
 def finite_peak(samples: np.ndarray) -> float:
@@ -42,7 +42,7 @@ def check_length(seconds: float, rate: int) -> None:
         )
 
 
-def check_whole(found: float, promised: float, slack: float = 0) -> None:
-    """Refuses a file that holds fewer seconds than its header promises."""
-    if found < promised - slack:
-        raise JaxemoError(f"is cut off or damaged: it holds {found:.2f} s of {promised:.2f} s")
+def check_whole(found: float, stated: float, *, exact: bool) -> None:
+    """Refuses a file that lacks more of its stated seconds than rounding or padding explains."""
+    if found < stated - min(0.02 if exact else 0.2, stated / 10):
+        raise JaxemoError(f"is cut off or damaged: it holds {found:.2f} s of {stated:.2f} s")

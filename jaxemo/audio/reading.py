@@ -4,20 +4,24 @@ import bisect
 import collections
 import math
 import threading
-from collections.abc import Generator, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Generator, Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from jaxemo.audio import ffmpeg, sndfile
+from jaxemo.audio import decoding, headers, track
 from jaxemo.audio.limits import MAX_CHANNELS, check_length, finite_peak
+from jaxemo.audio.memo import per_version
 from jaxemo.audio.segment import Segment, Source
 from jaxemo.audio.waveform import Audio
 from jaxemo.errors import JaxemoError, raise_together
 
+# Raise this when a change to decoding or resampling changes the samples, to retire cached work.
+VERSION = 2
+
 _AUDIBLE = 1e-3  # of full scale; below it, channels may be no more than dither
+_MOST_NAMED = 10
 
 
 def read(source: Source) -> Audio:
@@ -47,6 +51,8 @@ class Reader:
         self._first = self._length = 0  # the tracks hold the samples from one to the other
         self._peaks: list[tuple[int, float, float]] = []  # of blocks: start, any channel, the mean
         self._rate = self._channels = 0
+        self._gaps: list[tuple[float, float]] = []
+        self._is_torn = False
         self._failure: JaxemoError | None = None
 
     def take(self, segment: Segment) -> Audio:
@@ -62,6 +68,18 @@ class Reader:
         with self._lock:
             self._forget(segment)
 
+    def repairs(self, segment: Segment) -> str:
+        """Says what was missing from a segment that has been taken, if anything was."""
+        with self._lock:
+            gaps = np.clip(np.reshape(self._gaps, (-1, 2)), segment.start, segment.end)
+        gaps, said = gaps[gaps[:, 0] < gaps[:, 1]], []
+        if len(gaps):
+            places = f"in {len(gaps)} places from" if len(gaps) > 1 else "at"
+            said.append(f"{np.diff(gaps).sum():.2f} s of silence put {places} {gaps[0, 0]:.2f} s")
+        if self._is_torn and segment.end is None:
+            said.append("breaks off, so its end may be missing")
+        return "; ".join(said)
+
     def _cut(self, segment: Segment) -> Audio:
         self._advance(0)
         segment.check(self._channels)
@@ -69,8 +87,8 @@ class Reader:
         span = segment.span(self._rate, self._length)
         if segment.channel is None:
             self._check_mean(span, segment)
-        track = np.frombuffer(self._tracks[segment.channel], np.float32)
-        samples = track[span.start - self._first : span.stop - self._first]
+        kept = np.frombuffer(self._tracks[segment.channel], np.float32)
+        samples = kept[span.start - self._first : span.stop - self._first]
         return Audio(samples.copy() if len(self._wanted) > 1 else samples, self._rate)
 
     def _advance(self, seconds: float) -> None:
@@ -86,26 +104,24 @@ class Reader:
                 self._failure = error
 
     def _decode(self, path: Path) -> Generator[tuple[np.ndarray, float], None, None]:
-        with _opened(path) as file:
-            self._rate = file.rate
-            for block in file.blocks():
-                self._channels = block.shape[1]
+        with track.opened(path) as file:
+            self._rate, self._channels = file.rate, file.channels
+            self._is_torn = file.format == "ogg" and headers.ogg_is_torn(path)
+            for block in decoding.blocks(file, self._gaps):
                 check_length((self._length + len(block)) / file.rate, file.rate)
                 yield block, finite_peak(block)
-            if not self._length:
-                raise JaxemoError("holds no samples")
 
     def _keep(self, block: np.ndarray, peak: float) -> None:
         """Drops what is no longer wanted, and adds (time, channels) to the tracks."""
         start = np.clip(self._wanted[0].start * self._rate, self._first, self._length)
-        for channel, track in self._tracks.items():
-            del track[: 4 * (int(start) - self._first)]
+        for channel, kept in self._tracks.items():
+            del kept[: 4 * (int(start) - self._first)]
             if channel is None:
                 mean = block @ np.full(self._channels, 1 / self._channels, np.float32)
                 self._peaks.append((self._length, peak, finite_peak(mean)))
-                track += mean.data
+                kept += mean.data
             elif 0 <= channel < self._channels:
-                track += block[:, channel].tobytes()
+                kept += block[:, channel].tobytes()
         self._first, self._length = int(start), self._length + len(block)
 
     def _check_mean(self, span: range, segment: Segment) -> None:
@@ -122,6 +138,13 @@ class Reader:
             self._tracks.clear()
 
 
+def repairs_note(repairs: Mapping[Segment, str]) -> list[str]:
+    """Returns one note on all that `Reader.repairs` said, if it said anything."""
+    named = [f"{segment} ({said})" for segment, said in repairs.items() if said]
+    more = f" and {len(named) - _MOST_NAMED} more" if len(named) > _MOST_NAMED else ""
+    return [f"Some sound is missing from {', '.join(named[:_MOST_NAMED])}{more}."] if named else []
+
+
 class Extent(NamedTuple):
     """A segment's rate, and its length in seconds."""
 
@@ -134,16 +157,14 @@ def inspect(sources: Iterable[Source]) -> dict[Segment, Extent | JaxemoError]:
     found: dict[Segment, Extent | JaxemoError] = {}
     for path, segments in by_file(sources).items():
         try:
-            with _opened(path) as file:
-                rate, channels, length = file.rate, file.channels, file.duration() * file.rate
-                file.inspect()
+            rate, channels, length = _measure(path)
         except JaxemoError as error:
             found |= dict.fromkeys(segments, error)
             continue
         for each in segments:
             try:
                 each.check(channels)
-                found[each] = Extent(rate, len(each.span(rate, round(length))) / rate)
+                found[each] = Extent(rate, len(each.span(rate, length)) / rate)
             except JaxemoError as error:
                 found[each] = error
     return found
@@ -170,30 +191,24 @@ def check_all(sources: Iterable[Source]) -> None:
 
 
 def sample_rate(path: Path) -> int:
-    """Returns the rate that `read` would give, or raises what the header alone can tell."""
-    with _opened(path) as file:
-        return file.rate
+    """Returns the rate that `read` would give, or raises the file's `fault`."""
+    return _measure(Path(path))[0]
 
 
 def duration(path: Path) -> float:
-    """Returns a file's length in seconds without decoding it, or raises as `sample_rate` does."""
-    with _opened(path) as file:
-        return file.duration()
+    """Returns a file's seconds, within an encoder's padding, or raises its `fault`."""
+    rate, _, length = _measure(Path(path))
+    return length / rate
 
 
-@contextmanager
-def _opened(path: Path) -> Iterator[sndfile.Sndfile | ffmpeg.Ffmpeg]:
-    """Opens a file whose header is sound, and puts its name before any fault that is found."""
-    path = Path(path)
-    decoder = ffmpeg if path.suffix.lower() in ffmpeg.SUFFIXES else sndfile
-    try:
-        if not path.is_file():
-            raise JaxemoError("is not a file" if path.exists() else "no such file")
-        if not path.stat().st_size:
-            raise JaxemoError("is empty")
-        with decoder.opened(path) as file:
-            yield file
-    except JaxemoError as error:
-        raise JaxemoError(f"{path}: {error}") from None
-    except OSError as error:
-        raise JaxemoError(f"{path}: cannot be read ({error.strerror})") from None
+@per_version
+def _measure(path: Path) -> tuple[int, int, int]:
+    """Returns the rate, the channels and the samples, from the packets."""
+    with track.opened(path) as file:
+        if file.stream.codec_context.name.startswith("pcm_f"):
+            collections.deque(map(finite_peak, decoding.blocks(file, [])), maxlen=0)
+        else:
+            collections.deque(file.packets(), maxlen=0)
+        if (length := round(file.seconds * file.rate)) <= 0:
+            raise JaxemoError("holds no samples")
+        return file.rate, file.channels, length

@@ -6,7 +6,9 @@ price of emotion that changes in steps.
 
 import collections
 import dataclasses
+import tempfile
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,7 +20,7 @@ from jaxemo.corpora.corpus import Corpus, Recording
 from jaxemo.corpora.labels import SYNONYMS, canonical, tally
 from jaxemo.corpora.stored import stored_audio
 from jaxemo.errors import JaxemoError, raise_together
-from jaxemo.files import digest
+from jaxemo.files import write_text
 from jaxemo.progress import track
 
 # An emotion lasts about this long, or a fifth of a recording if that is shorter.
@@ -26,7 +28,7 @@ EPISODE_SECONDS = 8.0
 
 
 class _Utterance(NamedTuple):
-    path: Path
+    segment: audio.Segment
     rate: int
     duration: float
     ratings: np.ndarray  # (seconds, 2)
@@ -62,15 +64,20 @@ def join_utterances(
         )
     plans = {}
     for speaker, utterances in _by_speaker(usable, places).items():
-        rng = np.random.default_rng([seed, *(speaker or "").encode()])
+        rng = np.random.default_rng([seed, *(speaker or "").encode(errors="surrogateescape")])
         ordered = _in_episodes(rng, utterances, min(EPISODE_SECONDS, seconds / 5))
         for number, part in enumerate(_cut(ordered, seconds), start=1):
             plans[f"{speaker or 'joined'}_{number:03}.wav"] = speaker, part
-    recordings = [
-        Recording(name, _audio(part), speaker, ratings=_ratings(part))
-        for name, (speaker, part) in track(plans.items(), f"Joining {corpus.name}", len(plans))
-    ]
-    joined = corpus.with_recordings(recordings, *_notes(corpus, usable))
+    recordings = []
+    repairs: dict[audio.Segment, str] = {}
+    with tempfile.TemporaryDirectory() as scratch:
+        sounds = _Sounds([each.segment for each in usable if each.segment], Path(scratch))
+        for name, (speaker, part) in track(plans.items(), f"Joining {corpus.name}", len(plans)):
+            path, repaired = _audio(part, sounds)
+            recordings.append(Recording(name, path, speaker, ratings=_ratings(part)))
+            repairs.update(repaired)
+    notes = *_notes(corpus, usable), *audio.repairs_note(repairs)
+    joined = corpus.with_recordings(recordings, *notes)
     return dataclasses.replace(joined, scale=scale, feature_names=(), feature_problems=())
 
 
@@ -104,21 +111,21 @@ def _by_speaker(
     }
     centre = np.median(list(means.values()), axis=0) if means else 0
     utterances, problems = collections.defaultdict(list), []
+    extents = audio.inspect(each.segment for each in recordings if each.segment)
     for each in recordings:
-        try:
-            if each.path is None:
-                raise JaxemoError(f"{each.name}: has features but no audio")
-            rate, duration = audio.sample_rate(each.path), audio.duration(each.path)
-        except JaxemoError as error:
-            problems.append(str(error))
+        if each.segment is None:
+            problems.append(f"{each.name}: has features but no audio")
+            continue
+        if isinstance(extent := extents[each.segment], JaxemoError):
+            problems.append(str(extent))
             continue
         if each.ratings is not None and each in means:
             curves = each.ratings
         else:
-            curves = ratings.constant(places[canonical(each.label)], duration)
+            curves = ratings.constant(places[canonical(each.label)], extent.duration)
         mood = each.label or str(means[each] > centre)  # without a class, its quadrant
-        utterances[each.speaker].append(_Utterance(each.path, rate, duration, curves, mood))
-    raise_together("Cannot join these utterances", problems)
+        utterances[each.speaker].append(_Utterance(each.segment, *extent, curves, mood))
+    raise_together("Cannot join these utterances", list(dict.fromkeys(problems)))
     return utterances
 
 
@@ -144,20 +151,51 @@ def _cut(utterances: Sequence[_Utterance], seconds: float) -> Iterator[list[_Utt
         yield [utterances[at] for at in np.flatnonzero(parts == part).tolist()]
 
 
-def _audio(utterances: Sequence[_Utterance]) -> Path:
+class _Sounds:
+    """Gives utterances in any order, yet decodes a file once: its other segments wait on disk."""
+
+    def __init__(self, segments: Sequence[audio.Segment], scratch: Path) -> None:
+        self.files, self.scratch = audio.by_file(segments), scratch
+        self.waiting: dict[audio.Segment, Path] = {}
+        self.repairs: dict[audio.Segment, str] = {}
+
+    def read(self, utterance: _Utterance) -> audio.Audio:
+        """Returns an utterance's sound, and keeps what it lacked in ``repairs``."""
+        if utterance.segment in self.waiting:
+            return audio.Audio(np.load(self.waiting[utterance.segment]), utterance.rate)
+        reader = audio.Reader(segments := self.files[utterance.segment.path])
+        for each in segments:
+            sound, self.repairs[each] = reader.take(each), reader.repairs(each)
+            if len(segments) > 1:
+                self.waiting[each] = self.scratch / f"{len(self.waiting)}.npy"
+                np.save(self.waiting[each], sound.samples)
+        return sound if len(segments) == 1 else self.read(utterance)
+
+
+def _audio(
+    utterances: Sequence[_Utterance], sounds: _Sounds
+) -> tuple[Path, dict[audio.Segment, str]]:
+    """Returns the joined file, and what each utterance lacked."""
     rate = min(each.rate for each in utterances)  # or the bandwidth would change part-way
     lengths = [round(each.duration * rate) for each in utterances]
 
     def make() -> audio.Audio:
-        pieces = [audio.resample(audio.read(each.path), rate).samples for each in utterances]
+        pieces = [audio.resample(sounds.read(each), rate).samples for each in utterances]
         # An mp3's packets count its encoder's padding. Silence keeps the ratings in step.
         fitted = [
             np.pad(p[:n], (0, max(0, n - len(p)))) for p, n in zip(pieces, lengths, strict=True)
         ]
         return audio.Audio(np.concatenate(fitted), rate)
 
-    contents = [digest(each.path) for each in utterances]
-    return stored_audio("joined", (contents, lengths, rate), make)
+    contents = [audio.identity(each.segment) for each in utterances]
+    path = stored_audio("joined", (contents, lengths, rate, audio.VERSION), make)
+    beside = path.with_suffix(".txt")  # so that a later run, which decodes nothing, is told too
+    repairs = [sounds.repairs.get(each.segment, "") for each in utterances]
+    with suppress(OSError):
+        if any(repairs):
+            write_text(beside, "\n".join(repairs))
+        repairs = beside.read_text().split("\n")
+    return path, {each.segment: said for each, said in zip(utterances, repairs, strict=False)}
 
 
 def _ratings(utterances: Sequence[_Utterance]) -> np.ndarray:

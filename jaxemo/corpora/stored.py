@@ -1,31 +1,47 @@
 """Audio that jaxemo makes itself, kept in the cache."""
 
+import functools
 import hashlib
+import io
+import tempfile
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-import scipy  # loads its parts on first use, which a run with a full cache never makes
+import soundfile
 
 from jaxemo import audio
-from jaxemo.errors import JaxemoError
 from jaxemo.files import atomic, cache_folder
 
 
 def stored_audio(folder: str, recipe: object, make: Callable[[], audio.Audio]) -> Path:
     """Returns a float wav file of some audio, which is made only if no whole one is there.
 
+    If the cache cannot be written, the file is a temporary one that lasts as long as this process.
+
     Args:
         folder: The folder in the cache.
         recipe: Plain values whose ``repr`` settles every sample. The file is named by its hash.
         make: Makes the audio.
     """
-    path = cache_folder() / folder / f"{hashlib.sha256(repr(recipe).encode()).hexdigest()[:32]}.wav"
-    with suppress(JaxemoError):
-        audio.sample_rate(path)
+    name = f"{hashlib.sha256(repr(recipe).encode()).hexdigest()[:32]}.wav"
+    path = cache_folder() / folder / name
+    if not audio.fault(path):
         return path
-    sound = make()
+    content = io.BytesIO()
+    # In a plain float WAV, libsndfile would stamp the time, and so change the file's hash.
+    soundfile.write(content, *make(), "FLOAT", format="RF64")
+    with suppress(OSError):
+        return _write(path, content)
+    return _write(Path(_scratch().name, name), content)
+
+
+def _write(path: Path, content: io.BytesIO) -> Path:
     with atomic(path) as draft:
-        # libsndfile would stamp the time into a float file, and so change its hash.
-        scipy.io.wavfile.write(draft, sound.rate, sound.samples)
+        draft.write_bytes(content.getbuffer())
     return path
+
+
+@functools.cache
+def _scratch() -> tempfile.TemporaryDirectory[str]:
+    return tempfile.TemporaryDirectory(prefix="jaxemo-")

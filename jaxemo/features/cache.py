@@ -11,20 +11,19 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import filelock
 import joblib
 import numpy as np
 
 from jaxemo import audio
-from jaxemo.audio import Segment, Source
+from jaxemo.audio import Segment, Source, identity
 from jaxemo.errors import JaxemoError, raise_together
 from jaxemo.features.extractor import Extractor, Unit
-from jaxemo.files import atomic, cache_folder, digest
-from jaxemo.progress import track
+from jaxemo.files import atomic, cache_folder
+from jaxemo.progress import say, track
 
-# Raise this when a change to decoding or resampling changes what extractors are given.
-_AUDIO_VERSION = 1
 # Each thread holds a decoded file, and past this many they only wait for the interpreter.
 _MOST_THREADS = 8
 
@@ -73,53 +72,60 @@ class Recipe:
     def key(self, content: str) -> str:
         """Returns the cache key of audio that has the given `identity`."""
         kind = type(self.extractor)
-        code = [kind.__module__, kind.__qualname__, kind.version, _AUDIO_VERSION]
+        code = [kind.__module__, kind.__qualname__, kind.version, audio.VERSION]
         described = json.dumps([content, code, dataclasses.asdict(self)], sort_keys=True)
         return hashlib.sha256(described.encode()).hexdigest()
 
 
-def identity(source: Source) -> str:
-    """Returns a key of a segment's content, which for a whole file is its digest."""
-    segment = Segment.of(source)
-    try:
-        if not segment.part:
-            return digest(segment.path)
-        return _remembered_digest(segment.path, _stamp(segment.path)) + segment.part
-    except OSError as error:
-        raise JaxemoError(f"{segment.path}: {error.strerror}") from error
+class _Entry(NamedTuple):
+    values: np.ndarray
+    repairs: str  # what the sound lacked, which is told again whenever the values are used
 
 
 def extract(source: Source, recipe: Recipe) -> np.ndarray:
     """Returns a file's or a segment's features, computing those that the cache lacks."""
     segment = Segment.of(source)
-    return _File([segment]).features(segment, recipe)
+    return _File([segment]).features(segment, recipe).values
 
 
-def extract_each(sources: Sequence[Source], recipe: Recipe) -> list[np.ndarray | JaxemoError]:
+def extract_each(
+    sources: Sequence[Source], recipe: Recipe, *, on_note: Callable[[str], object] = say
+) -> list[np.ndarray | JaxemoError]:
     """Returns, for each file or segment, its features or what is wrong with it.
 
     A file is decoded at most once, and its segments are shared out among all cores.
+
+    Args:
+        sources: The files and segments.
+        recipe: The features.
+        on_note: Is told of gaps that were filled with silence, even if the features were cached.
     """
 
-    def attempt(file: _File, segment: Segment) -> np.ndarray | JaxemoError:
+    def attempt(file: _File, segment: Segment) -> _Entry | JaxemoError:
         try:
             return file.features(segment, recipe)
         except JaxemoError as error:
             return JaxemoError(*error.args)  # without its traceback, which holds the sound
 
     _ = recipe.names  # an extractor that cannot find its weights says so once, and before any work
-    files = {}
+    files: dict[Segment, _File] = {}
     for segments in audio.by_file(sources).values():
         files |= dict.fromkeys(segments, _File(segments))
     with ThreadPoolExecutor(min(joblib.cpu_count(), _MOST_THREADS)) as pool:
         done = track(pool.map(attempt, files.values(), files), "Extracting features", len(files))
         results = dict(zip(files, done, strict=True))
-    return [results[Segment.of(each)] for each in sources]
+    repairs = {key: each.repairs for key, each in results.items() if isinstance(each, _Entry)}
+    for note in audio.repairs_note(repairs):
+        on_note(note)
+    ordered = (results[Segment.of(each)] for each in sources)
+    return [each.values if isinstance(each, _Entry) else each for each in ordered]
 
 
-def extract_all(sources: Sequence[Source], recipe: Recipe) -> list[np.ndarray]:
-    """Returns the features of all files or segments, or one error that names every bad one."""
-    results = extract_each(sources, recipe)
+def extract_all(
+    sources: Sequence[Source], recipe: Recipe, *, on_note: Callable[[str], object] = say
+) -> list[np.ndarray]:
+    """Returns what `extract_each` does, or raises one error that names every bad source."""
+    results = extract_each(sources, recipe, on_note=on_note)
     errors = [str(each) for each in results if isinstance(each, JaxemoError)]
     raise_together("Cannot extract features", list(dict.fromkeys(errors)))
     return [each for each in results if isinstance(each, np.ndarray)]
@@ -131,7 +137,7 @@ class _File:
     def __init__(self, segments: Sequence[Segment]) -> None:
         self.reader, self.hashing = audio.Reader(segments), threading.Lock()
 
-    def features(self, segment: Segment, recipe: Recipe) -> np.ndarray:
+    def features(self, segment: Segment, recipe: Recipe) -> _Entry:
         """Returns a segment's features. It is read once, and only if some part is not cached."""
 
         @functools.cache
@@ -141,47 +147,46 @@ class _File:
                 raise JaxemoError(f"{segment.path}: the file changed while it was being read")
             return audio.limit_bandwidth(taken, recipe.bandwidth)
 
-        def values(part: Recipe) -> np.ndarray:
-            return _cached(part.key(content), lambda: part.compute(segment, sound()))
+        def compute(part: Recipe) -> _Entry:
+            return _Entry(part.compute(segment, sound()), self.reader.repairs(segment))
 
         try:
             with self.hashing:
                 content = identity(segment)
-            return np.hstack([values(part) for part in recipe.parts])
+            parts = [_cached(e.key(content), functools.partial(compute, e)) for e in recipe.parts]
+            return _Entry(np.hstack([each.values for each in parts]), parts[0].repairs)
         finally:
             self.reader.skip(segment)
 
 
-def _cached(key: str, compute: Callable[[], np.ndarray]) -> np.ndarray:
+def _cached(key: str, compute: Callable[[], _Entry]) -> _Entry:
     """Reads or makes an entry. A cache without room, rights or locks costs only time."""
-    entry = cache_folder() / "features" / key[:2] / f"{key}.npz"
-    if (values := _read_entry(entry)) is not None:
-        return values
+    path = cache_folder() / "features" / key[:2] / f"{key}.npz"
+    if entry := _read_entry(path):
+        return entry
     with ExitStack() as stack:
         with suppress(OSError, NotImplementedError):
-            entry.parent.mkdir(parents=True, exist_ok=True)
+            path.parent.mkdir(parents=True, exist_ok=True)
             # So that parallel jobs extract each segment once.
-            stack.enter_context(filelock.FileLock(entry.parent / "lock"))
-        if (values := _read_entry(entry)) is None:
-            values = compute()
-            with suppress(OSError), atomic(entry) as draft:
-                np.savez(draft, values=values)
-    return values
+            stack.enter_context(filelock.FileLock(path.parent / "lock"))
+        if not (entry := _read_entry(path)):
+            entry = compute()
+            with suppress(OSError), atomic(path) as draft:
+                _write_entry(draft, entry)
+    return entry
 
 
-def _stamp(path: Path) -> tuple[int, ...]:
-    status = path.stat()
-    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+def _write_entry(path: Path, entry: _Entry) -> None:
+    np.savez(path, values=entry.values)
+    if entry.repairs:
+        with zipfile.ZipFile(path, "a") as archive:
+            archive.comment = entry.repairs.encode()
 
 
-@functools.lru_cache(maxsize=2**16)
-def _remembered_digest(path: Path, stamp: tuple[int, ...]) -> str:
-    return digest(path)
-
-
-def _read_entry(entry: Path) -> np.ndarray | None:
+def _read_entry(path: Path) -> _Entry | None:
     try:
-        with zipfile.ZipFile(entry) as archive, archive.open("values.npy") as member:
-            return np.lib.format.read_array(member)  # the archive's checksum catches damage
+        with zipfile.ZipFile(path) as archive, archive.open("values.npy") as member:
+            values = np.lib.format.read_array(member)  # the archive's checksum catches damage
+            return _Entry(values, archive.comment.decode())
     except Exception:  # however an entry is absent or broken, the remedy is to compute it
         return None

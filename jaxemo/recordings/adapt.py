@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import pandas as pd
 
 from jaxemo import audio
-from jaxemo.corpora.corpus import Corpus
+from jaxemo.corpora.corpus import Corpus, printable
 from jaxemo.corpora.labels import select_classes, tally
 from jaxemo.errors import JaxemoError, raise_together
 from jaxemo.features.cache import Recipe
@@ -47,7 +47,7 @@ def adapt(
     Returns:
         ``file,label,p_<class>...`` with ``silence`` as a silent file's label, and the fitted model,
         which is None for fewer than `FEWEST_FOR_A_MODEL` different recordings. Bad files of either
-        corpus are left out.
+        corpus are left out. A target of segments has ``start,end,channel`` after ``file``.
     """
     source = select_classes(source, classes, {})
     method = Recommended(shares=dict(shares or {}))
@@ -59,10 +59,11 @@ def adapt(
 
     bandwidth = shared_bandwidth([source, target])
     recipe = Recipe(extractor or Whisper(**WHISPER), "utterance", bandwidth)  # type: ignore[arg-type]
-    known, mute, failed_source = _audible(source, recipe)
-    unknown, silent, failed_target = _audible(target, recipe)
+    known, mute, failed_source, source_gaps = _audible(source, recipe)
+    unknown, silent, failed_target, target_gaps = _audible(target, recipe)
     problems = (*bad_source, *failed_source, *bad_target, *failed_target)
-    notes = [*source.notes, *target.notes, *_notes(bandwidth, len(mute), len(silent))]
+    notes = [*source.notes, *target.notes, *source_gaps, *target_gaps]
+    notes += _notes(bandwidth, len(mute), len(silent))
     tables, model = [pd.DataFrame({"file": silent, "label": SILENCE})], None
     classes = _classes(known.corpus, classes, problems)
     if unknown.features:
@@ -71,9 +72,20 @@ def adapt(
         if len(set(unknown.contents())) >= FEWEST_FOR_A_MODEL:
             model = checkpoint_of(ensemble, unknown.corpus, recipe)
         notes.append(f"Labels: {tally(table.label.tolist())}.")
-    columns = ["file", "label", *(f"p_{each}" for each in classes)]
-    table = pd.concat(tables).reindex(columns=columns).sort_values("file", ignore_index=True)
+    columns = ["label", *(f"p_{each}" for each in classes)]
+    labels = pd.concat(tables).set_index("file").reindex(columns=columns)
+    table = _places(target).join(labels, how="inner").reset_index(drop=True)
     return Batch(table, problems, tuple(notes)), model
+
+
+def _places(corpus: Corpus) -> pd.DataFrame:
+    """Returns the columns of a manifest that find each recording, in order and by its name."""
+    rows = {e.name: (printable(e.file), e.start, e.end, e.channel) for e in corpus.recordings}
+    places = pd.DataFrame.from_dict(rows, "index", columns=["file", "start", "end", "channel"])
+    places = places.astype({"start": float, "end": float, "channel": "Int64"})
+    places = places.sort_values(["file", "start", "channel", "end"])
+    has_parts = any(each.segment and each.segment.part for each in corpus.recordings)
+    return places if has_parts else places[["file"]]
 
 
 def _classes(source: Corpus, wanted: Sequence[str], problems: Sequence[str] = ()) -> Sequence[str]:
@@ -96,21 +108,22 @@ def _readable(corpus: Corpus) -> tuple[Corpus, list[str]]:
     """Drops the files whose faults show without decoding, and names those at once."""
     if not all(each.path for each in corpus.recordings):
         raise JaxemoError(f"{corpus.name} lists no audio")
-    faults = [each.path and audio.fault(each.path) for each in corpus.recordings]
-    if named := [str(fault) for fault in faults if fault]:
-        say("\n  ".join([f"Going on without {len(named)} of {corpus.name}'s files:", *named[:9]]))
-    kept = (each for each, fault in zip(corpus.recordings, faults, strict=True) if not fault)
-    return corpus.with_recordings(kept), named
+    found = audio.inspect(each.segment for each in corpus.recordings if each.segment)
+    faults = {key: str(each) for key, each in found.items() if isinstance(each, JaxemoError)}
+    if named := list(dict.fromkeys(faults.values())):
+        heading = f"Going on without {len(faults)} of {corpus.name}'s recordings:"
+        say("\n  ".join([heading, *named[:9]]))
+    return corpus.with_recordings(e for e in corpus.recordings if e.segment not in faults), named
 
 
-def _audible(corpus: Corpus, recipe: Recipe) -> tuple[Dataset, list[str], list[str]]:
-    """Returns the recordings that hold sound, the names of the silent ones, and any problems."""
-    recordings = {each.path: each for each in corpus.recordings if each.path}
-    silences, undecoded = extract_good(list(recordings), Recipe(Silence(), "utterance"))
-    features, bad = extract_good([path for path, flag in silences.items() if not flag], recipe)
-    heard = corpus.with_recordings(recordings[path] for path in features)
-    silent = [recordings[path].name for path, flag in silences.items() if flag]
-    return Dataset(heard, tuple(features.values()), recipe.names), silent, undecoded + bad
+def _audible(corpus: Corpus, recipe: Recipe) -> tuple[Dataset, list[str], list[str], list[str]]:
+    """Returns the recordings that hold sound, the silent ones' names, problems and notes."""
+    recordings = {each.segment: each for each in corpus.recordings if each.segment}
+    silences, undecoded, notes = extract_good(list(recordings), Recipe(Silence(), "utterance"))
+    features, bad, _ = extract_good([each for each, flag in silences.items() if not flag], recipe)
+    heard = corpus.with_recordings(recordings[each] for each in features)
+    silent = [recordings[each].name for each, flag in silences.items() if flag]
+    return Dataset(heard, tuple(features.values()), recipe.names), silent, undecoded + bad, notes
 
 
 def _notes(bandwidth: float, silent_source: int, silent_target: int) -> list[str]:

@@ -1,16 +1,19 @@
 """Work on many recordings, in which a bad one costs only its own rows."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from jaxemo import audio
+from jaxemo.corpora.corpus import printable
 from jaxemo.errors import JaxemoError
 from jaxemo.features.cache import Recipe, extract_each
 from jaxemo.progress import say
+
+S = TypeVar("S", Path, audio.Segment)
 
 
 class Batch(NamedTuple):
@@ -39,17 +42,23 @@ def gather(places: Iterable[str | Path]) -> tuple[list[Path], list[str]]:
     return list(dict.fromkeys(paths)), problems
 
 
-def extract_good(paths: list[Path], recipe: Recipe) -> tuple[dict[Path, np.ndarray], list[str]]:
-    """Returns the features of the files that have them, and the problems of the others."""
-    results = dict(zip(paths, extract_each(paths, recipe), strict=True))
-    good = {path: each for path, each in results.items() if isinstance(each, np.ndarray)}
-    return good, [str(each) for each in results.values() if isinstance(each, JaxemoError)]
+def extract_good(
+    sources: Sequence[S], recipe: Recipe
+) -> tuple[dict[S, np.ndarray], list[str], list[str]]:
+    """Returns the features of those that have them, the problems of the others, and any notes."""
+    notes: list[str] = []
+    results = dict(zip(sources, extract_each(sources, recipe, on_note=notes.append), strict=True))
+    good = {source: each for source, each in results.items() if isinstance(each, np.ndarray)}
+    problems = (str(each) for each in results.values() if isinstance(each, JaxemoError))
+    return good, list(dict.fromkeys(problems)), notes
 
 
 def stack(tables: Mapping[Path, pd.DataFrame]) -> pd.DataFrame:
     """Joins the rows of each file into one table, behind a ``file`` column."""
     if not tables:
         return pd.DataFrame(columns=["file"])
-    names = np.repeat([str(path) for path in tables], [len(each) for each in tables.values()])
+    names = np.repeat(
+        [printable(str(path)) for path in tables], [len(each) for each in tables.values()]
+    )
     rows = pd.concat(tables.values(), ignore_index=True)
     return pd.concat([pd.Series(names, name="file"), rows], axis=1)

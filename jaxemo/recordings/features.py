@@ -28,9 +28,9 @@ def features(
     """
     recipe = Recipe(extractor, per, bandwidth)
     paths, absent = gather(audio)
-    good, bad = extract_good(paths, recipe)
+    good, bad, notes = extract_good(paths, recipe)
     names = pd.Index(recipe.names)
     table = stack({path: pd.DataFrame(np.atleast_2d(v), columns=names) for path, v in good.items()})
     if per == "second":
         table.insert(1, "time", table.groupby("file").cumcount())
-    return Batch(table, (*absent, *bad))
+    return Batch(table, (*absent, *bad), tuple(notes))

@@ -56,8 +56,8 @@ def predict(audio: Iterable[str | Path], model: checkpoint.Checkpoint | None = N
     model = model or load_model()
     recipe = _recipe(model)
     paths, absent = gather(audio)
-    good, bad = extract_good(paths, recipe)
-    silences, changed = extract_good(list(good), Recipe(Silence(), recipe.unit))
+    good, bad, notes = extract_good(paths, recipe)
+    silences, changed, _ = extract_good(list(good), Recipe(Silence(), recipe.unit))
     tables, silent = {}, 0
     for path, flags in silences.items():
         name = model.scored.get(digest(path), "")
@@ -66,8 +66,8 @@ def predict(audio: Iterable[str | Path], model: checkpoint.Checkpoint | None = N
             tables[path] = without_silence(tables[path], flags.ravel() > 0)
             silent += int(flags.sum())
     what = "seconds" if recipe.unit == "second" else "recordings"
-    notes = (f"Silent {what}, which are given no emotion: {silent}.",) if silent else ()
-    return Batch(stack(tables), (*absent, *bad, *changed), notes)
+    notes += [f"Silent {what}, which are given no emotion: {silent}."] if silent else []
+    return Batch(stack(tables), (*absent, *bad, *changed), tuple(notes))
 
 
 def without_silence(rows: pd.DataFrame, silent: np.ndarray) -> pd.DataFrame:

@@ -124,3 +124,26 @@ def test_real_speech_is_joined_whole(data_root):
     used = [each for each in corpus.recordings if each.label in ("anger", "happiness", "sadness")]
     assert len(samples(joined.recordings)) == len(samples(used))
     assert all(np.isfinite(each.ratings).all() for each in joined.recordings)
+
+
+def test_segments_join_as_their_own_files_do(spoken, tmp_path, monkeypatch):
+    long, ends = tmp_path / "long.wav", [audio.duration(each.path) for each in spoken.recordings]
+    soundfile.write(long, np.c_[samples(spoken.recordings)] * [0, 1], RATE, "FLOAT")
+    ends = np.cumsum([0, *ends])
+    parts = spoken.with_recordings(
+        dataclasses.replace(each, path=long, start=ends[n], end=ends[n + 1], channel=1)
+        for n, each in enumerate(spoken.recordings)
+    )
+    readers, reader = [], audio.Reader
+    monkeypatch.setattr(audio, "Reader", lambda segments: readers.append(1) or reader(segments))
+    found = join(parts).recordings
+    assert len(readers) == 1
+    for ours, expected in zip(found, join(spoken).recordings, strict=True):
+        assert ours.path.read_bytes() == expected.path.read_bytes()
+        assert_array_equal(ours.ratings, expected.ratings)
+
+
+def test_a_cache_that_cannot_be_written_stops_nothing(spoken, monkeypatch):
+    expected = samples(join(spoken).recordings)
+    monkeypatch.setenv("JAXEMO_CACHE", str(spoken.recordings[0].path / "cache"))
+    assert_array_equal(samples(join(spoken).recordings), expected)

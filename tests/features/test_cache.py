@@ -105,7 +105,7 @@ def test_a_file_is_hashed_and_decoded_once_for_all_segments_and_sets(talk, monke
         calls.append("decoded")
         yield from decode(*arguments)
 
-    monkeypatch.setattr(cache, "digest", lambda path: calls.append("hashed") or digest(path))
+    monkeypatch.setattr(audio.memo, "digest", lambda path: calls.append("hashed") or digest(path))
     monkeypatch.setattr(audio.Reader, "_decode", counted)
     segments = [Segment(talk[0], start, start + 1.5) for start in range(18, -1, -1)]
     for _ in range(2):

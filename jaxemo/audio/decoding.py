@@ -1,0 +1,135 @@
+"""From a track's packets to samples at their true times."""
+
+import collections
+import itertools
+from collections.abc import Iterable, Iterator
+
+import av
+import numpy as np
+import soxr
+
+from jaxemo.audio.limits import BLOCK, UNREADABLE
+from jaxemo.audio.track import Track
+from jaxemo.errors import JaxemoError
+
+_JITTER = 0.015  # seconds by which timestamps stray: less than a lost frame of speech
+_AHEAD = 12  # frames that must all be late, since a recorder that stalls catches up
+_EDGE = 0.25  # seconds that may lack at either end without being a gap, as in most films
+# For each of FFmpeg's sample formats: its type, its zero and its full scale.
+_SAMPLES = {
+    "u8": ("u1", 128, 2**7),
+    "s16": ("i2", 0, 2**15),
+    "s32": ("i4", 0, 2**31),
+    "s64": ("i8", 0, 2**63),
+    "flt": ("f4", 0, 1),
+    "dbl": ("f8", 0, 1),
+}
+
+Timed = tuple[av.AudioFrame, float]  # a frame, and the seconds of silence that come before it
+
+
+def blocks(track: Track, gaps: list[tuple[float, float]]) -> Iterator[np.ndarray]:
+    """Yields (time, channels) float32. Adds the start and end of each silence that it fills in."""
+    length = 0
+    # Joined files may change their format part-way.
+    for (rate, *_), run in itertools.groupby(_timed(track, gaps), _format):
+        decoded = (_with_channels(block, track.channels) for block in _gathered(run, rate))
+        for block in decoded if rate == track.rate else _resampled(decoded, rate, track):
+            length += len(block)
+            yield block
+    if not length:
+        raise JaxemoError(UNREADABLE if track.seconds else "holds no samples")
+    if track.damaged and (lost := track.seconds - length / track.rate) > _EDGE:
+        gaps.append((length / track.rate, track.seconds))
+        yield from _silence(round(lost * track.rate), track.channels)
+
+
+def _frames(track: Track) -> Iterator[av.AudioFrame]:
+    decoder = track.stream.codec_context
+    if decoder.name == "flac":  # or a damaged frame comes out as loud noise
+        decoder.options = {"err_detect": "crccheck+explode"}
+    for packet in track.packets():
+        try:
+            yield from decoder.decode(packet)
+        except av.FFmpegError:
+            track.damaged += (packet.duration or 0) * track.tick
+    yield from decoder.decode(None)
+
+
+def _timed(track: Track, gaps: list[tuple[float, float]]) -> Iterator[Timed]:
+    """Holds the frames to their timestamps."""
+    filled = 0.0
+    for frame, elapsed, drift, ahead in _looking_ahead(track):
+        late = drift - filled
+        if late > _JITTER:
+            late = min([drift, *(each[2] for each in ahead)]) - filled
+        if late <= _JITTER:
+            late = 0.0
+        elif elapsed or late > _EDGE:
+            gaps.append((elapsed + filled, elapsed + filled + late))
+        filled += late
+        yield frame, late
+
+
+def _looking_ahead(track: Track) -> Iterator[tuple[av.AudioFrame, float, float, Iterable[tuple]]]:
+    """Yields each frame, the seconds before it, its timestamp's excess over them, and the next."""
+    queue: collections.deque[tuple[av.AudioFrame, float, float]] = collections.deque()
+    origin, elapsed, drift = track.origin, 0.0, 0.0
+    for frame in _frames(track):
+        if frame.pts is not None:
+            step = frame.pts * track.tick - origin - elapsed - drift
+            is_delay = not elapsed and step < _EDGE and not track.container.streams.video
+            if is_delay or step < -0.5:  # the codec's own, or a joined file's next part
+                origin += step
+            else:
+                drift += step
+        queue.append((frame, elapsed, drift))
+        elapsed += frame.samples / frame.rate
+        if len(queue) > _AHEAD:
+            yield *queue.popleft(), queue
+    while queue:
+        yield *queue.popleft(), queue
+
+
+def _format(timed: Timed) -> tuple[int, str, str]:
+    frame, _ = timed
+    return frame.rate, frame.format.name, frame.layout.name
+
+
+def _gathered(run: Iterable[Timed], rate: int) -> Iterator[np.ndarray]:
+    """Joins frames into blocks, since each call from Python costs more than a frame does."""
+    queue = av.AudioFifo()
+    for frame, silence in run:
+        if silence:
+            yield from _samples(queue.read())
+            yield from _silence(round(silence * rate), frame.layout.nb_channels)
+        frame.pts = None  # or the queue would refuse gaps
+        queue.write(frame)
+        if queue.samples >= BLOCK:
+            yield from _samples(queue.read())
+    yield from _samples(queue.read())
+
+
+def _silence(length: int, channels: int) -> Iterator[np.ndarray]:
+    return (np.zeros((min(left, BLOCK), channels), np.float32) for left in range(length, 0, -BLOCK))
+
+
+def _samples(frame: av.AudioFrame | None) -> Iterator[np.ndarray]:
+    if frame:
+        kind, zero, scale = _SAMPLES[frame.format.packed.name]
+        count = frame.samples * (1 if frame.format.is_planar else frame.layout.nb_channels)
+        planes = [np.frombuffer(each, kind, count) for each in frame.planes]  # type: ignore[call-overload]
+        block = np.stack(planes, axis=1, dtype=np.float32).reshape(frame.samples, -1)
+        yield block if scale == 1 else (block - zero if zero else block) * np.float32(1 / scale)
+
+
+def _with_channels(block: np.ndarray, channels: int) -> np.ndarray:
+    is_right = block.shape[1] == channels
+    return block if is_right else np.tile(block.mean(axis=1, keepdims=True), channels)
+
+
+def _resampled(decoded: Iterable[np.ndarray], rate: int, track: Track) -> Iterator[np.ndarray]:
+    resampler = soxr.ResampleStream(rate, track.rate, track.channels)
+    yield from filter(len, map(resampler.resample_chunk, decoded))
+    if len(rest := resampler.resample_chunk(np.zeros((0, track.channels), "f4"), last=True)):
+        yield rest

@@ -1,0 +1,90 @@
+"""What headers say about length, where FFmpeg drops it or cannot tell it from its own guess."""
+
+import re
+import struct
+from pathlib import Path
+from typing import NamedTuple
+
+from jaxemo.errors import JaxemoError
+
+_ASF_PROPERTIES = bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365")
+
+
+class Size(NamedTuple):
+    """The bytes that a header declares, or None if it was never filled in, and those present."""
+
+    declared: int | None
+    present: int
+    is_wave: bool = True
+
+
+def is_placeholder(size: float) -> bool:
+    """Tells whether a size is what programs declare when they write to a pipe: about 2 or 4 GiB."""
+    return any(-1 <= limit - size <= 2**25 for limit in (2**31, 2**32))
+
+
+def size(path: Path) -> Size | None:
+    """Returns the size of the samples in a WAV file, or of all of an RF64, W64, AVI or ASF one."""
+    head, present = _bytes(path, 0), path.stat().st_size
+    if head.startswith(b"RIFF") and head[8:12] == b"WAVE":
+        return _wave_size(path, present)
+    if head.startswith(b"RIFF") and head[8:12] == b"AVI ":
+        declared = int.from_bytes(head[4:8], "little")
+        return Size(None if is_placeholder(declared) else declared, present, is_wave=False)
+    if head.startswith((b"RF64", b"BW64", b"riff")):
+        at = 16 if head.startswith(b"riff") else 20
+    elif head.startswith(b"\x30\x26\xb2\x75") and _ASF_PROPERTIES in head:
+        at = head.index(_ASF_PROPERTIES) + 40
+    else:
+        return None
+    declared = int.from_bytes(head[at : at + 8], "little")
+    return Size(declared if 0 < declared < 2**62 else None, present, is_wave=at <= 20)
+
+
+def _wave_size(path: Path, present: int) -> Size | None:
+    at = 12
+    while len(head := _bytes(path, at, 8)) == 8 and any(head):
+        name, declared = struct.unpack("<4sI", head)
+        at += 8
+        if name == b"data":
+            is_stale = not declared or _goes_on(path, at + declared, present)
+            return Size(None if is_stale or is_placeholder(declared) else declared, present - at)
+        at += declared + declared % 2
+    return None
+
+
+def _goes_on(path: Path, end: int, present: int) -> bool:
+    """Tells whether more samples follow the declared ones, and not chunks, tags or padding."""
+    rest = _bytes(path, end)
+    if re.match(rb"\0?RIFF....WAVE", rest, re.DOTALL):
+        raise JaxemoError("is several WAV files joined end to end: save it again as one")
+    if chunk := re.match(rb"\0?[\w ]{4}(....)", rest, re.DOTALL):
+        return int.from_bytes(chunk[1], "little") > present - end > len(rest)
+    if not any(rest):  # padding, or a pause
+        return any(_bytes(path, max(end, present - len(rest))))
+    return present - end > len(rest) and not is_tag(path, end)
+
+
+def mp3_frames(path: Path, first: int) -> int:
+    """Returns the frames that an mp3 declares just before the byte of its first, or 0."""
+    head = _bytes(path, max(0, first - 1441), min(first, 1441))  # the largest frame
+    count = re.search(rb"(?:(?:Xing|Info)\0\0\0[\1\3\5\7\11\13\15\17]|VBRI.{10})(....)", head, re.S)
+    return int.from_bytes(count[1]) if count else 0
+
+
+def is_tag(path: Path, start: int) -> bool:
+    """Tells whether a tag lies at some byte."""
+    return bool(re.match(rb"\0*(ID3|TAG|APETAG|LYRICS)", _bytes(path, start)))
+
+
+def ogg_is_torn(path: Path) -> bool:
+    """Tells whether an Ogg file, which states no length, ends inside a page."""
+    page = _bytes(path, max(0, path.stat().st_size - 2**16), 2**16).rpartition(b"OggS\0")[2]
+    # After those five bytes come a count of sizes, at 21, and the sizes.
+    return len(page) <= 21 or len(page) < 22 + page[21] + sum(page[22 : 22 + page[21]])
+
+
+def _bytes(path: Path, start: int, count: int = 2**12) -> bytes:
+    with path.open("rb", buffering=0) as file:
+        file.seek(start)
+        return file.read(count)

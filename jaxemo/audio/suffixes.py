@@ -1,0 +1,15 @@
+"""The suffixes of audio. They say what is meant as audio; the content says how it is read."""
+
+LOSSLESS_SUFFIXES = {".wav", ".wave", ".flac", ".aif", ".aiff", ".aifc", ".au", ".caf", ".w64"}
+LOSSLESS_SUFFIXES |= {".sph", ".ape", ".tta", ".wv"}
+
+# Telephone audio without a header, which only its suffix can tell, and FFmpeg's suffix for it.
+HEADERLESS = {
+    **{each: each for each in (".g722", ".g729", ".gsm", ".sln")},
+    **dict.fromkeys((".al", ".alaw", ".pcma"), ".al"),
+    **dict.fromkeys((".ul", ".ulaw", ".mulaw", ".pcmu"), ".ul"),
+}
+
+SUFFIXES = LOSSLESS_SUFFIXES | set(HEADERLESS)
+SUFFIXES |= {".aac", ".ac3", ".amr", ".awb", ".m4a", ".m4b", ".mka", ".mp2", ".mp3", ".oga", ".ogg"}
+SUFFIXES |= {".opus", ".spx", ".weba", ".wma", ".3gp", ".m4v", ".mkv", ".mov", ".mp4", ".webm"}

@@ -1,0 +1,179 @@
+"""The sound track of a file, as FFmpeg finds it by its content: its packets and their times."""
+
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import av
+
+from jaxemo.audio import headers
+from jaxemo.audio.limits import UNREADABLE, check_format, check_length, check_whole, most_seconds
+from jaxemo.audio.suffixes import HEADERLESS, SUFFIXES
+from jaxemo.errors import JaxemoError
+
+_OPTIONS = {
+    # FFmpeg is handed one open file, so a playlist cannot lead it to another file or to a host.
+    "protocol_whitelist": "none",
+    "sample_rate": "8000",  # of the headerless formats
+}
+# Without these, the search for other formats inside the samples takes longer than reading them.
+_WAVE_OPTIONS = {"max_probe_packets": "0", "probesize": "4096", "max_size": "262144"}
+# FFmpeg's length is the header's in these formats. In others it is measured, or only guessed.
+_EXACT_LENGTH = {"aiff", "au", "caf", "flac", "nistsphere"}
+_STATE_A_LENGTH = _EXACT_LENGTH | {"ape", "avi", "flv", "matroska", "mov", "tak", "tta", "wv"}
+# These have no timestamps: FFmpeg counts the frames that it finds, and so closes up any hole.
+_COUNTED = {"mp3", "aac"}
+_OPUS_RATES = (8_000, 12_000, 16_000, 24_000, 48_000)
+
+
+class _File(io.FileIO):
+    """A file whose name tells FFmpeg only a known suffix, which any header overrules."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        suffix = path.suffix.lower()
+        self.name = "sound" + (HEADERLESS.get(suffix, suffix) if suffix in SUFFIXES else "")
+
+    def seek(self, offset: int, whence: int = 0, /) -> int:
+        try:
+            return super().seek(offset, whence)
+        except OSError:  # a header that was never filled in points anywhere
+            return -1
+
+
+@contextmanager
+def opened(path: Path) -> Iterator["Track"]:
+    """Opens a file, and puts its name before any fault that is found."""
+    try:
+        if not path.is_file():
+            raise JaxemoError("is not a file" if path.exists() else "no such file")
+        if not path.stat().st_size:
+            raise JaxemoError("is empty")
+        options = _OPTIONS
+        if (size := headers.size(path)) and size.is_wave:
+            options = options | _WAVE_OPTIONS | {"ignore_length": str(int(not size.declared))}
+        with (
+            _File(path) as file,
+            av.open(file, "r", container_options=options, metadata_errors="ignore") as container,
+        ):
+            yield Track(path, container, size)
+    except JaxemoError as error:
+        raise JaxemoError(f"{path}: {error}") from None
+    except av.FFmpegError as error:
+        raise JaxemoError(f"{path}: {UNREADABLE} ({error.strerror})") from None
+    except OSError as error:
+        raise JaxemoError(f"{path}: cannot be read ({error.strerror})") from None
+
+
+class Track:
+    """The one sound track of an open file.
+
+    Attributes:
+        rate: Samples per second. Opus, which FFmpeg always decodes at 48 kHz, has its source's.
+        channels: How many there are.
+        tick: The unit of its timestamps, in seconds.
+        origin: The timestamp of the file's start, in seconds.
+        seconds: How long the packets so far last, with any gaps between them.
+        damaged: The seconds of those that are known to be beyond decoding.
+    """
+
+    def __init__(
+        self, path: Path, container: av.container.InputContainer, size: headers.Size | None
+    ) -> None:
+        self.path, self.container, self.stream = path, container, _only_track(container)
+        self.format = container.format.name.partition(",")[0]
+        self.rate, self.channels = self.stream.rate, self.stream.channels
+        self.tick = float(self.stream.time_base or 0)
+        opus = self.stream.codec_context.extradata or b""
+        if opus.startswith(b"OpusHead") and (source := int.from_bytes(opus[12:16], "little")):
+            self.rate = next((each for each in _OPUS_RATES if each >= source), self.rate)
+        check_format(self.rate, self.channels)
+        self.seconds = self.damaged = self._others_end = 0.0
+        self._stated = self._stated_length(size)
+        check_length(self._stated, self.rate)
+        self.origin = (container.start_time or 0) / av.time_base
+        if self.format in ("matroska", "mov") and self.origin < self._stated:
+            self.origin = 0.0  # as players have it, even if the sound starts late
+
+    def _stated_length(self, size: headers.Size | None) -> float:
+        seconds = (self.container.duration or 0) / av.time_base
+        per_second = (self.stream.bit_rate or 0) / 8
+        if size and size.declared and per_second:
+            speed = per_second if size.is_wave else max(per_second, self.container.bit_rate / 8)
+            check_length(size.declared / speed, self.rate)
+            check_whole(size.present / speed, size.declared / speed, exact=size.is_wave)
+        codec = self.stream.codec_context.name
+        if self.format == "caf" and codec.startswith("pcm"):
+            seconds = self.stream.frames / self.rate
+        is_stated = self.format in _STATE_A_LENGTH and (self.format, codec) != ("aiff", "gsm")
+        return seconds if is_stated and not headers.is_placeholder(seconds * per_second) else 0
+
+    def packets(self) -> Iterator[av.Packet]:
+        """Yields the sound's packets, then checks that some track lasted as long as is stated."""
+        packets, longest = self._demuxed(), most_seconds(self.rate)
+        tick, offset, last = self.tick, -self.origin, 0.0
+        for packet in self._recounted(packets) if self.format in _COUNTED else packets:
+            if packet.pts is not None:
+                if (start := packet.pts * tick) < last - 0.5:  # a joined file's next part
+                    offset = self.seconds - start
+                elif self.format == "flac":  # whose frames are numbered, so a gap is damage
+                    self.damaged += max(0, start + offset - self.seconds)
+                self.seconds, last = start + offset, start
+            self.seconds += (packet.duration or 0) * tick
+            if self.seconds > longest:
+                check_length(self.seconds, self.rate)
+            yield packet
+        found = max(self.seconds + self.origin, self._others_end)
+        check_whole(found, self._stated, exact=self.format in _EXACT_LENGTH)
+        if self.damaged > max(0.5, self.seconds / 10) or self.damaged > self.seconds / 2 > 0:
+            raise JaxemoError(f"is damaged: {self.damaged:.2f} s of {self.seconds:.2f} s are lost")
+
+    def _demuxed(self) -> Iterator[av.Packet]:
+        index = self.stream.index
+        for packet in self.container.demux():
+            if not packet.size:
+                continue
+            if packet.stream_index == index:
+                if (packet.duration or 0) >= 2**31:  # a short Ogg's last, which is below zero
+                    packet.duration = 0
+                yield packet
+            elif packet.pts is not None and not (
+                packet.stream.disposition & av.stream.Disposition.attached_pic
+            ):
+                end = (packet.pts + (packet.duration or 0)) * float(packet.time_base)
+                self._others_end = max(self._others_end, end)
+
+    def _recounted(self, packets: Iterator[av.Packet]) -> Iterator[av.Packet]:
+        """Leaves out what is no frame, and moves later frames on by as many as would fill it."""
+        shift = frames = size = end = 0
+        # For AAC, the positions that FFmpeg gives leave out the bytes that it skipped.
+        content = self.path.read_bytes() if self.format == "aac" else b""
+        for packet in packets:
+            start = max(end, content.find(packet, end) if content else packet.pos or 0)
+            duration = packet.duration or 0
+            if not frames and self.format == "mp3":
+                count = headers.mp3_frames(self.path, start)
+                self._stated = count * duration * self.tick
+            if memoryview(packet)[0] != 0xFF:  # which starts every frame
+                shift -= duration
+                continue
+            if frames and start > end and not headers.is_tag(self.path, end):
+                lost = round((start - end) * frames / size) * duration
+                shift, self.damaged = shift + lost, self.damaged + lost * self.tick
+            frames, size, end = frames + 1, size + packet.size, start + packet.size
+            if packet.pts is not None:
+                packet.pts = packet.dts = packet.pts + shift
+            yield packet
+
+
+def _only_track(container: av.container.InputContainer) -> av.AudioStream:
+    if not container.streams.audio:
+        raise JaxemoError("has no sound track")
+    # Phones add a spatial copy of the sound, for which FFmpeg has no decoder.
+    tracks = [each for each in container.streams.audio if each.codec_context and each.rate]
+    if not tracks:
+        raise JaxemoError(UNREADABLE)
+    if len(tracks) > 1:
+        raise JaxemoError(f"has {len(tracks)} sound tracks: save the one that you mean alone")
+    return tracks[0]
