@@ -101,13 +101,13 @@ def test_vorbis_of_a_single_page_agrees_with_libsndfile(tmp_path, length):
 
 def test_what_is_not_audio_is_passed_over(tmp_path):
     rng = np.random.default_rng(0)
-    np.save(tmp_path / "rows.npy", rng.normal(size=(500, 40)))
+    rng.normal(size=(500, 40)).tofile(tmp_path / "rows.f64")
     (tmp_path / "noise").write_bytes(rng.bytes(50_000))
     (tmp_path / "zeros.bin").write_bytes(bytes(50_000))
     (tmp_path / "app.ts").write_text("let x = 1;\n" * 500)
     write_tone(tmp_path / "a.wav").rename(tmp_path / "a.wav.bak")
     assert audio.find_audio(tmp_path) == []
-    assert "1 .npy" in audio.passed_over(tmp_path)[0]
+    assert "1 .f64" in audio.passed_over(tmp_path)[0]
 
 
 @pytest.mark.parametrize("subtype", ["PCM_16", "PCM_24"])

@@ -11,8 +11,10 @@ from jaxemo.audio.memo import per_version
 from jaxemo.audio.suffixes import SUFFIXES
 from jaxemo.errors import JaxemoError
 
-# FFmpeg would find audio in these, but they are no recordings of their own.
-_ARCHIVES_AND_COPIES = {".7z", ".rar", ".tar", ".zip", ".bak", ".crdownload", ".part"}
+# Archives and copies may hold audio, but are no recordings of their own.
+_NEVER = {".7z", ".rar", ".tar", ".zip", ".bak", ".crdownload", ".part"}
+# These come in thousands, and FFmpeg is slow to rule them out.
+_NEVER |= {".h5", ".jpeg", ".jpg", ".mat", ".npy", ".npz", ".pdf", ".pkl", ".png", ".pt", ".xlsx"}
 _TEXT = bytes(range(32, 256)) + b"\t\n\r"
 _CLUTTER = (".", "__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found")
 
@@ -20,7 +22,7 @@ _CLUTTER = (".", "__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Informatio
 def is_audio(path: Path) -> bool:
     """Tells whether a file has the suffix of audio or, whatever its name, holds some."""
     suffix = path.suffix.lower()
-    return suffix in SUFFIXES or (suffix not in _ARCHIVES_AND_COPIES and _plays(path))
+    return suffix in SUFFIXES or (suffix not in _NEVER and _plays(path))
 
 
 @per_version
