@@ -95,7 +95,7 @@ def test_amr_is_found_and_read(tmp_path):
 def test_vorbis_of_a_single_page_agrees_with_libsndfile(tmp_path, length):
     soundfile.write(path := tmp_path / "a.ogg", glide(16_000)[:length], 16_000)
     found, expected = audio.read(path).samples, soundfile.read(path)[0]
-    assert len(found) == pytest.approx(length, abs=256)
+    assert len(found) == pytest.approx(length, abs=512)  # FFmpeg misplaces its end by a block
     np.testing.assert_allclose(found[:3700], expected[:3700], atol=1e-6)
 
 

@@ -74,9 +74,9 @@ def test_report_merges_separate_runs(jaxemo, pair):
 
 def test_files_that_are_not_taken_for_audio_are_counted(jaxemo, capsys):
     write_tone(Path("in/a.wav"))
-    Path("in/voice.AMR").write_text("#!AMR")
+    Path("in/voice.MID").write_text("#!MID")
     jaxemo("features", "in", "--option", "features=[centroid]", "--out", "out.csv")
-    assert "not taken for audio: 1 .amr" in capsys.readouterr().err
+    assert "not taken for audio: 1 .mid" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(
