@@ -39,8 +39,8 @@ USUAL = {
         *_joined("classes classlabel classname labelname category mood", "-"),
     ],
     "speaker": [*_joined(" ".join(PEOPLE), _IDS), "clientid"],
-    "start": _joined("start begin segmentstart tmin", _UNITS),
-    "end": _joined("end stop segmentend tmax", _UNITS),
+    "start": _joined("start begin segmentstart segstart timestart tstart tmin", _UNITS),
+    "end": _joined("end stop finish segmentend segend timeend tend tmax", _UNITS),
     "duration": _joined("duration dur", "- s sec secs seconds ms"),
     "channel": _joined("channel", "- id index"),
     "time": [*_joined("time", "- s seconds sec"), "seconds"],
@@ -55,6 +55,7 @@ _TOGETHER = (
     {"arousal": "act", "valence": "val", "dominance": "dom"},
     {"arousal": "aro", "valence": "val", "dominance": "dom"},
     {"start": "onset", "end": "offset"},
+    {"start": "from", "end": "to"},
 )
 _MAY_SHARE = {"file", "speaker"}  # a column may name both a piece and its group
 # A second label or speaker would give the first away. A duration is an honest feature.

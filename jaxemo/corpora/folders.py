@@ -19,6 +19,9 @@ _PACKAGING = re.compile(
     r"|(fold|split)[ _-]?\d+|wavs?|flac|mp3|audios?|clips|data(set)?|recordings"
 )
 _PERSON = re.compile(rf"({'|'.join(PEOPLE)}|s|p)[ _-]?\d+")
+_TRAIT = re.compile(
+    r"(?i)(fe)?male|(wo)?m[ae]n|high|low|normal|strong|\w*day[ _-]?\d*|\d{4}-\d\d(-\d\d)?"
+)
 
 
 class _Levels(NamedTuple):
@@ -93,18 +96,16 @@ def _levels(paths: Sequence[Sequence[str]], taken: Sequence[str]) -> _Levels:
         pairs = {(p[first], p[second]) for p in paths if max(first, second) < len(p)}
         return len(pairs) > len({pair[second > first] for pair in pairs})
 
-    # One emotion among many names is a speaker called Joy. One alone is a corpus's own folder.
-    likely = [
-        at for at in varied or range(len(names)) if shares[at] >= min(0.5, 2 / len(names[at]))
-    ]
+    # One emotion among many names is a speaker called Joy.
+    likely = [at for at, each in enumerate(names) if shares[at] >= min(0.5, 2 / len(each))]
     label: int | None
     if likely:
-        label = max(likely, key=shares.__getitem__)
+        label = max(likely, key=lambda at: (at in varied, shares[at]))
     elif rest and not any(crossed(rest[0], other) for other in rest[1:]):
         label = rest[0]
     else:
-        label = None if varied or not names else shares.index(max(shares))
-    others = [at for at in varied if at != label]
+        label = None if varied or not names else 0
+    others = [at for at in varied if at != label and not all(map(_TRAIT.fullmatch, names[at]))]
     whole = [at for at in others if all(at < len(p) for p in paths)]
     recurring = [at for at in whole if label is not None and crossed(label, at)]
     speakers = [at for at in whole if at in people] or recurring

@@ -48,7 +48,8 @@ def read_rows(path: Path, known: Known) -> tuple[Rows, str | None]:
     text = UnicodeDammit(path.read_bytes(), user_encodings=_ENCODINGS).unicode_markup
     if text is None or "\0" in text:
         raise JaxemoError(f"is not a table, or is in an unsupported format: {_FORMATS}")
-    lines = io.StringIO(text, newline=None).readlines()
+    # A table that was copied from a page may have kept its Markdown fence.
+    lines = ["\n" if each.startswith("```") else each for each in io.StringIO(text, newline=None)]
     if path.suffix.lower() == ".arff":
         return _arff_rows(lines), ","
     if path.suffix.lower() in (".jsonl", ".ndjson"):

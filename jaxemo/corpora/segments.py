@@ -10,7 +10,7 @@ import pandas as pd
 
 from jaxemo import audio
 from jaxemo.corpora.columns import Columns
-from jaxemo.corpora.corpus import printable
+from jaxemo.corpora.corpus import how_to_name, listed, printable
 from jaxemo.corpora.labels import plain
 from jaxemo.corpora.table import Table, key
 from jaxemo.errors import JaxemoError
@@ -40,6 +40,20 @@ def settle_roles(table: Table, roles: Mapping[str, str], columns: Columns) -> di
             roles["start"] = "offset"
     if "end" in roles or not ("start" in roles or "duration" in columns.given):
         roles.pop("duration", None)
+    edges = {"start" if role == "start" else "end" for role in _PARTS[:3] if role in roles}
+    if len(edges) == 1 and (other := ({"start", "end"} - edges).pop()) not in columns.given:
+        cuts = table.cells[
+            [roles[r] for r in ("file", *_PARTS[:3]) if r in roles]
+        ].drop_duplicates()
+        if cuts[roles["file"]].duplicated().any():
+            raise JaxemoError(
+                f"{table.path}: has no column {other}, so the segments of a file would overlap; it "
+                f"has {listed(table.cells)}. {how_to_name(other)} If there is none, set it to null."
+            )
+    if "channel" in roles and "channel" not in columns.given:  # it may say phone, studio or song
+        values = table.text(roles["channel"], _channel)
+        if not values.str.isdecimal().any():
+            del roles["channel"]
     return roles
 
 
@@ -103,10 +117,13 @@ def _parts(table: Table, roles: Mapping[str, str]) -> tuple[list, list, list]:
     outside = f"is not seconds between 0 and {audio.MAX_HOURS} hours"
     if "start" in table:
         table.flag((start < 0) | (start > longest), "start", outside)
+    if "start" in table and "end" in table:
+        lost = (table.text("start") == "") | (table.cells.start.str.casefold() == "nat")
+        table.flag(lost & end.notna(), "start", "is blank, but the segment has an end")
     if last in table:
         table.flag(end > longest, last, outside)
         table.flag(end <= start, last, "does not end the segment after its start")
-    channel = table.text("channel", lambda cell: _SIDES.get(plain(cell), plain(cell)))
+    channel = table.text("channel", _channel)
     numbers = {each: int(each) for each in set(channel) if each.isdecimal() and len(each) < 4}
     if "channel" in table:
         cause = (
@@ -115,6 +132,10 @@ def _parts(table: Table, roles: Mapping[str, str]) -> tuple[list, list, list]:
         table.flag(~channel.isin(["", *numbers]), "channel", cause)
     ends = end.astype(object).where(end.notna(), None)
     return start.tolist(), ends.tolist(), [numbers.get(each) for each in channel]
+
+
+def _channel(cell: str) -> str:
+    return _SIDES.get(plain(cell), plain(cell))
 
 
 def _lengths(table: Table, rows: pd.DataFrame, measured: bool) -> dict[str, float]:

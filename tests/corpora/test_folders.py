@@ -52,6 +52,11 @@ def test_splits_and_speakers_are_no_classes(load, layout, expected):
     assert voices(load(layout, "12", ["Wut", "Trauer"])) == expected
 
 
+def test_days_are_no_speakers_and_one_emotion_is_still_the_class(load):
+    corpus = load("{e}/{s}/7.wav", ["monday", "friday"], ["anger"])
+    assert (voices(corpus), corpus.possible_speakers) == ({(None, "anger")}, ())
+
+
 def test_folders_that_could_be_read_two_ways_ask_for_a_pattern(load):
     corpus = load("{s}/{e}/1.wav", ["ann", "bob"], ["Wut", "Trauer"])
     assert voices(corpus) == {(None, None)}

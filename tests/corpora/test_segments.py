@@ -62,6 +62,7 @@ def test_each_bad_segment_is_named_with_its_row(load):
         ("a.wav,11,14,", "a.wav@11-14: is past the end of its file, which lasts 12.00 s"),
         ("a.wav,13,,", "a.wav@13-: is past the end"),
         ("a.wav,3,2,", "end '2' does not end the segment after its start"),
+        ("a.wav,,2,", "start '' is blank, but the segment has an end"),
         ("a.wav,-1,2,", "start '-1' is not seconds"),
         ("a.wav,0:61,,", "start '0:61' is not a number"),
         ("a.wav,1,2,1", "has no channel 1"),
@@ -80,6 +81,9 @@ def test_times_that_cut_nothing_can_be_set_aside_and_are_no_features(load):
     corpus = load("file,start,end\na.wav,70,82\n", columns={"start": None, "end": None})
     assert (parts(corpus), corpus.feature_names) == ([("a.wav", 0, None, None)], ())
     assert load("label,start,end,channel,f\nsad,1,2,0,0.5\n").feature_names == ("f",)
+    assert parts(load("file,channel\na.wav,phone\n")) == [("a.wav", 0, None, None)]
+    with pytest.raises(JaxemoError, match=r"no column end, so .* would overlap.*'until'"):
+        load("file,start,until\na.wav,0,1\na.wav,1,2\n")
     with pytest.raises(JaxemoError, match="'start_sample' is not seconds"):
         load("file,start_sample,end_sample\na.wav,0,8000\n")
 

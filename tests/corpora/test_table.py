@@ -23,6 +23,7 @@ SAVED = {
     "header case and spaces": CLEAN.replace("file,level", " File_Name , LEVEL"),
     "empty rows": "\n" + CLEAN.replace("\n", "\n,\n  \n"),
     "title": "Study 2; pilot, final\nFile,pilot.csv\n\n" + CLEAN,
+    "markdown fence": f"```csv\n{CLEAN}```\n",
     "sep line": "sep=;\n" + CLEAN.replace(",", ";"),
     "trailing delimiter": CLEAN.replace("\n", ",\n"),
     "index of pandas": ",file,level\n0,café.wav,0.25\n1,b.wav,-1500\n",
