@@ -40,7 +40,11 @@ USUAL = {
     ],
     "speaker": [*_joined(" ".join(PEOPLE), _IDS), "clientid"],
     "start": _joined("start begin segmentstart segstart timestart tstart tmin", _UNITS),
-    "end": _joined("end stop finish segmentend segend timeend tend tmax", _UNITS),
+    "end": [
+        each
+        for each in _joined("end stop finish segmentend segend timeend tend tmax", _UNITS)
+        if each != "stops"  # a count of consonants
+    ],
     "duration": _joined("duration dur", "- s sec secs seconds ms"),
     "channel": _joined("channel", "- id index"),
     "time": [*_joined("time", "- s seconds sec"), "seconds"],

@@ -17,6 +17,7 @@ from jaxemo.errors import JaxemoError
 
 DOMAINS = ("music", "speech")
 
+_TEXT = (".csv", ".tsv", ".txt", ".jsonl", ".arff")  # in UTF-16, these could pass for sound
 _PLAIN_STEMS = ("annotations", "data", "features", "labels", "manifest", "metadata", "ratings")
 
 
@@ -53,7 +54,7 @@ def load(
         raise JaxemoError(f"{path}: no such file or folder")
     empty = Corpus(printable(str(name or _name(path))), domain, (), _scale(scale), cast=cast)
     layout = Columns.of(columns), None if pattern is None else Pattern(pattern)
-    if path.is_dir() or path.suffix.lower() in audio.SUFFIXES:
+    if path.is_dir() or (path.suffix.lower() not in _TEXT and audio.is_audio(path)):
         corpus = read_folder(path, empty, *layout)
     elif path.suffix.lower() in matrix.SUFFIXES:
         corpus = matrix.read_matrix(path, empty, *layout)

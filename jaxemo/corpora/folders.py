@@ -17,11 +17,10 @@ from jaxemo.errors import JaxemoError
 _PACKAGING = re.compile(
     r"(train(ing)?|test(ing)?|dev(el|elopment)?|val(id|idation)?|eval(uation)?)([ _-]?(set|data))?"
     r"|(fold|split)[ _-]?\d+|wavs?|flac|mp3|audios?|clips|data(set)?|recordings"
+    r"|(mon|tues|wednes|thurs|fri|satur|sun)day|day[ _-]?\d+|\d{4}-\d\d(-\d\d)?"
 )
 _PERSON = re.compile(rf"({'|'.join(PEOPLE)}|s|p)[ _-]?\d+")
-_TRAIT = re.compile(
-    r"(?i)(fe)?male|(wo)?m[ae]n|high|low|normal|strong|\w*day[ _-]?\d*|\d{4}-\d\d(-\d\d)?"
-)
+_TRAIT = re.compile(r"(?i)(fe)?male|(wo)?m[ae]n|high|low|normal|strong")
 
 
 class _Levels(NamedTuple):
@@ -36,8 +35,10 @@ def read_folder(path: Path, corpus: Corpus, columns: Columns, pattern: Pattern |
     columns.allow_only((), "a folder, which takes a pattern such as {speaker}/{label}/*")
     folder, files = (path, audio.find_audio(path)) if path.is_dir() else (path.parent, [path])
     if not files:
-        raise JaxemoError(f"{path}: holds no audio ({' '.join(sorted(audio.SUFFIXES))})")
+        raise JaxemoError(f"{path}: holds no audio")
     paths = {printable(file.relative_to(folder).as_posix()): file for file in files}
+    if twins := sorted(set(files) - set(paths.values())):
+        raise JaxemoError(f"{twins[0]}: another file has this name in another encoding: rename one")
     notes = list(map(printable, audio.passed_over(path))) if path.is_dir() else []
 
     found = pattern.require(paths) if pattern else {name: {} for name in paths}
@@ -68,7 +69,9 @@ def read_folder(path: Path, corpus: Corpus, columns: Columns, pattern: Pattern |
         corpus.with_recordings(recordings, *notes),
         scale=None,
         possible_speakers=() if "speaker" in {*places, *columns.given} else doubtful,
-        reading=reading + (f" It is not clear what {' and '.join(doubtful)} are." * bool(doubtful)),
+        reading=f"{reading} It is not clear what {' and '.join(doubtful)} are."
+        if doubtful
+        else reading,
     )
 
 

@@ -33,13 +33,15 @@ _ITEMS = _set(
 )
 _TRAITS = _set(
     "accent age agreement bits bpm channels comment confidence count dataset db dur duration "
-    "format frames gender genre hz intensity key lang language len length level license mode ms n "
-    "note notes partition phrase pitch prompt rate remark remarks score sec sentiment set sex size "
-    "subset tempo text total transcript transcription votes word words year"
+    "energy format frames gender genre hz intensity key lang language len length level license "
+    "loudness mode ms n note notes partition phrase pitch prompt quality rate rating remark "
+    "remarks score sec sentiment set sex size subset tempo text total transcript transcription "
+    "votes word words year"
 )
 _SPREADS = _set("std sd stdev var variance rater annotator")
 _TARGETS = _set("label labels class emotion emo target y")
 
+_MOST_CODES = 12  # with more columns of whole numbers, they are counts
 _JUDGED_ROWS = 2000  # more add no certainty
 _CHANCE = 0.01  # of refusing an honest table, at most about
 _SLIPS = 0.03  # a copy of the labels may miss some corrections
@@ -177,11 +179,15 @@ def _rating_copies(values: np.ndarray, rating: np.ndarray) -> Iterator[int]:
 def may_name_people(cells: pd.DataFrame) -> Iterator[str]:
     """Yields the headers of a table of text, but for those that are plainly something else."""
     stems = collections.Counter(re.sub(r"\d+", "#", header) for header in cells)
-    for header, first in zip(cells, cells.to_numpy()[:20].T, strict=True):
+    firsts = dict(zip(cells, cells.to_numpy()[:20].T, strict=True))
+    counts = {header for header, first in firsts.items() if "".join(first).isdecimal()}
+    for header, first in firsts.items():
         words = set(_words(header))
         is_item = words & _ITEMS and not words & _GROUPS
         measured = any(re.fullmatch(r"-?\d*[.,]\d*[1-9]\S*", cell) for cell in first)
-        if not (words & _TRAITS or is_item or measured or stems[re.sub(r"\d+", "#", header)] > 1):
+        in_histogram = header in counts and len(counts) > _MOST_CODES and not _is_id(header)
+        in_series = stems[re.sub(r"\d+", "#", header)] > 1
+        if not (words & _TRAITS or is_item or measured or in_histogram or in_series):
             yield header
 
 
@@ -224,7 +230,7 @@ def _like_people(header: str, cells: pd.DataFrame, total: int, features: np.ndar
         return not is_flag and np.mean(sizes.index.str.count(" ")) < 2.5
     if (numbers % 1 != 0).any() or numbers.min() < 0 or header.casefold().endswith("s"):
         return False
-    if features is None or features.shape[1] <= 3 or len(each) < len(cells) or _is_id(header):
+    if features is None or features.shape[1] <= 2 or len(each) < len(cells) or _is_id(header):
         return True
     # Among features, whole numbers are counts, unless they are dealt out or explain the rest.
     in_blocks = (each.value != each.value.shift()).sum() == len(sizes)

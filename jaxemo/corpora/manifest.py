@@ -127,12 +127,13 @@ def _check_other_use(whole: Table, features: _Features) -> None:
 def _audio_column(table: Table, roles: Mapping[str, str]) -> str | None:
     """Returns the column that leads to audio files, if one does and the usual one does not."""
     suffixes = tuple(audio.SUFFIXES)
-    found = [
-        header
-        for header, cells in zip(table.cells, table.cells.to_numpy()[:20].T, strict=True)
-        for named in [[cell for cell in cells if cell.lower().endswith(suffixes)]]
-        if any(os.path.isfile(segments.locate(cell, table.path.parent)[1]) for cell in named)  # noqa: PTH113
-    ]
+
+    def exists(cell: str) -> bool:
+        named = cell.lower().endswith(suffixes)
+        return named and os.path.isfile(segments.locate(cell, table.path.parent)[1])  # noqa: PTH113
+
+    firsts = zip(table.cells, table.cells.to_numpy()[:20].T, strict=True)
+    found = [header for header, cells in firsts if any(map(exists, cells))]
     found = [header for header in found if key(header) in USUAL["file"]] or found
     return found[0] if len(found) == 1 and found[0] not in roles.values() else None
 

@@ -49,7 +49,7 @@ def read_matrix(
         features = _features(arrays, roles.values())
         if "label" not in roles and "label" not in columns.given and (beside := _label_file(path)):
             roles["label"], arrays[beside.name] = beside.name, _sole_vector(beside)
-        if "label" in roles and len(features) != arrays[roles["label"]].size == features.shape[1]:
+        if any(len(features) != arrays[name].size == features.shape[1] for name in roles.values()):
             features = features.T  # MATLAB code often keeps a sample in each column
         count, width = features.shape
         cells = {role: _texts(arrays, name, count) for role, name in roles.items()}

@@ -22,7 +22,8 @@ def test_the_first_subfolder_is_the_class(put, tmp_path):
     assert (corpus.name, corpus.scale) == ("calls", None)
 
 
-def test_one_audio_file_is_a_corpus(put):
+def test_one_audio_file_is_a_corpus_whatever_its_name(put):
+    assert custom.load(put("voice", put("b.wav").read_bytes())).recordings[0].name == "voice"
     (recording,) = custom.load(path := put("anger/a.wav")).recordings
     assert (recording.name, recording.path, recording.label) == ("a.wav", path, None)
 

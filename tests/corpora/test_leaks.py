@@ -140,6 +140,11 @@ def test_what_cannot_be_the_speaker_raises_no_alarm(load):
     assert corpus.possible_speakers == ()
 
 
+def test_a_histogram_raises_no_alarm(load):
+    bins = {f"bin_{letter}": np.roll(ROW % 5, n) for n, letter in enumerate("abcdefghijklmnop")}
+    assert load(label=LABELS, **bins, session=PEOPLE).possible_speakers == ("session",)
+
+
 def test_a_group_of_files_is_seen_in_a_table_over_time(load):
     timed = {"file": ROW // 10, "time": ROW % 10, "arousal": AROUSAL, "valence": VALENCE}
     corpus = load(**timed, vp=ROW // 30, title=[f"t{n}" for n in ROW // 10], beat=ROW % 4)
