@@ -45,7 +45,8 @@ hydra:
         level: WARNING
   callbacks:
     sweeps:
-      _target_: jaxemo.cli.run.Sweeps
+      _target_: jaxemo.cli.sweep.Handover
+  output_subdir: null  # a job writes .hydra/ itself, together with its results
   help:
     app_name: jaxemo run
-    header: "jaxemo run [-m] [experiment=NAME] [KEY=VALUE ...]: runs a study. Alone, it runs the demo.\n"
+    header: "jaxemo run [-m] [experiment=NAME] [KEY=VALUE ...]: runs a study. Alone, it runs the demo.\n--force replaces files that were edited, or that jaxemo did not write.\n"

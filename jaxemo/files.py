@@ -4,7 +4,7 @@ import hashlib
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -56,6 +56,18 @@ def atomic(path: Path) -> Iterator[Path]:
         if draft.is_dir() and path.is_dir():  # a rename cannot replace a folder that has content
             path.rename(Path(scratch) / f"{path.name}.earlier")
         draft.replace(path)
+
+
+def copy_verified(origin: Path, digests: Mapping[str, str], destination: Path) -> None:
+    """Copies files by their relative names, or none and raises `ValueError` if one has changed."""
+    with tempfile.TemporaryDirectory(dir=destination) as scratch:
+        for name, expected in digests.items():
+            (copy := Path(scratch, name)).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy2(origin / name, copy)
+            if digest(copy) != expected:
+                raise ValueError(f"{origin / name} has changed")
+        for each in list(Path(scratch).iterdir()):
+            each.rename(destination / each.name)
 
 
 def write_text(path: Path, text: str) -> None:

@@ -3,6 +3,7 @@
 import atexit
 import gc
 import importlib
+import io
 import sys
 from collections.abc import Sequence
 
@@ -16,6 +17,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     # Imports and tracing make millions of lasting objects, which the collector need not sweep.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # for file names that are not UTF-8
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         if arguments[:1] == ["run"]:  # whose arguments are Hydra's to parse
             importlib.import_module("jaxemo.cli.run").main(arguments[1:])

@@ -30,6 +30,7 @@ def parser() -> argparse.ArgumentParser:
 def _report(add: argparse.ArgumentParser) -> None:
     add.add_argument("folders", nargs="+", type=Path, metavar="RUN_DIR", help="runs or multiruns")
     add.add_argument("--out", type=Path, required=True, metavar="DIR")
+    _force(add)
 
 
 def _features(add: argparse.ArgumentParser) -> None:
@@ -54,6 +55,12 @@ def _predict(add: argparse.ArgumentParser) -> None:
     )
     add.add_argument("--plot", type=Path, metavar="DIR", help="draw each recording's curves here")
     add.add_argument(
+        "--encoder",
+        type=Path,
+        metavar="DIR",
+        help="the weights of the model's encoder, for offline use",
+    )
+    add.add_argument(
         "--import",
         dest="modules",
         action="append",
@@ -67,6 +74,7 @@ def _adapt(add: argparse.ArgumentParser) -> None:
     add.add_argument("source", metavar="SOURCE", help="a corpus's name, a manifest or a folder")
     add.add_argument("target", metavar="TARGET", help="the same, of the recordings to label")
     add.add_argument("--out", type=_csv, required=True, metavar="FILE.csv")
+    _force(add)
     add.add_argument(
         "--classes",
         type=_names,
@@ -79,6 +87,25 @@ def _adapt(add: argparse.ArgumentParser) -> None:
         type=_shares,
         metavar="CLASS=SHARE,...",
         help="the share that you expect of some or all classes, such as neutral=0.8",
+    )
+    add.add_argument(
+        "--column",
+        dest="columns",
+        type=_column,
+        action="append",
+        default=[],
+        metavar="NAME=HEADER",
+        help="the header that holds file, label, speaker and so on, or null for none; "
+        "source.NAME or target.NAME for one side",
+    )
+    add.add_argument(
+        "--pattern",
+        dest="patterns",
+        action="append",
+        default=[],
+        metavar="PATTERN",
+        help="where a path holds them, such as {speaker}/{label}/*; "
+        "source=PATTERN or target=PATTERN for one side",
     )
     add.add_argument("--save", type=Path, metavar="DIR", help="keep the model, for `predict`")
     _options(add, "a setting of the Whisper features, such as model=DIR or layers=[2,3]")
@@ -93,6 +120,12 @@ def _download(add: argparse.ArgumentParser) -> None:
 def _audio_to_table(add: argparse.ArgumentParser) -> None:
     add.add_argument("audio", nargs="+", type=Path, metavar="AUDIO", help="files or folders")
     add.add_argument("--out", type=_csv, required=True, metavar="FILE.csv")
+    _force(add)
+
+
+def _force(add: argparse.ArgumentParser) -> None:
+    purpose = "replace files that were edited, or that jaxemo did not write"
+    add.add_argument("--force", action="store_true", help=purpose)
 
 
 def _options(add: argparse.ArgumentParser, purpose: str) -> None:
@@ -111,6 +144,13 @@ def _csv(text: str) -> Path:
     if Path(text).suffix.lower() != ".csv":
         raise argparse.ArgumentTypeError(f"{text} does not end in .csv")
     return Path(text)
+
+
+def _column(text: str) -> tuple[str, str | None]:
+    name, _, header = text.partition("=")
+    if not (name and header):
+        raise argparse.ArgumentTypeError(f"{text} is not like label=Emotion")
+    return name, None if header == "null" else header
 
 
 def _names(text: str) -> list[str]:

@@ -1,23 +1,26 @@
 """The commands that take ordinary arguments. Each imports only what it needs."""
 
 import importlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from jaxemo import layouts, outputs
 from jaxemo.errors import JaxemoError, raise_together
-from jaxemo.files import check_writable, data_folder
+from jaxemo.files import data_folder
+from jaxemo.progress import say
 
 if TYPE_CHECKING:
     from jaxemo.features.extractor import Unit
     from jaxemo.recordings.batch import Batch
 
 
-def report(folders: Sequence[Path], *, out: Path) -> None:
+def report(folders: Sequence[Path], *, out: Path, force: bool) -> None:
     """Merges runs and prints their tables. Fails afterwards if any job had failed."""
     from jaxemo import report
 
-    page = report.merge(folders, out)
+    page = report.merge(folders, out, force=force)
     report.show(page, out)
     raise_together("These jobs gave no result", [f"{k}: {v}" for k, v in page.failures.items()])
 
@@ -30,45 +33,55 @@ def features(
     per: "Unit | None",
     bandwidth: float | None,
     options: Sequence[str],
+    force: bool,
 ) -> None:
     """Writes the features of recordings."""
     from jaxemo.cli import compilation, configs
     from jaxemo.recordings.features import features
 
     compilation.keep_compiled_programs()
-    _check_out(out, audio)
     extractor = configs.build(configs.shipped("features", name, options))
     per = per or ("second" if name == "psychoacoustic" else "utterance")
-    _finish(features(audio, extractor, per=per, bandwidth=bandwidth), out)
+    with _table(out, audio, force=force) as table:
+        _write(batch := features(audio, extractor, per=per, bandwidth=bandwidth), table)
+    raise_together("These gave no result", batch.problems)
 
 
 def predict(
-    audio: Sequence[Path], *, out: Path, model: str, plot: Path | None, modules: Sequence[str]
+    audio: Sequence[Path],
+    *,
+    out: Path,
+    model: str,
+    plot: Path | None,
+    modules: Sequence[str],
+    encoder: Path | None,
+    force: bool,
 ) -> None:
     """Writes a model's predictions for recordings, and draws them if asked."""
+    from jaxemo.audio import find_audio
     from jaxemo.cli import compilation
     from jaxemo.recordings.predict import load_model, predict
 
     compilation.keep_compiled_programs()
-    _check_out(out, audio)
-    if plot:
-        check_writable(plot, folder=True)
     for module in modules:
         try:
             importlib.import_module(module)
         except ModuleNotFoundError as error:
             raise JaxemoError(f"--import {module}: {error}") from error
-    fitted = load_model(model)
-    if plot and fitted.recipe and fitted.recipe.unit != "second":
-        raise JaxemoError(f"--plot draws arousal and valence, but {model} predicts classes")
-    batch = predict(audio, fitted)
-    try:
-        _finish(batch, out)
-    finally:
-        if plot and len(batch.table):
-            from jaxemo.report.predictions import plot_each
+    with _table(out, audio, force=force) as table:
+        if plot:
+            from jaxemo.report.predictions import plot_each, plots
 
-            plot_each(batch.table, plot)
+            files = (each for at in audio for each in (find_audio(at) if at.is_dir() else [at]))
+            plots(dict.fromkeys(files), plot, force=force).check()
+        layouts.model(Path(model)).recover()
+        fitted = load_model(model, encoder=encoder)
+        if plot and fitted.recipe and fitted.recipe.unit != "second":
+            raise JaxemoError(f"--plot draws arousal and valence, but {model} predicts classes")
+        _write(batch := predict(audio, fitted), table)
+    if plot and len(batch.table):
+        plot_each(batch.table, plot, force=force)
+    raise_together("These gave no result", batch.problems)
 
 
 def adapt(
@@ -78,33 +91,35 @@ def adapt(
     out: Path,
     classes: Sequence[str] | None,
     shares: Mapping[str, float] | None,
+    columns: Sequence[tuple[str, str | None]],
+    patterns: Sequence[str],
     save: Path | None,
     options: Sequence[str],
     data_root: Path | None,
+    force: bool,
 ) -> None:
     """Writes labels for the target's recordings, and saves the model if asked."""
-    from jaxemo.cli import compilation, configs
+    from jaxemo.cli import compilation, configs, sides
     from jaxemo.recordings.adapt import FEWEST_FOR_A_MODEL, WHISPER, adapt
     from jaxemo.studies import categorical, checkpoint
 
     compilation.keep_compiled_programs()
-    _check_out(out, [Path(source), Path(target)])
     if save:
-        checkpoint.check_place(save)
+        checkpoint.check_place(save, force=force)
         if out.resolve().is_relative_to(save.resolve()):
             raise JaxemoError(f"--out lies in {save}, which must hold the model alone")
-    corpora = [configs.corpus(each, data_root or data_folder()) for each in (source, target)]
-    usual = categorical.Protocol().classes if configs.is_named(source) else ()
-    extractor = configs.build(configs.shipped("features", "whisper", options, defaults=WHISPER))
-    batch, model = adapt(*corpora, classes=classes or usual, shares=shares, extractor=extractor)
-    if save and not model:
-        unsaved = f"{save}: a model needs {FEWEST_FOR_A_MODEL} or more different recordings"
-        batch = batch._replace(problems=(*batch.problems, unsaved))
-    try:
-        _finish(batch, out)
-    finally:
-        if save and model:
-            checkpoint.save(model, save)
+    with _table(out, [Path(source), Path(target)], force=force) as table:
+        corpora = sides.load(source, target, columns, patterns, data_root or data_folder())
+        usual = categorical.Protocol().classes if configs.is_named(source) else ()
+        extractor = configs.build(configs.shipped("features", "whisper", options, defaults=WHISPER))
+        batch, model = adapt(*corpora, classes=classes or usual, shares=shares, extractor=extractor)
+        _write(batch, table)
+    problems = list(batch.problems)
+    if save and model:
+        checkpoint.save(model, save, force=force)
+    elif save:
+        problems.append(f"{save}: a model needs {FEWEST_FOR_A_MODEL} or more different recordings")
+    raise_together("These gave no result", problems)
 
 
 def download(corpus: str, *, data_root: Path | None) -> None:
@@ -114,20 +129,22 @@ def download(corpus: str, *, data_root: Path | None) -> None:
     print(download(corpus, data_root or data_folder()))
 
 
-def _check_out(out: Path, inputs: Sequence[Path]) -> None:
-    check_writable(out)
+@contextmanager
+def _table(out: Path, inputs: Sequence[Path], *, force: bool) -> Iterator[outputs.Output]:
+    """Claims a command's table. Not even ``force`` lets it replace what the command reads."""
     if out.exists() and any(each.exists() and out.samefile(each) for each in inputs):
         raise JaxemoError(f"--out would replace the input {out}: name another file")
+    with (table := outputs.single(out, force=force)).claim():
+        yield table
 
 
-def _finish(batch: "Batch", out: Path) -> None:
-    """Writes the good recordings' rows, and then fails if there were bad ones."""
-    from jaxemo.progress import say
+def _write(batch: "Batch", table: outputs.Output) -> None:
+    """Writes the good recordings' rows, if there are any."""
     from jaxemo.spreadsheet import write_csv
 
     for note in batch.notes:
         say(note)
     if len(batch.table):
-        write_csv(batch.table, out)
-        say(f"Wrote {batch.table.file.nunique()} recordings to {out}")
-    raise_together("These gave no result", batch.problems)
+        write_csv(batch.table, table.draft / (name := table.names[0]))
+        table.publish()
+        say(f"Wrote {batch.table.file.nunique()} recordings to {table.folder / name}")

@@ -1,6 +1,6 @@
 """From Hydra's configs to jaxemo's objects."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from importlib import resources
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
@@ -10,6 +10,8 @@ from hydra.errors import HydraException, InstantiationException
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
+from jaxemo.cli import settings
+from jaxemo.cli.unused import refuse_unused
 from jaxemo.errors import JaxemoError
 from jaxemo.files import data_folder
 
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
 
 Config = dict[str, Any]
 
+_BUILT = ("study", "features", "method", "model", "source", "target")
 _DIRECTIONS = {
     "forward": ("source", "target"),
     "back": ("target", "source"),
@@ -33,13 +36,17 @@ def resolve(composed: DictConfig, overridden: Collection[str]) -> Config:
         composed: What Hydra composed.
         overridden: The dotted keys that the user set. A method's grid does not search those.
     """
-    if composed.data_root is None:
-        composed.data_root = str(data_folder())
+    refuse_unused(composed, overridden)
     try:
+        if composed.data_root is None:
+            composed.data_root = str(data_folder())
         config = cast(Config, OmegaConf.to_container(composed, resolve=True, throw_on_missing=True))
     except MissingMandatoryValue as error:
         raise JaxemoError(f"This run needs {error.full_key}=...") from None
-    if (direction := config.pop("direction")) not in _DIRECTIONS:
+    except OmegaConfBaseException as error:
+        raise JaxemoError(f"{error.full_key}: {str(error).splitlines()[0]}") from None
+    _check(config := config | {"join": config.get("join")})
+    if (direction := str(config.pop("direction"))) not in _DIRECTIONS:
         raise JaxemoError(f"direction={direction} is not one of {', '.join(_DIRECTIONS)}")
     first, second = _DIRECTIONS[direction]
     if not config.get(first or ""):
@@ -52,13 +59,14 @@ def resolve(composed: DictConfig, overridden: Collection[str]) -> Config:
     return config
 
 
-def build(config: Config | None) -> Any:
-    """Calls a config's ``_target_``, or returns None if it has none."""
+def build(config: Config | None, key: str = "") -> Any:
+    """Calls a config's ``_target_``, or returns None if it has none. Errors name it as ``key``."""
     if not (config and config.get("_target_")):
         return None
+    settings.check_config(_plain(config), key)
     try:
         return hydra.utils.instantiate(_plain(config), _convert_="all")
-    except InstantiationException as error:
+    except (InstantiationException, OmegaConfBaseException) as error:
         if isinstance(error.__cause__, JaxemoError):
             raise error.__cause__ from None
         raise JaxemoError(
@@ -102,6 +110,32 @@ def targets(config: Any) -> Iterator[str]:
         yield from filter(None, [config.get("_target_")])
         for value in config.values():
             yield from targets(value)
+
+
+def _check(config: Config) -> None:
+    """Refuses the settings that no object is built from, and so none would refuse."""
+    settings.check_value(config["reuse"], bool, "reuse")
+    settings.check_value(config["names"], Mapping[str, str], "names")
+    if absent := [
+        group for group in ("study", "features", "method", "model") if not config.get(group)
+    ]:
+        raise JaxemoError(f"This run needs {absent[0]}=...")
+    for group in _BUILT:
+        settings.check_value(given := config.get(group) or {}, Mapping, group)
+        if group != "method" and "grid" in given:
+            settings.refuse_key(f"{group}.grid", ())
+        if not given.get("_target_"):
+            for name in given.keys() - {"_target_"}:
+                advice = f"It needs a {group} that has it, chosen by {group}=NAME."
+                settings.refuse_key(f"{group}.{name}", (), advice)
+        settings.check_config(_plain(given), group)
+    grid = config["method"].get("grid") or {}
+    settings.check_value(grid, Mapping[str, Sequence], "method.grid")
+    for name, values in grid.items():
+        for value in values:
+            settings.check_config(
+                {"_target_": config["method"]["_target_"], name: value}, "method.grid"
+            )
 
 
 def _plain(config: Config) -> Config:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from jaxemo import layouts
 from jaxemo.errors import JaxemoError
 from jaxemo.report import categorical, continuous, render
 from jaxemo.report.blocks import OPTIMISTIC, Cell, Detail, Page, Section, Table
@@ -25,8 +26,12 @@ _ORACLE = (
 )
 
 
-def merge(folders: Sequence[str | Path], out: str | Path) -> Page:
-    """Writes one report, with all its tables and figures, of the runs in or under the folders."""
+def merge(folders: Sequence[str | Path], out: str | Path, *, force: bool = False) -> Page:
+    """Writes one report, with all its tables and figures, of the runs in or under the folders.
+
+    It appears whole or not at all. Only ``force`` replaces files that were edited, or that jaxemo
+    did not write.
+    """
     runs, out = [], Path(out)
     failures: dict[str, str] = {}
     for folder in map(Path, folders):
@@ -35,14 +40,21 @@ def merge(folders: Sequence[str | Path], out: str | Path) -> Page:
             raise JaxemoError(f"{folder} holds no run")
         runs += found
         failures |= {str(at): why for at, why in failed.items()}
-    run_folder.claim(out)
-    if not (out / run_folder.RECORD).exists():
-        if runs:
-            write_csv(pd.concat(run.table("results") for run in runs), out / "results.csv")
-    elif [run.folder.resolve() for run in runs] != [out.resolve()]:
+    own = (out / run_folder.RECORD).exists()
+    if own and [run.folder.resolve() for run in runs] != [out.resolve()]:
         raise JaxemoError(f"{out} is the folder of one run: merge into another")
-    page = compose(runs, failures)
-    render.write(page, out)
+    with layouts.report(out, force=force).replace() as draft:
+        page = write_merged(runs, failures, draft)
+        if own:
+            (draft / "results.csv").unlink()
+    return page
+
+
+def write_merged(runs: Sequence[Run], failures: Mapping[str, str], folder: Path) -> Page:
+    """Writes the runs' results.csv and their report into a new folder."""
+    if runs:
+        write_csv(pd.concat(run.table("results") for run in runs), folder / "results.csv")
+    render.write(page := compose(runs, failures), folder)
     return page
 
 

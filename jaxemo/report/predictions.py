@@ -1,6 +1,7 @@
 """Pictures of predicted arousal and valence."""
 
 import collections
+from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 
@@ -8,21 +9,31 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from jaxemo.corpora.corpus import DIMENSIONS
+from jaxemo.corpora.corpus import DIMENSIONS, printable
+from jaxemo.outputs import RECORD, Output
 from jaxemo.progress import track
 from jaxemo.report.drawing import COLOURS, WIDTH, save, wrapped
 
 
-def plot_each(predictions: pd.DataFrame, folder: Path) -> list[Path]:
-    """Draws each file of a table from ``predict`` as ``NAME.png``, numbering equal names."""
-    paths, taken = [], collections.Counter[str]()
-    files = predictions.groupby("file", sort=False)
-    for file, rows in track(files, "Drawing", files.ngroups):
-        name = Path(str(file)).name
+def plots(files: Iterable[str | Path], folder: Path, *, force: bool = False) -> Output:
+    """Returns the output of the files' pictures: ``NAME.png`` for each, numbering equal names."""
+    names, taken = [], collections.Counter[str]()
+    for name in (Path(printable(str(each))).name for each in files):
         taken[key := name.casefold()] += 1
-        paths.append(folder / (f"{name}.png" if taken[key] == 1 else f"{name}.{taken[key]}.png"))
-        save(partial(_draw, rows, name), paths[-1:])
-    return paths
+        names.append(f"{name}.png" if taken[key] == 1 else f"{name}.{taken[key]}.png")
+    return Output(folder, names, record=f".plots{RECORD}", force=force)
+
+
+def plot_each(predictions: pd.DataFrame, folder: Path, *, force: bool = False) -> list[Path]:
+    """Draws each file of a table from ``predict``, and returns the pictures' paths."""
+    files = predictions.groupby("file", sort=False)
+    output = plots(predictions.file.unique(), folder, force=force)
+    with output.replace() as draft:
+        for name, (file, rows) in track(
+            zip(output.names, files, strict=True), "Drawing", files.ngroups
+        ):
+            save(partial(_draw, rows, Path(str(file)).name), [draft / name])
+    return [folder / name for name in output.names]
 
 
 def draw_band(axes: Axes, rows: pd.DataFrame, dimension: str, *, colour: str, label: str) -> None:

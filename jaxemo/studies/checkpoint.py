@@ -2,14 +2,16 @@
 
 import dataclasses
 import json
+import shutil
+import tempfile
 from pathlib import Path
 
 import numpy as np
 import orbax.checkpoint as ocp
 
+from jaxemo import layouts
 from jaxemo.errors import JaxemoError
 from jaxemo.features.cache import Recipe
-from jaxemo.files import atomic, check_writable
 from jaxemo.studies import parts
 from jaxemo.studies.dataset import Predictor
 
@@ -34,24 +36,28 @@ class Checkpoint:
     scored: dict[str, str]
 
 
-def save(checkpoint: Checkpoint, folder: Path) -> None:
-    """Writes a checkpoint folder, which appears whole or not at all."""
-    check_place(folder)
+def save(checkpoint: Checkpoint, folder: Path, *, force: bool = False) -> None:
+    """Writes a checkpoint whole or not at all. Only ``force`` replaces an edited one."""
+    check_place(folder, force=force)
     arrays: dict[str, np.ndarray] = {}
     description = {"format": FORMAT, "tree": parts.describe(checkpoint, arrays)}
-    with atomic(folder) as draft:
-        draft.mkdir()
+    with layouts.model(folder, force=force).replace() as draft:
         (draft / STRUCTURE).write_text(json.dumps(description))
-        with ocp.StandardCheckpointer() as checkpointer:
-            checkpointer.save(draft / "arrays", arrays)
+        with tempfile.TemporaryDirectory() as plain:  # Orbax takes only paths that are UTF-8
+            try:
+                with ocp.StandardCheckpointer() as checkpointer:
+                    checkpointer.save(Path(plain, "arrays"), arrays)
+            except ValueError as error:  # which is how Orbax reports a full disk
+                raise OSError(f"Cannot write the arrays of {folder}: {error}") from error
+            shutil.copytree(Path(plain, "arrays"), draft / "arrays")
         for marker in draft.rglob("commit_success.txt"):
             marker.write_text("")  # Orbax notes the user's path there, and checkpoints are shared
 
 
-def check_place(folder: Path) -> None:
-    """Refuses a place where saving would replace anything but an earlier checkpoint."""
-    check_writable(folder, folder=True)
-    if {each.name for each in folder.glob("*")} not in (set(), {STRUCTURE, "arrays"}):
+def check_place(folder: Path, *, force: bool = False) -> None:
+    """Refuses a place that is in other use, or where saving would lose something."""
+    layouts.model(folder, force=force).check()
+    if not (force or (folder / STRUCTURE).exists()) and any(folder.glob("[!.]*")):
         raise JaxemoError(f"{folder} exists and is not a checkpoint: name a new folder")
 
 

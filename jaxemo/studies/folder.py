@@ -2,23 +2,23 @@
 
 import dataclasses
 import json
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 import yaml
 
+from jaxemo import layouts
 from jaxemo.errors import JaxemoError
-from jaxemo.files import check_writable, write_text
+from jaxemo.files import write_text
+from jaxemo.outputs import WORK
 from jaxemo.spreadsheet import read_csv
 
 FORMAT = 1
 KEYS = ("study", "source", "target", "features", "normalise", "method", "model", "selection")
 RECORD, FAILURE = "run.json", "error.txt"
 
-_CLAIM = ".jaxemo"
-_WRITTEN = (RECORD, FAILURE, "config.yaml", "results.csv", "predictions.csv", "report.html")
-_WRITTEN_FOLDERS = ("checkpoint", "details", "tables", "figures")
 _TEXT = (*KEYS, "file", "speaker", "label", "prediction", "feature", "fold", "trial")
 
 
@@ -59,32 +59,16 @@ class Run:
             raise JaxemoError(f"{self.folder} is not a whole run: {error}") from error
 
 
-def claim(folder: Path) -> None:
-    """Takes a folder for a run or a report, unless that would replace files of the user's own."""
-    check_writable(folder, folder=True)
-    in_the_way = [name for name in _WRITTEN + _WRITTEN_FOLDERS if (folder / name).exists()]
-    if in_the_way and not (folder / _CLAIM).exists():
-        raise JaxemoError(
-            f"{folder} holds {', '.join(in_the_way)}, which jaxemo did not write and would "
-            "replace: name another folder"
-        )
-    write_text(folder / _CLAIM, "Runs and reports may replace their own files here.\n")
-
-
-def begin(folder: Path) -> None:
-    """Marks a folder as unfinished, so that an earlier run's files cannot pass for the next's."""
-    claim(folder)
-    for mark in (RECORD, FAILURE):
-        (folder / mark).unlink(missing_ok=True)
-
-
 def write_failure(folder: Path, message: str) -> None:
-    """Records why a run failed, for the merged report."""
-    write_text(folder / FAILURE, message)
+    """Records why a job failed, if it can. A slip must not hide a run or a report that is there."""
+    if not any((folder / each).exists() for each in (RECORD, "report.html")):
+        with suppress(JaxemoError, OSError), layouts.failure(folder).replace() as draft:
+            write_text(draft / FAILURE, message)
 
 
 def read(folder: Path) -> Run:
     """Opens a finished run."""
+    layouts.run(folder).recover()
     try:
         record = json.loads((folder / RECORD).read_bytes())
         if record.pop("format") > FORMAT:
@@ -98,17 +82,18 @@ def find(folder: Path) -> tuple[list[Run], dict[Path, str]]:
     """Returns the finished runs in or under a folder, and why any others are not finished."""
     if not folder.is_dir():
         raise JaxemoError(f"{folder}: no such folder")
-    started = {path.parent for mark in (RECORD, FAILURE, ".hydra") for path in folder.rglob(mark)}
+    marked = {at.parent for mark in (RECORD, FAILURE, ".hydra", WORK) for at in folder.rglob(mark)}
+    # Neither a draft nor the folder of a multirun that is under way is a job.
+    started = {at for at in marked if "/.jaxemo" not in f"/{at.relative_to(folder).as_posix()}"}
+    started -= {up for at in started for up in at.parents if not (up / RECORD).exists()}
     runs, failures = [], {}
     # A multirun numbers its folders, and the shorter number is the earlier job.
     for each in sorted(started, key=lambda path: (path.parent, len(path.name), path.name)):
-        if (each / FAILURE).exists():
-            failures[each] = (each / FAILURE).read_text("utf-8")
-        elif (each / RECORD).exists():
-            try:
-                runs.append(read(each))
-            except JaxemoError as error:
-                failures[each] = str(error)
-        else:
-            failures[each] = "It has not finished."
+        try:
+            runs.append(read(each))
+        except JaxemoError as error:
+            why = str(error) if (each / RECORD).exists() else "It has not finished."
+            failures[each] = (
+                (each / FAILURE).read_text("utf-8") if (each / FAILURE).exists() else why
+            )
     return runs, failures

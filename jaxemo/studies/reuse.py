@@ -2,8 +2,8 @@
 
 import dataclasses
 import json
-import shutil
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +11,18 @@ import jax
 import joblib
 
 import jaxemo
-from jaxemo.files import atomic, cache_folder, digest
-from jaxemo.studies import folder as run_folder
+from jaxemo.files import cache_folder, copy_verified, digest, write_text
 from jaxemo.studies.job import Prepared
 from jaxemo.studies.saving import versions
 
-_PARTS = ("config.yaml", "results.csv", "predictions.csv", "details/*", "checkpoint/**/*")
+_PARTS = (
+    "run.json",
+    "config.yaml",
+    "results.csv",
+    "predictions.csv",
+    "details/*",
+    "checkpoint/**/*",
+)
 # Read on import, since a sweep goes on with the old code when its files are edited.
 _CODE = [digest(path) for path in sorted(Path(jaxemo.__file__).parent.rglob("*.py"))]
 
@@ -45,31 +51,21 @@ def fingerprint(config: Mapping[str, Any], prepared: Prepared) -> str:
     return joblib.hash((json.dumps(config), data, _CODE, versions(), precision), "sha1")
 
 
-def remember(key: str, folder: Path) -> None:
-    """Notes where a finished run lies and what its files hold."""
-    paths = [path for part in _PARTS for path in folder.glob(part) if path.is_file()]
-    files = {path.relative_to(folder).as_posix(): digest(path) for path in paths}
-    files[run_folder.RECORD] = digest(folder / run_folder.RECORD)  # last, as when it is written
-    with atomic(_entry(key)) as draft:
-        draft.write_text(json.dumps({"folder": str(folder.resolve()), "files": files}))
+def remember(key: str, draft: Path, folder: Path) -> None:
+    """Notes what a finished run's files hold and where they will lie, if the cache takes it."""
+    paths = [path for part in _PARTS for path in draft.glob(part) if path.is_file()]
+    files = {path.relative_to(draft).as_posix(): digest(path) for path in paths}
+    with suppress(OSError):
+        write_text(_entry(key), json.dumps({"folder": str(folder.resolve()), "files": files}))
 
 
-def restore(key: str, folder: Path) -> Path | None:
+def restore(key: str, draft: Path) -> Path | None:
     """Copies the run with this fingerprint, if it is still as it was. Returns where it lay."""
-    try:
+    with suppress(OSError, ValueError, KeyError):
         entry = json.loads(_entry(key).read_text())
-        earlier, files = Path(entry["folder"]), entry["files"]
-        if any(digest(earlier / name) != content for name, content in files.items()):
-            return None
-    except (OSError, ValueError, KeyError):
-        return None
-    (folder / run_folder.FAILURE).unlink(missing_ok=True)
-    if earlier != folder.resolve():
-        run_folder.begin(folder)
-        for name in files:
-            with atomic(folder / name) as draft:
-                shutil.copyfile(earlier / name, draft)
-    return earlier
+        copy_verified(earlier := Path(entry["folder"]), entry["files"], draft)
+        return earlier
+    return None
 
 
 def _entry(key: str) -> Path:

@@ -16,7 +16,7 @@ from jaxemo.files import write_text
 from jaxemo.spreadsheet import write_csv
 from jaxemo.studies import checkpoint
 from jaxemo.studies.dataset import Outcome
-from jaxemo.studies.folder import FORMAT, KEYS, RECORD, begin
+from jaxemo.studies.folder import FORMAT, KEYS, RECORD
 from jaxemo.studies.job import Prepared
 
 _PACKAGES = "jaxemo jax jaxlib flax optax numpy scipy soundfile soxr av"
@@ -38,11 +38,10 @@ def write(
     config: Mapping[str, Any],
     loaded: Mapping[str, Corpus],
 ) -> None:
-    """Writes a run. Its record comes last, so a folder that has one is whole."""
+    """Writes a run into a new folder, such as the draft of `jaxemo.layouts.run`."""
     corpora = [dataset.corpus for dataset in prepared.datasets]
     notes = [note for corpus in corpora for note in corpus.notes] + list(outcome.notes)
     results = outcome.scores.assign(**keys)[[*KEYS, "fold", "trial", "metric", "value"]]
-    begin(folder)
     write_csv(results, folder / "results.csv")
     write_csv(outcome.predictions, folder / "predictions.csv")
     for name, table in outcome.details.items():

@@ -94,6 +94,48 @@ def test_the_output_cannot_replace_a_manifest(adapt):
         adapt(target="./out.csv")
 
 
+def test_a_manifest_of_labels_and_an_edited_model_are_replaced_only_by_force(adapt):
+    Path("out.csv").write_text("file,label\n")
+    with pytest.raises(SystemExit, match="did not write"):
+        adapt("--save", "model")
+    adapt("--save", "model", "--force")
+    Path("model/README").write_text("mine")
+    adapt("--save", "model")
+    with Path("model/structure.json").open("a") as file:
+        file.write("\n")
+    with pytest.raises(SystemExit, match="was edited"):
+        adapt("--save", "model")
+    assert Path("model/README").exists()
+
+
+def test_columns_apply_to_each_side_that_has_them(adapt, jaxemo):
+    adapt()
+    expected = pd.read_csv("out.csv").label.tolist()
+    files = sorted(Path("known").glob("*/*.wav"))
+    pd.DataFrame({"Take": files, "Mood": [f.parent.name for f in files]}).to_csv(
+        "k.csv", index=False
+    )
+    pd.DataFrame({"file": sorted(Path("new").iterdir())}).to_csv("n.csv", index=False)
+    flags = "--out", "out.csv", "--column", "file=Take", "--column", "label=Mood"
+    for target in ("new", "n.csv"):
+        jaxemo("adapt", "k.csv", target, *flags)
+        assert pd.read_csv("out.csv").label.tolist() == expected
+    with pytest.raises(SystemExit, match=r"neither(?s:.*)--column speaker=Who"):
+        jaxemo("adapt", "k.csv", "n.csv", *flags, "--column", "speaker=Who")
+    with pytest.raises(SystemExit, match="Take"):
+        jaxemo("adapt", "k.csv", "n.csv", *flags, "--column", "target.file=Take")
+
+
+def test_a_pattern_of_the_source_drops_no_file_of_the_target(adapt):
+    for path in list(Path("known").glob("*/*.wav")):
+        path.rename(f"known/p{path.stem}_{path.parent.name}_x.wav")
+    Path("new/Sad 0, é.wav").rename("new/Sad_0_x.wav")
+    adapt("--pattern", "{speaker}_{label}_*")
+    assert pd.read_csv("out.csv").label.tolist() == ["sadness"] * 6 + ["anger"] * 6
+    with pytest.raises(SystemExit, match="neither"):
+        adapt("--pattern", "{speaker}+{label}")
+
+
 def test_source_files_that_are_also_in_the_target_still_teach(adapt):
     adapt(target="known")
     assert pd.read_csv("out.csv").label.tolist() == ["sadness"] * 6 + ["anger"] * 6

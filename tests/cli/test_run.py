@@ -52,7 +52,7 @@ def test_an_edited_run_is_not_reused(jaxemo, pair, studies):
     jaxemo("run", "-m", *pair, "method=none", "hydra.sweep.dir=out")
     whole = (path := Path("out/0/results.csv")).read_text()
     path.write_text(whole[:200])
-    jaxemo("run", "-m", *pair, "method=none", "hydra.sweep.dir=out")
+    jaxemo("run", "-m", *pair, "method=none", "hydra.sweep.dir=out", "--force")
     assert (len(studies), path.read_text()) == (2, whole)
 
 
@@ -107,10 +107,9 @@ def test_bad_input_gets_a_short_message(jaxemo, capsys, overrides, message):
 
 @pytest.mark.parametrize("preset", sorted(path.stem for path in CONF.glob("experiment/*.yaml")))
 def test_every_job_of_every_preset_composes(jaxemo, monkeypatch, preset):
-    from jaxemo.cli import commands, configs, job
+    from jaxemo.cli import configs, job
 
     built = []
-    monkeypatch.setattr(commands, "report", lambda *_, **__: None)
     monkeypatch.setattr(job, "run", lambda c, *_, **__: built.append(configs.build(c["method"])))
     one_pair = (
         ["direction=forward,back", "source=emodb", "target=crema_d"] if preset != "demo" else []

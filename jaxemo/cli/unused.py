@@ -1,0 +1,54 @@
+"""Finding the keys of a composed config that nothing would read."""
+
+import re
+from collections.abc import Collection, Iterator
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+import yaml
+from hydra.core.hydra_config import HydraConfig
+from omegaconf import DictConfig, OmegaConf
+
+from jaxemo.cli.settings import refuse_key
+from jaxemo.errors import JaxemoError
+
+_CONF = Path(str(resources.files("jaxemo.conf") / "config.yaml"))
+# The path in ${a.b}, ${..a} or ${oc.select:a.b,default}, up to any interpolation inside it.
+_REFERENCE = re.compile(r"\$\{\s*(?:[\w.]+:\s*['\"]?)?\.*([\w.-]+)")
+
+
+def refuse_unused(composed: DictConfig, overridden: Collection[str]) -> None:
+    """Refuses a key that config.yaml lacks, unless it is a helper that an interpolation reads."""
+    base = yaml.safe_load(_CONF.read_bytes())
+    groups = [name for each in base.pop("defaults") if isinstance(each, dict) for name in each]
+    known, config = [*base, *groups], OmegaConf.to_container(composed)
+    assert isinstance(config, dict)
+    for name in base.keys() - config.keys() - {"hydra"}:
+        raise JaxemoError(f"This run needs {name}=...")
+    for name in config["names"] if isinstance(config.get("names"), dict) else ():
+        if name not in base["names"]:
+            refuse_key(f"names.{name}", base["names"])
+    for key in (str(each) for each in config if each not in known):
+        typed = [each for each in overridden if each.partition(".")[0] == key]
+        for each in typed or [key]:
+            if not any(_reads(text, each) for text in _texts(config, files=not typed)):
+                refuse_key(each, known)
+
+
+def _reads(text: str, key: str) -> bool:
+    paths = (f"{each.rstrip('.')}." for each in _REFERENCE.findall(text))
+    return any(each.startswith(f"{key}.") or f"{key}.".startswith(each) for each in paths)
+
+
+def _texts(config: Any, *, files: bool) -> Iterator[str]:
+    """Yields the places where an interpolation may stand."""
+    yield str(config)
+    if HydraConfig.initialized():
+        yield str(OmegaConf.to_container(state := HydraConfig.get()))
+        if files:  # where an override may have replaced the only use of a YAML's helper
+            own = [
+                Path(each.path) for each in state.runtime.config_sources if each.schema == "file"
+            ]
+            for folder in (_CONF.parent, *own):
+                yield from (each.read_text("utf-8", "replace") for each in folder.rglob("*.yaml"))

@@ -1,0 +1,144 @@
+"""An output is whole whenever it is stopped, and never costs a file that is not jaxemo's."""
+
+import errno
+import fcntl
+import itertools
+import json
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+from jaxemo import outputs
+from jaxemo.errors import JaxemoError
+from jaxemo.files import write_text
+from jaxemo.outputs import Output
+
+OLD = {"a.csv": "old a", "done": "old", "parts/1.csv": "old 1", "parts/2.csv": "old 2"}
+NEW = {"a.csv": "new a", "done": "new", "parts/1.csv": "new 1", "parts/3.csv": "new 3"}
+OWN = {"notes.txt": "mine", "parts/mine.csv": "mine too", "parts/.DS_Store": "Finder's"}
+
+
+def output(folder, **options):
+    return Output(folder, ["a.csv", "done"], ["parts/*.csv"], **options)
+
+
+def fill(folder, files):
+    for name, text in files.items():
+        write_text(folder / name, text)
+
+
+def write(folder, files, **options):
+    with output(folder, **options).replace() as draft:
+        fill(draft, files)
+
+
+def content(folder):
+    names = [name for name in outputs.files_under(folder) if not name.startswith(".jaxemo")]
+    return {name: (folder / name).read_text() for name in names}
+
+
+@pytest.fixture
+def folder(tmp_path):
+    write(tmp_path / "out", OLD)
+    fill(tmp_path / "out", OWN)
+    return tmp_path / "out"
+
+
+def test_a_moved_output_is_replaced_without_stale_files_and_beside_the_users_own(folder):
+    (folder / "a.csv").chmod(0o600)
+    write(moved := folder.rename(folder.with_name("moved")), NEW)
+    assert content(moved) == NEW | OWN
+    assert [each.name for each in moved.glob(".*")] == [".jaxemo"]
+    assert (moved / "a.csv").stat().st_mode & 0o777 == 0o600
+
+
+def test_a_stop_at_any_rename_never_mixes_old_and_new_and_is_undone(folder, tmp_path, monkeypatch):
+    replace = Path.replace
+    for stop in itertools.count():
+        calls, killed = itertools.count(), tmp_path / f"killed{stop}"
+
+        def failing(origin, destination, stop=stop, calls=calls, killed=killed):
+            if next(calls) == stop:
+                shutil.copytree(folder, killed)  # what a kill at this moment would leave
+                raise OSError(errno.ENOSPC, "No space left on device")
+            return replace(origin, destination)
+
+        with monkeypatch.context() as patch:
+            patch.setattr(Path, "replace", failing)
+            try:
+                write(folder, NEW)
+                break
+            except OSError:
+                assert content(folder) == OLD | OWN
+        left = content(killed)
+        assert left.items() <= (OLD | OWN).items() or left.items() <= (NEW | OWN).items()
+        assert "done" not in left or left == OLD | OWN
+        output(killed).check()
+        assert content(killed) == OLD | OWN
+    assert stop > 10 and content(folder) == NEW | OWN
+
+
+@pytest.mark.parametrize("name", ["a.csv", "parts/2.csv"])
+def test_an_edited_file_is_refused_before_the_work_unless_forced(folder, name):
+    fill(folder, {name: "edited"})
+    with pytest.raises(JaxemoError, match=f"{name}, which was edited"), output(folder).claim():
+        pytest.fail("the work began")
+    assert content(folder) == OLD | OWN | {name: "edited"}
+    write(folder, NEW, force=True)
+    assert content(folder) == NEW | OWN
+
+
+@pytest.mark.parametrize("name", ["a.csv", "parts/1.csv"])
+def test_a_file_that_jaxemo_did_not_write_is_refused_and_nothing_is_left(tmp_path, name):
+    fill(tmp_path, {name: "mine"})
+    with pytest.raises(JaxemoError, match="did not write"), output(tmp_path).claim():
+        pytest.fail("the work began")
+    assert outputs.files_under(tmp_path) == [name]
+
+
+def test_an_edit_during_the_work_costs_neither_the_edit_nor_the_work(folder):
+    with pytest.raises(JaxemoError, match="new files are in"), output(folder).replace() as draft:
+        fill(draft, NEW)
+        fill(folder, {"a.csv": "edited"})
+    assert (folder / "a.csv").read_text() == "edited"
+    assert content(next(folder.glob("unplaced-*"))) == NEW
+
+
+@pytest.mark.parametrize("code", [None, errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP])
+def test_a_second_writer_is_refused_with_or_without_locks(folder, monkeypatch, code):
+    def unsupported(*_):
+        raise OSError(code, os.strerror(code))
+
+    if code:
+        monkeypatch.setattr(fcntl, "flock", unsupported)
+    with output(folder).replace() as draft:
+        fill(draft, NEW)
+        for _ in range(2):
+            with pytest.raises(JaxemoError, match="Another jaxemo command"):
+                write(folder, OLD, force=True)
+    assert content(folder) == NEW | OWN
+    write(folder, OLD)
+    assert content(folder) == OLD | OWN
+
+
+def test_a_failure_leaves_no_new_folder(tmp_path):
+    with pytest.raises(KeyboardInterrupt), output(tmp_path / "a/b").replace():
+        raise KeyboardInterrupt
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_journal_in_a_shared_folder_moves_nothing_outside_it(folder, tmp_path):
+    (tmp_path / "thesis.tex").write_text("mine")
+    write_text(output(folder).work / "journal", json.dumps([[], ["../thesis.tex"]]))
+    output(folder).recover()
+    assert (tmp_path / "thesis.tex").exists()
+
+
+def test_single_files_of_one_folder_are_independent_and_a_link_stays_a_link(tmp_path):
+    (tmp_path / "real.csv").touch()
+    (link := tmp_path / "link.csv").symlink_to("real.csv")
+    with outputs.single(link).replace() as one, outputs.single(tmp_path / "b.csv").replace() as two:
+        fill(one, {"real.csv": "a"}), fill(two, {"b.csv": "b"})
+    assert link.is_symlink() and link.read_text() + (tmp_path / "b.csv").read_text() == "ab"
