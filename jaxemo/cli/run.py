@@ -1,6 +1,7 @@
 """``jaxemo run``: Hydra's side of a run or a multirun."""
 
 import os
+import re
 import sys
 from pathlib import Path
 
@@ -15,6 +16,8 @@ from jaxemo.files import check_writable
 
 # Hydra's grammar has no null for a group.
 _WITHOUT = {f"{group}=null": f"~{group}" for group in ("join", "target", "launcher", "experiment")}
+# Nor does it take the braces of a path pattern without quotes.
+_BARE_PATTERN = re.compile(r"^([+\w.]+\.pattern=)([^'\"$,]*\{[^'\"$,]*)$")
 _BAD_CONFIG = HydraException, OmegaConfBaseException, yaml.YAMLError, ValueError
 
 
@@ -22,6 +25,7 @@ def main(arguments: list[str]) -> None:
     """Runs the jobs that Hydra's arguments describe."""
     task = Task(force="--force" in arguments)
     arguments = [_WITHOUT.get(each, each) for each in arguments if each != "--force"]
+    arguments = [_BARE_PATTERN.sub(r"\1'\2'", each) for each in arguments]
     if {"source", "target"} <= keys(arguments) and "pair" not in keys(arguments):
         arguments = _with_override(arguments, "pair=given")  # in place of a preset's own pairs
     for key, _, value in (each.partition("=") for each in arguments):

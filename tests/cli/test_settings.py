@@ -82,6 +82,13 @@ def test_helpers_of_interpolations_and_no_join_are_understood(jaxemo, pair, monk
     assert "Did you mean seed?" in capsys.readouterr().err
 
 
+def test_a_path_pattern_needs_no_quotes(jaxemo, pair, monkeypatch):
+    seen, pattern = [], "{speaker}/{label}/*"
+    monkeypatch.setattr(job, "run", lambda config, *_, **__: seen.append(config))
+    jaxemo("run", "-m", *pair, f"source.pattern={pattern}", f"target.pattern='{pattern}'")
+    assert seen[0]["source"]["pattern"] == seen[0]["target"]["pattern"] == pattern
+
+
 def test_a_cache_that_cannot_be_written_stops_no_run(jaxemo, pair, monkeypatch):
     monkeypatch.setenv("JAXEMO_CACHE", "studio.csv/cache")
     jaxemo("run", "-m", *pair, "method=none", "hydra.sweep.dir=out")
