@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint lowest bench
 
 demo: .venv/has-core
 	$(BIN)/jaxemo run experiment=demo
@@ -14,6 +14,19 @@ lint: .venv/has-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# A short test with every direct dependency at the lowest version that pyproject.toml allows and
+# that has a wheel for this Python. Hydra's parser has only a source release.
+LOWEST := .venv/lowest
+AT_LOWEST := tests/test_audio*.py tests/features/test_cache.py tests/features/whisper/test_weights.py \
+	tests/corpora/test_table.py tests/corpora/test_matrix.py tests/corpora/test_download.py \
+	tests/formats tests/recordings/test_adapt_segments.py
+lowest: .venv/has-lint
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(LOWEST)
+	$(BIN)/uv pip install --quiet --python $(LOWEST) --resolution lowest-direct \
+		--only-binary :all: --no-binary antlr4-python3-runtime --requirements pyproject.toml
+	$(BIN)/uv pip install --quiet --python $(LOWEST) --editable . pytest
+	JAXEMO_DATA= $(LOWEST)/bin/pytest -q $(AT_LOWEST)
 
 bench: .venv/has-bench
 	$(BIN)/python -m experiments.benchmarks $(ONLY)

@@ -2,6 +2,7 @@
 
 import bisect
 import collections
+import functools
 import math
 import threading
 from collections.abc import Generator, Iterable, Mapping
@@ -117,7 +118,8 @@ class Reader:
         for channel, kept in self._tracks.items():
             del kept[: 4 * (int(start) - self._first)]
             if channel is None:
-                mean = block @ np.full(self._channels, 1 / self._channels, np.float32)
+                # Unlike a matrix product, this rounds a sample alike wherever it lies in its block.
+                mean = functools.reduce(np.add, block.T) / np.float32(self._channels)
                 self._peaks.append((self._length, peak, finite_peak(mean)))
                 kept += mean.data
             elif 0 <= channel < self._channels:

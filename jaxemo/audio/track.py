@@ -17,8 +17,6 @@ _OPTIONS = {
     "protocol_whitelist": "none",
     "sample_rate": "8000",  # of the headerless formats
 }
-# Without these, the search for other formats inside the samples takes longer than reading them.
-_WAVE_OPTIONS = {"max_probe_packets": "0", "probesize": "4096", "max_size": "262144"}
 # FFmpeg's length is the header's in these formats. In others it is measured, or only guessed.
 _EXACT_LENGTH = {"aiff", "au", "caf", "flac", "nistsphere"}
 _STATE_A_LENGTH = _EXACT_LENGTH | {"ape", "avi", "flv", "matroska", "mov", "tak", "tta", "wv"}
@@ -50,9 +48,8 @@ def opened(path: Path) -> Iterator["Track"]:
             raise JaxemoError("is not a file" if path.exists() else "no such file")
         if not path.stat().st_size:
             raise JaxemoError("is empty")
-        options = _OPTIONS
-        if (size := headers.size(path)) and size.is_wave:
-            options = options | _WAVE_OPTIONS | {"ignore_length": str(int(not size.declared))}
+        size = headers.size(path)
+        options = _OPTIONS | _wave_options(size) if size and size.is_wave else _OPTIONS
         with (
             _File(path) as file,
             av.open(file, "r", container_options=options, metadata_errors="ignore") as container,
@@ -64,6 +61,16 @@ def opened(path: Path) -> Iterator["Track"]:
         raise JaxemoError(f"{path}: {UNREADABLE} ({error.strerror})") from None
     except OSError as error:
         raise JaxemoError(f"{path}: cannot be read ({error.strerror})") from None
+
+
+def _wave_options(size: headers.Size) -> dict[str, str]:
+    return {
+        "ignore_length": "0" if size.declared else "1",
+        # FFmpeg searches the first packets for other formats, which is slower than reading them.
+        "max_probe_packets": "0",
+        "probesize": "4096",
+        "max_size": str(min(max(2**12, size.present // 2**7), 2**18)),
+    }
 
 
 class Track:

@@ -165,10 +165,10 @@ def _cached(key: str, compute: Callable[[], _Entry]) -> _Entry:
     if entry := _read_entry(path):
         return entry
     with ExitStack() as stack:
-        with suppress(OSError, NotImplementedError):
+        with suppress(OSError):
             path.parent.mkdir(parents=True, exist_ok=True)
-            # So that parallel jobs extract each segment once.
-            stack.enter_context(filelock.FileLock(path.parent / "lock"))
+            # So that parallel jobs extract each segment once. A soft lock could outlive its job.
+            stack.enter_context(filelock.FileLock(path.parent / "lock", fallback_to_soft=False))
         if not (entry := _read_entry(path)):
             entry = compute()
             with suppress(OSError), atomic(path) as draft:

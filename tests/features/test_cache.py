@@ -138,14 +138,15 @@ def test_a_bad_segment_is_named_and_costs_no_other(talk):
         assert cause in str(error) and cause in str(early.value)
 
 
-def test_a_cache_that_cannot_be_written_or_locked_costs_only_time(tmp_path, monkeypatch):
+@pytest.mark.parametrize("code", [errno.ENOLCK, errno.ENOSYS])
+def test_a_cache_that_cannot_be_written_or_locked_costs_only_time(tmp_path, monkeypatch, code):
     path = write_tone(tmp_path / "a.wav")
     expected = extract(path, RECIPE)
     monkeypatch.setenv("JAXEMO_CACHE", str(path / "cache"))
     np.testing.assert_array_equal(extract(path, RECIPE), expected)
 
     def no_locks(*_):
-        raise OSError(errno.ENOLCK, "No locks available")
+        raise OSError(code, "No locks available")
 
     monkeypatch.setenv("JAXEMO_CACHE", str(tmp_path / "unlocked"))
     monkeypatch.setattr("fcntl.flock", no_locks)
