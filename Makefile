@@ -18,9 +18,8 @@ lint: .venv/has-lint
 # A short test with every direct dependency at the lowest version that pyproject.toml allows and
 # that has a wheel for this Python. Hydra's parser has only a source release.
 LOWEST := .venv/lowest
-AT_LOWEST := tests/test_audio*.py tests/features/test_cache.py tests/features/whisper/test_weights.py \
-	tests/corpora/test_table.py tests/corpora/test_matrix.py tests/corpora/test_download.py \
-	tests/formats tests/recordings/test_adapt_segments.py
+AT_LOWEST := tests/test_audio*.py tests/features/test_cache.py tests/corpora tests/formats \
+	tests/recordings/test_offline.py tests/cli/test_commands.py
 lowest: .venv/has-lint
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(LOWEST)
 	$(BIN)/uv pip install --quiet --python $(LOWEST) --resolution lowest-direct \

@@ -36,7 +36,7 @@ def encode(path, samples, *, rate=RATE, tracks=1, pictures=0, vbr=False, **optio
             film = file.add_stream(codec, 10, width=32, height=32)
             film.pix_fmt = "yuvj420p" if pictures == 1 else "yuv420p"
             if pictures == 1:
-                film.disposition = av.stream.Disposition.attached_pic
+                film.disposition = av.stream.Disposition.attached_pic.value
             for _ in range(pictures):
                 file.mux(film.encode(av.VideoFrame.from_ndarray(np.zeros((32, 32, 3), "uint8"))))
             file.mux(film.encode())

@@ -46,9 +46,12 @@ def blocks(track: Track, gaps: list[tuple[float, float]]) -> Iterator[np.ndarray
 
 def _frames(track: Track) -> Iterator[av.AudioFrame]:
     decoder = track.stream.codec_context
-    if decoder.name == "flac":  # or a damaged frame comes out as loud noise
+    if track.codec == "flac":  # or a damaged frame comes out as loud noise
         decoder.options = {"err_detect": "crccheck+explode"}
+    step = (decoder.bit_rate or 0) // 8 // track.rate if track.is_pcm else 0
     for packet in track.packets():
+        if step and (odd := packet.size % step):  # a byte of padding would cost the whole packet
+            packet = av.Packet(bytes(packet)[:-odd] or bytes(step))
         try:
             yield from decoder.decode(packet)
         except av.FFmpegError:

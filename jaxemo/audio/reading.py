@@ -44,8 +44,9 @@ class Reader:
     """
 
     def __init__(self, segments: Iterable[Segment]) -> None:
-        self._wanted = collections.deque(sorted(set(segments), key=lambda each: each.start))
-        self._blocks = self._decode(self._wanted[0].path)
+        ordered = sorted(segments, key=lambda each: each.start)
+        self._wanted = collections.OrderedDict.fromkeys(ordered)  # quick to find its first
+        self._blocks = self._decode(ordered[0].path)
         self._lock = threading.Lock()
         # These grow in place, so a long file is held once, and never with channels nobody wants.
         self._tracks = {each.channel: bytearray() for each in self._wanted}
@@ -114,7 +115,7 @@ class Reader:
 
     def _keep(self, block: np.ndarray, peak: float) -> None:
         """Drops what is no longer wanted, and adds (time, channels) to the tracks."""
-        start = np.clip(self._wanted[0].start * self._rate, self._first, self._length)
+        start = np.clip(next(iter(self._wanted)).start * self._rate, self._first, self._length)
         for channel, kept in self._tracks.items():
             del kept[: 4 * (int(start) - self._first)]
             if channel is None:
@@ -133,8 +134,7 @@ class Reader:
             raise JaxemoError(f"{segment}: has channels that cancel each other: use one alone")
 
     def _forget(self, segment: Segment) -> None:
-        if segment in self._wanted:
-            self._wanted.remove(segment)
+        self._wanted.pop(segment, None)
         if not self._wanted:
             self._blocks.close()
             self._tracks.clear()
@@ -207,7 +207,7 @@ def duration(path: Path) -> float:
 def _measure(path: Path) -> tuple[int, int, int]:
     """Returns the rate, the channels and the samples, from the packets."""
     with track.opened(path) as file:
-        if file.stream.codec_context.name.startswith("pcm_f"):
+        if file.codec.startswith("pcm_f"):
             collections.deque(map(finite_peak, decoding.blocks(file, [])), maxlen=0)
         else:
             collections.deque(file.packets(), maxlen=0)

@@ -1,6 +1,7 @@
 """The sound track of a file, as FFmpeg finds it by its content: its packets and their times."""
 
 import io
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,8 +19,8 @@ _OPTIONS = {
     "sample_rate": "8000",  # of the headerless formats
 }
 # FFmpeg's length is the header's in these formats. In others it is measured, or only guessed.
-_EXACT_LENGTH = {"aiff", "au", "caf", "flac", "nistsphere"}
-_STATE_A_LENGTH = _EXACT_LENGTH | {"ape", "avi", "flv", "matroska", "mov", "tak", "tta", "wv"}
+_STATE_A_LENGTH = {"aiff", "ape", "au", "avi", "caf", "flac", "flv", "matroska", "mov"}
+_STATE_A_LENGTH |= {"nistsphere", "tak", "tta", "wv"}
 # These have no timestamps: FFmpeg counts the frames that it finds, and so closes up any hole.
 _COUNTED = {"mp3", "aac"}
 _OPUS_RATES = (8_000, 12_000, 16_000, 24_000, 48_000)
@@ -79,6 +80,8 @@ class Track:
     Attributes:
         rate: Samples per second. Opus, which FFmpeg always decodes at 48 kHz, has its source's.
         channels: How many there are.
+        format: FFmpeg's name for the container.
+        codec: The same for the decoder.
         tick: The unit of its timestamps, in seconds.
         origin: The timestamp of the file's start, in seconds.
         seconds: How long the packets so far last, with any gaps between them.
@@ -91,6 +94,8 @@ class Track:
         self.path, self.container, self.stream = path, container, _only_track(container)
         self.format = container.format.name.partition(",")[0]
         self.rate, self.channels = self.stream.rate, self.stream.channels
+        self.codec = self.stream.codec_context.name
+        self.is_pcm = bool(re.fullmatch(r"pcm_([suf]\d+[lb]e|[su]8|alaw|mulaw)", self.codec))
         self.tick = float(self.stream.time_base or 0)
         opus = self.stream.codec_context.extradata or b""
         if opus.startswith(b"OpusHead") and (source := int.from_bytes(opus[12:16], "little")):
@@ -110,10 +115,9 @@ class Track:
             speed = per_second if size.is_wave else max(per_second, self.container.bit_rate / 8)
             check_length(size.declared / speed, self.rate)
             check_whole(size.present / speed, size.declared / speed, exact=size.is_wave)
-        codec = self.stream.codec_context.name
-        if self.format == "caf" and codec.startswith("pcm"):
+        if self.format == "caf" and self.is_pcm:
             seconds = self.stream.frames / self.rate
-        is_stated = self.format in _STATE_A_LENGTH and (self.format, codec) != ("aiff", "gsm")
+        is_stated = self.format in _STATE_A_LENGTH and (self.format, self.codec) != ("aiff", "gsm")
         return seconds if is_stated and not headers.is_placeholder(seconds * per_second) else 0
 
     def packets(self) -> Iterator[av.Packet]:
@@ -132,7 +136,8 @@ class Track:
                 check_length(self.seconds, self.rate)
             yield packet
         found = max(self.seconds + self.origin, self._others_end)
-        check_whole(found, self._stated, exact=self.format in _EXACT_LENGTH)
+        is_exact = self.format == "flac" or (self.is_pcm and len(self.container.streams) == 1)
+        check_whole(found, self._stated, exact=is_exact)
         if self.damaged > max(0.5, self.seconds / 10) or self.damaged > self.seconds / 2 > 0:
             raise JaxemoError(f"is damaged: {self.damaged:.2f} s of {self.seconds:.2f} s are lost")
 
@@ -162,6 +167,7 @@ class Track:
             if not frames and self.format == "mp3":
                 count = headers.mp3_frames(self.path, start)
                 self._stated = count * duration * self.tick
+                check_length(self._stated, self.rate)
             if memoryview(packet)[0] != 0xFF:  # which starts every frame
                 shift -= duration
                 continue
