@@ -1,5 +1,7 @@
+import contextlib
 import errno
 import os
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -152,3 +154,16 @@ def test_a_cache_that_cannot_be_written_or_locked_costs_only_time(tmp_path, monk
     monkeypatch.setattr("fcntl.flock", no_locks)
     np.testing.assert_array_equal(extract(path, RECIPE), expected)
     assert list((tmp_path / "unlocked").rglob("*.npz"))
+
+
+def test_the_segments_of_one_file_are_worked_on_side_by_side(talk, monkeypatch):
+    meeting, describe = threading.Barrier(3, timeout=30), Crossings.per_utterance
+
+    def together(self, sound):
+        meeting.wait()
+        return describe(self, sound)
+
+    monkeypatch.setattr("joblib.cpu_count", lambda: 3)
+    monkeypatch.setattr("filelock.FileLock", lambda *_, **__: contextlib.nullcontext())
+    monkeypatch.setattr(Crossings, "per_utterance", together)
+    assert len(extract_all([Segment(talk[0], n, n + 1) for n in range(6)], RECIPE)) == 6
