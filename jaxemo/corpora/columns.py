@@ -21,7 +21,7 @@ def _joined(stems: str, endings: str) -> list[str]:
     return [key(stem + end) for stem, end in itertools.product(stems.split(), endings.split())]
 
 
-_IDS = "- id s ids name code no nr num number idx index"
+_IDS = "- id s ids name code no nr num number idx index uid key label"
 _MEANS = "- mean avg average rating score"
 _UNITS = "- s sec secs seconds time times timesec timeseconds ms timems"
 # For each role, the keys of its usual headers. Of several that a table has, the first counts.

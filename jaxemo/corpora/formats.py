@@ -141,6 +141,8 @@ def _flattened(value: object, *keys: object) -> Iterator[tuple[str, str]]:
             yield from _flattened(inner, *keys, each)
     else:
         cell = "" if value is None else str(value)
+        if "\0" in cell:
+            raise ValueError("it holds a NUL character")
         # JSON may hold half of a surrogate pair, which is no text that a report could show.
         yield ".".join(map(str, keys)), cell.encode(errors="backslashreplace").decode()
 

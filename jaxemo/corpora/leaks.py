@@ -24,19 +24,20 @@ def _set(words: str) -> set[str]:
 _ROW_NUMBERS = _set("id name index frameindex frametime timestamp")
 _ID_WORDS = _set("id ids uid pid sid idx index no nr num number code serial sr")
 _GROUPS = {*PEOPLE} | _set(
-    "album call client conversation dialog dialogue dyad episode family group interview meeting "
-    "movie music piece show song session track user video voice who"
+    "album author call client clip composer conversation dialog dialogue dyad episode family file "
+    "group informant interview meeting movie music piece reader recording session show song "
+    "student track user video voice volunteer who"
 )
 _ITEMS = _set(
-    "clip file fold frame item line recording repetition row sample season segment sentence split "
-    "statement stimulus take trial turn utt utterance"
+    "fold frame item line repetition row sample season segment sentence split statement stimulus "
+    "take trial turn utt utterance"
 )
 _TRAITS = _set(
     "accent age agreement bits bpm channels comment confidence count dataset db dur duration "
     "energy format frames gender genre hz intensity key lang language len length level license "
     "loudness mode ms n note notes partition phrase pitch prompt quality rate rating remark "
     "remarks score sec sentiment set sex size subset tempo text total transcript transcription "
-    "votes word words year"
+    "type votes word words year"
 )
 _SPREADS = _set("std sd stdev var variance rater annotator")
 _TARGETS = _set("label labels class emotion emo target y")

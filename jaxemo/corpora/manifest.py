@@ -49,7 +49,7 @@ def read_manifest(
     others = whole.select({h: h for h in headers if h not in roles.values() and not is_reserved(h)})
     rows, rating_problems = _rows(table, roles, corpus.scale, pattern)
     features = _features(others, rows)
-    if "file" not in table and not (features.names or features.bad_cells):
+    if "file" not in table and not (features.names or features.bad_cells or table.problems):
         _check_other_use(whole, features)
     if "file" not in table:
         table.problems.extend(features.bad_cells)

@@ -92,11 +92,14 @@ def locate(cell: str, folder: Path) -> tuple[str, Path]:
         endings += ["/".join(written.parts[n:]) for n in range(1, len(written.parts))]
     endings.append(endings[0].removeprefix("'"))  # with which jaxemo's tables guard text
     # macOS stores accents decomposed, and spreadsheets composed.
-    choices = [
-        folder / each
+    forms = [
+        each
         for end in endings
         for each in (end, unicodedata.normalize("NFC", end), unicodedata.normalize("NFD", end))
     ]
+    # Names on disk are UTF-8 even where a batch job's locale is ASCII.
+    forms = [os.fsdecode(each.encode()) for each in forms] + forms
+    choices = [folder / each for each in dict.fromkeys(forms)]
     path = next(filter(os.path.isfile, choices), choices[0])
     name = os.path.relpath(path, folder) if path.drive == folder.drive else str(path)
     return printable(Path(name).as_posix()), path

@@ -145,7 +145,14 @@ def test_json_lines_are_a_table(put):
 
 
 @pytest.mark.parametrize(
-    "line", ['{"file": "b.wav"', "[1]", "b.wav,sad", pytest.param("[" * 10**5, id="deep")]
+    "line",
+    [
+        '{"file": "b.wav"',
+        "[1]",
+        r'{"file": "\u0000"}',
+        "b.wav,sad",
+        pytest.param("[" * 10**5, id="deep"),
+    ],
 )
 def test_a_line_that_is_no_object_is_named(put, line):
     with pytest.raises(JaxemoError, match=r"m\.jsonl: row 2: is not one JSON object"):

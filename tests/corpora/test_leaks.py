@@ -107,6 +107,7 @@ def test_ids_and_serial_numbers_are_left_out_and_alone_are_refused(load, put):
         {"Sprecher": [f"P{n}" for n in PEOPLE]},
         {"by": [f"Ann Lee {chr(65 + n)}" for n in PEOPLE]},
         {"session": PEOPLE},
+        {"source_recording": [f"r{n}" for n in PEOPLE]},
         {"informant_id": PEOPLE},
         {"vp": ROW // 12},
         {"vp": ROW % 15},
