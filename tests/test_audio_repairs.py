@@ -10,6 +10,7 @@ import soundfile
 from scipy import signal
 
 from jaxemo import audio
+from jaxemo.errors import JaxemoError
 from jaxemo.corpora.corpus import Corpus, Recording
 from jaxemo.corpora.joined import join_utterances
 from jaxemo.features.cache import Recipe, extract_all
@@ -119,6 +120,35 @@ def test_lossless_files_are_sample_for_sample_what_libsndfile_reads(tmp_path, su
     for channel in range(3):
         found = audio.read(audio.Segment(path, channel=channel)).samples
         np.testing.assert_array_equal(found, expected[:, channel])
+
+
+@pytest.mark.parametrize(
+    ("suffix", "subtype"),
+    [
+        *((".wav", each) for each in ("G721_32", "NMS_ADPCM_16", "NMS_ADPCM_32", "GSM610")),
+        *((each, coding) for each in (".wav", ".w64") for coding in ("MS_ADPCM", "IMA_ADPCM")),
+        *((".au", each) for each in ("G721_32", "G723_24", "G723_40")),
+        (".aiff", "GSM610"),
+        (".caf", "ALAC_16"),
+    ],
+)
+def test_adpcm_gsm_and_alac_are_what_libsndfile_reads(tmp_path, suffix, subtype):
+    soundfile.write(path := tmp_path / f"a{suffix}", np.tile(glide(8000), 5), 8000, subtype)
+    expected, found = soundfile.read(path, dtype="float32")[0], audio.read(path)
+    assert abs(len(found.samples) - len(expected)) <= (320 if subtype == "GSM610" else 0)
+    np.testing.assert_array_equal(found.samples[: len(expected)], expected[: len(found.samples)])
+    assert audio.duration(path) == found.duration
+
+
+def test_g721_that_is_cut_off_or_was_never_closed_is_refused(tmp_path):
+    soundfile.write(path := tmp_path / "a.wav", glide(8000), 8000, "G721_32")
+    whole = path.read_bytes()
+    at = whole.index(b"data") + 4
+    unclosed = whole[:at] + bytes(4) + whole[at + 4 :]
+    for content, cause in ((whole[: len(whole) // 2], "is cut off"), (unclosed, "holds .*G721")):
+        path.write_bytes(content)
+        with pytest.raises(JaxemoError, match=f"a.wav: {cause}"):
+            audio.read(path)
 
 
 @pytest.mark.parametrize("rate", [8000, 16_000, 48_000])

@@ -8,6 +8,7 @@ import av
 import numpy as np
 import soxr
 
+from jaxemo.audio import sndfile
 from jaxemo.audio.limits import BLOCK, UNREADABLE
 from jaxemo.audio.track import Track
 from jaxemo.errors import JaxemoError
@@ -30,6 +31,9 @@ Timed = tuple[av.AudioFrame, float]  # a frame, and the seconds of silence that 
 
 def blocks(track: Track, gaps: list[tuple[float, float]]) -> Iterator[np.ndarray]:
     """Yields (time, channels) float32. Adds the start and end of each silence that it fills in."""
+    if length := sndfile.length(track):
+        yield from sndfile.blocks(track, length)
+        return
     length = 0
     # Joined files may change their format part-way.
     for (rate, *_), run in itertools.groupby(_timed(track, gaps), _format):
@@ -122,7 +126,7 @@ def _samples(frame: av.AudioFrame | None) -> Iterator[np.ndarray]:
         kind, zero, scale = _SAMPLES[frame.format.packed.name]
         count = frame.samples * (1 if frame.format.is_planar else frame.layout.nb_channels)
         planes = [np.frombuffer(each, kind, count) for each in frame.planes]  # type: ignore[call-overload]
-        block = np.stack(planes, axis=1, dtype=np.float32).reshape(frame.samples, -1)
+        block = np.array(planes, np.float32).T.reshape(frame.samples, -1)
         yield block if scale == 1 else (block - zero if zero else block) * np.float32(1 / scale)
 
 

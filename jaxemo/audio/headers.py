@@ -15,7 +15,12 @@ class Size(NamedTuple):
 
     declared: int | None
     present: int
-    is_wave: bool = True
+    format: str = "wav"  # as FFmpeg names it
+
+    @property
+    def is_wave(self) -> bool:
+        """Whether the bytes are those of one track of sound."""
+        return self.format in ("wav", "w64")
 
 
 def is_placeholder(size: float) -> bool:
@@ -27,24 +32,26 @@ def size(path: Path) -> Size | None:
     """Returns the size of the samples in a WAV file, or of all of an RF64, W64, AVI or ASF one."""
     head, present = _bytes(path, 0), path.stat().st_size
     if head.startswith(b"RIFF") and head[8:12] == b"WAVE":
-        return _wave_size(path, present)
+        return _wave_size(path, head, present)
     if head.startswith(b"RIFF") and head[8:12] == b"AVI ":
         declared = int.from_bytes(head[4:8], "little")
-        return Size(None if is_placeholder(declared) else declared, present, is_wave=False)
+        return Size(None if is_placeholder(declared) else declared, present, "avi")
     if head.startswith((b"RF64", b"BW64", b"riff")):
-        at = 16 if head.startswith(b"riff") else 20
+        name, at = ("w64", 16) if head.startswith(b"riff") else ("wav", 20)
     elif head.startswith(b"\x30\x26\xb2\x75") and _ASF_PROPERTIES in head:
-        at = head.index(_ASF_PROPERTIES) + 40
+        name, at = "asf", head.index(_ASF_PROPERTIES) + 40
     else:
         return None
     declared = int.from_bytes(head[at : at + 8], "little")
-    return Size(declared if 0 < declared < 2**62 else None, present, is_wave=at <= 20)
+    return Size(declared if 0 < declared < 2**62 else None, present, name)
 
 
-def _wave_size(path: Path, present: int) -> Size | None:
+def _wave_size(path: Path, head: bytes, present: int) -> Size | None:
     at = 12
-    while len(head := _bytes(path, at, 8)) == 8 and any(head):
-        name, declared = struct.unpack("<4sI", head)
+    while len(chunk := head[at : at + 8] if at + 8 <= len(head) else _bytes(path, at, 8)) == 8:
+        if not any(chunk):
+            break
+        name, declared = struct.unpack("<4sI", chunk)
         at += 8
         if name == b"data":
             is_stale = not declared or _goes_on(path, at + declared, present)
@@ -55,6 +62,8 @@ def _wave_size(path: Path, present: int) -> Size | None:
 
 def _goes_on(path: Path, end: int, present: int) -> bool:
     """Tells whether more samples follow the declared ones, and not chunks, tags or padding."""
+    if end >= present:
+        return False
     rest = _bytes(path, end)
     if re.match(rb"\0?RIFF....WAVE", rest, re.DOTALL):
         raise JaxemoError("is several WAV files joined end to end: save it again as one")

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxemo.audio import decoding, headers, track
+from jaxemo.audio import decoding, headers, sndfile, track
 from jaxemo.audio.limits import MAX_CHANNELS, check_length, finite_peak
 from jaxemo.audio.memo import per_version
 from jaxemo.audio.segment import Segment, Source
@@ -87,7 +87,7 @@ class Reader:
         segment.check(self._channels)
         self._advance(math.inf if segment.end is None else segment.end)
         span = segment.span(self._rate, self._length)
-        if segment.channel is None:
+        if segment.channel is None and self._channels > 1:
             self._check_mean(span, segment)
         kept = np.frombuffer(self._tracks[segment.channel], np.float32)
         samples = kept[span.start - self._first : span.stop - self._first]
@@ -115,16 +115,16 @@ class Reader:
 
     def _keep(self, block: np.ndarray, peak: float) -> None:
         """Drops what is no longer wanted, and adds (time, channels) to the tracks."""
-        start = np.clip(next(iter(self._wanted)).start * self._rate, self._first, self._length)
+        start = min(max(next(iter(self._wanted)).start * self._rate, self._first), self._length)
         for channel, kept in self._tracks.items():
             del kept[: 4 * (int(start) - self._first)]
-            if channel is None:
+            if channel is None and self._channels > 1:
                 # Unlike a matrix product, this rounds a sample alike wherever it lies in its block.
                 mean = functools.reduce(np.add, block.T) / np.float32(self._channels)
                 self._peaks.append((self._length, peak, finite_peak(mean)))
                 kept += mean.data
-            elif 0 <= channel < self._channels:
-                kept += block[:, channel].tobytes()
+            elif 0 <= (column := channel or 0) < self._channels:
+                kept += block[:, column].tobytes()
         self._first, self._length = int(start), self._length + len(block)
 
     def _check_mean(self, span: range, segment: Segment) -> None:
@@ -207,6 +207,8 @@ def duration(path: Path) -> float:
 def _measure(path: Path) -> tuple[int, int, int]:
     """Returns the rate, the channels and the samples, from the packets."""
     with track.opened(path) as file:
+        if length := sndfile.length(file):
+            return file.rate, file.channels, length
         if file.codec.startswith("pcm_f"):
             collections.deque(map(finite_peak, decoding.blocks(file, [])), maxlen=0)
         else:

@@ -51,11 +51,12 @@ def opened(path: Path) -> Iterator["Track"]:
             raise JaxemoError("is empty")
         size = headers.size(path)
         options = _OPTIONS | _wave_options(size) if size and size.is_wave else _OPTIONS
+        known = size.format if size else None  # spares FFmpeg a trial of all the others
         with (
             _File(path) as file,
-            av.open(file, "r", container_options=options, metadata_errors="ignore") as container,
+            av.open(file, "r", known, container_options=options, metadata_errors="ignore") as media,
         ):
-            yield Track(path, container, size)
+            yield Track(path, media, size)
     except JaxemoError as error:
         raise JaxemoError(f"{path}: {error}") from None
     except av.FFmpegError as error:
@@ -82,6 +83,7 @@ class Track:
         channels: How many there are.
         format: FFmpeg's name for the container.
         codec: The same for the decoder.
+        is_unclosed: Whether it is a WAV file whose header was never filled in.
         tick: The unit of its timestamps, in seconds.
         origin: The timestamp of the file's start, in seconds.
         seconds: How long the packets so far last, with any gaps between them.
@@ -96,6 +98,7 @@ class Track:
         self.rate, self.channels = self.stream.rate, self.stream.channels
         self.codec = self.stream.codec_context.name
         self.is_pcm = bool(re.fullmatch(r"pcm_([suf]\d+[lb]e|[su]8|alaw|mulaw)", self.codec))
+        self.is_unclosed = bool(size and size.is_wave and not size.declared)
         self.tick = float(self.stream.time_base or 0)
         opus = self.stream.codec_context.extradata or b""
         if opus.startswith(b"OpusHead") and (source := int.from_bytes(opus[12:16], "little")):
