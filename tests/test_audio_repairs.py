@@ -10,9 +10,9 @@ import soundfile
 from scipy import signal
 
 from jaxemo import audio
-from jaxemo.errors import JaxemoError
 from jaxemo.corpora.corpus import Corpus, Recording
 from jaxemo.corpora.joined import join_utterances
+from jaxemo.errors import JaxemoError
 from jaxemo.features.cache import Recipe, extract_all
 from jaxemo.recordings.features import features
 from tests.toys import Crossings, write_tone
