@@ -90,18 +90,33 @@ def laplacian(graph: Graph) -> Callable[[jax.Array], jax.Array]:
     (links,) = jnp.nonzero(graph.weights.ravel(), size=count * width, fill_value=count * width)
     links = links.reshape(width, count)
     starts = jnp.minimum(links // width, count - 1)
-    ends, weights = (each.ravel().at[links].get(mode="fill", fill_value=0) for each in graph)
+    packed = Graph(*(each.ravel().at[links].get(mode="fill", fill_value=0) for each in graph))
 
     def times(values: jax.Array) -> jax.Array:
-        def scatter(batch: jax.Array, total: jax.Array) -> jax.Array:
-            return total.at[ends[batch]].add(weights[batch][:, None] * values[starts[batch]])
-
-        batches = (weights[:, 0] != 0).sum()
-        return (
-            diagonal * values - jax.lax.fori_loop(0, batches, scatter, _gathered(graph, values)) / 2
-        )
+        return diagonal * values - _scattered(_gathered(graph, values), starts, packed, values) / 2
 
     return times
+
+
+@jax.custom_jvp
+def _scattered(total: jax.Array, starts: jax.Array, links: Graph, values: jax.Array) -> jax.Array:
+    """Adds ``S.T @ values``, from the batches that hold any link."""
+
+    def scatter(batch: jax.Array, total: jax.Array) -> jax.Array:
+        sent = links.weights[batch][:, None] * values[starts[batch]]
+        return total.at[links.neighbours[batch]].add(sent)
+
+    return jax.lax.fori_loop(0, (links.weights[:, 0] != 0).sum(), scatter, total)
+
+
+@_scattered.defjvp
+def _scattered_jvp(primals: tuple, tangents: tuple) -> tuple:
+    """A loop of varying length cannot be reversed, so the derivative takes all links at once."""
+    (_, starts, links, values), (total, _, link_change, change) = primals, tangents
+    sent = (
+        link_change.weights[..., None] * values[starts] + links.weights[..., None] * change[starts]
+    )
+    return _scattered(*primals), total.at[links.neighbours].add(sent)
 
 
 def _gathered(graph: Graph, values: jax.Array) -> jax.Array:

@@ -57,6 +57,24 @@ def centre(rows: jax.Array, mask: jax.Array) -> tuple[jax.Array, jax.Array]:
     return jnp.where(mask[:, None], offsets - mean, 0), origin + mean
 
 
+@jax.custom_jvp
+def _eigh(gram: jax.Array) -> tuple[jax.Array, jax.Array]:
+    values, vectors = jnp.linalg.eigh(gram)
+    return values, vectors
+
+
+@_eigh.defjvp
+@precise
+def _eigh_jvp(primals: tuple, tangents: tuple) -> tuple:
+    """JAX's own rule divides by zero for equal eigenvalues, such as those past the rank."""
+    values, vectors = _eigh(*primals)
+    change = vectors.T @ tangents[0] @ vectors
+    gaps = values - values[:, None]
+    apart = jnp.abs(gaps) > jnp.finfo(gaps.dtype).eps * values[-1]
+    turn = jnp.where(apart, 1 / jnp.where(apart, gaps, 1), 0) * change
+    return (values, vectors), (change.diagonal(), vectors @ turn)
+
+
 @precise
 def principal_axes(rows: jax.Array, count: int | None = None) -> tuple[jax.Array, jax.Array]:
     """Returns the leading eigenvectors of ``rows.T @ rows``, from the smaller Gram matrix.
@@ -70,7 +88,7 @@ def principal_axes(rows: jax.Array, count: int | None = None) -> tuple[jax.Array
         past the rank.
     """
     wide = len(rows) < rows.shape[1]
-    values, vectors = jnp.linalg.eigh(rows @ rows.T if wide else rows.T @ rows)
+    values, vectors = _eigh(rows @ rows.T if wide else rows.T @ rows)
     values, vectors = values[::-1][:count], vectors[:, ::-1][:, :count]
     exists = values > rounding(rows) * values[0]
     axes = unit_rows(vectors.T @ rows).T if wide else vectors
@@ -108,10 +126,23 @@ def best_directions(
     return solve_triangular(cost, axes), ratios
 
 
+@jax.custom_jvp
 def polar(matrix: jax.Array) -> jax.Array:
     """Returns the nearest matrix with orthonormal columns. A column of zeros stays as it is."""
     left, _, right = jnp.linalg.svd(matrix, full_matrices=False)
     return jnp.where(matrix.any(axis=0), jnp.matmul(left, right, precision="highest"), 0)
+
+
+@polar.defjvp
+@precise
+def _polar_jvp(primals: tuple, tangents: tuple) -> tuple:
+    """The SVD has no derivative where singular values are equal, but the product has."""
+    left, values, right = jnp.linalg.svd(primals[0], full_matrices=False)
+    change = tangents[0] @ right.T
+    within = left.T @ change
+    turn = (within - within.T) * reciprocal(values + values[:, None])
+    moved = (left @ turn + (change - left @ within) * reciprocal(values)) @ right
+    return polar(*primals), jnp.where(primals[0].any(axis=0), moved, 0)
 
 
 def conjugate_gradients(
@@ -128,6 +159,13 @@ def conjugate_gradients(
         wanted: (rows, columns).
         tolerance: The root mean square, over columns, of the share of the residual that may remain.
     """
+    search = functools.partial(_search, precondition=precondition, tolerance=tolerance)
+    return jax.lax.custom_linear_solve(times, wanted, search, symmetric=True)  # which has a grad
+
+
+def _search(
+    times: Operator, wanted: jax.Array, *, precondition: Operator, tolerance: float
+) -> jax.Array:
     shares = reciprocal((wanted**2).sum(axis=0))
 
     def step(search: tuple) -> tuple:

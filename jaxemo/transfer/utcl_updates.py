@@ -96,7 +96,7 @@ def objective(data: Data, weights: Weights, state: State) -> jax.Array:
     parts = jnp.split(projected, [len(data.source)])
     for rows, part, q in zip((data.source, data.target), parts, (qs, qt), strict=True):
         errors += jnp.vdot(part.T @ part, q.T @ q) - 2 * jnp.vdot(part.T @ rows, q.T)
-    graph = jnp.where(links > 0, links * (distances / 2 + weights.spread * links), 0).sum()
+    graph = (links * (jnp.where(links > 0, distances, 0) / 2 + weights.spread * links)).sum()
     penalties = weights.alpha * ((qs - qt) ** 2).sum() + weights.beta * _row_lengths(p).sum()
     return errors + penalties + weights.gamma * graph
 
@@ -124,16 +124,13 @@ def update_orthonormal_p(data: Data, weights: Weights, state: State) -> jax.Arra
 
     step = tangent(solve(tangent(gradient)))
 
-    def attempt(search: tuple) -> tuple:
-        halvings = search[0]
-        new = polar(p - step / 2**halvings)
-        falls = jnp.vdot(new - p, times(new - p) + 2 * gradient) <= 0
-        return halvings + 1, falls, jnp.where(falls, new, p)
+    def failing(halvings: jax.Array) -> jax.Array:
+        change = polar(p - step / 2**halvings) - p
+        falls = jnp.vdot(change, times(change) + 2 * gradient) <= 0
+        return ~falls & (halvings < _MOST_HALVINGS)
 
-    def failing(search: tuple) -> jax.Array:
-        return ~search[1] & (search[0] < _MOST_HALVINGS)
-
-    return jax.lax.while_loop(failing, attempt, (0, False, p))[2]
+    halvings = jax.lax.while_loop(failing, lambda count: count + 1, jnp.array(0))
+    return jnp.where(halvings < _MOST_HALVINGS, polar(p - step / 2**halvings), p)
 
 
 @jax.jit
@@ -158,9 +155,11 @@ def link_weights(distances: jax.Array, spread: jax.Array | float) -> jax.Array:
     The paper prints 2 for the 4, but the trace in Eq. 9 is half of the sum of ``m_ij s_ij``.
     """
     found = jnp.isfinite(distances)
-    gaps = jnp.where(found, (distances - distances[:, :1]) / (4 * spread), jnp.inf)
+    distances = jnp.where(found, distances, 0)  # or the gradient would be NaN
+    gaps = (distances - distances[:, :1]) / (4 * spread)
     levels = (1 + gaps.cumsum(axis=1)) / jnp.arange(1, gaps.shape[1] + 1)
-    return jnp.where(found, jnp.maximum(levels.min(axis=1, keepdims=True) - gaps, 0), 0)
+    level = levels.min(axis=1, keepdims=True, where=found, initial=jnp.inf)
+    return jnp.where(found, jnp.maximum(level - gaps, 0), 0)
 
 
 def spread_for(distances: jax.Array, neighbours: int) -> jax.Array:
