@@ -12,12 +12,14 @@ defaults:
   - experiment: null
   - override hydra/job_logging: stdout
 
+sources: null  # several in place of source, by name or path: sources=[emodb,crema_d]
+shots: 0  # labelled target segments of each class that join the training side
 normalise: corpus  # or source or speaker; a study or a method may have another default
 selection: blind  # oracle selects on test labels, as both papers do
 trials: 20
 seed: 0
 direction: forward  # back swaps the corpora; source or target keeps that one alone
-bandwidth: auto  # in Hz; auto is what both corpora share, and null is no limit
+bandwidth: auto  # in Hz; auto is what all corpora share, and null is no limit
 label_map: {}  # such as +label_map.excitement=happiness
 data_root: null  # where named corpora lie; null is $JAXEMO_DATA, or else the user's cache folder
 reuse: true  # copy an earlier run that had the same config, data and code

@@ -10,7 +10,6 @@ import dataclasses
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -29,7 +28,6 @@ from jaxemo.models.cells import SRN
 from jaxemo.models.regressor import Regressor
 from jaxemo.recordings.predict import BUNDLED_FOLDER
 from jaxemo.studies import checkpoint, continuous
-from jaxemo.studies.continuous.predictor import Ensemble
 from jaxemo.studies.dataset import Outcome, with_features
 from jaxemo.studies.job import SPEECH_BANDWIDTH
 from jaxemo.training.regression import Training
@@ -70,7 +68,7 @@ def alone_and_joined(corpus: Corpus) -> Iterator[Corpus]:
 
 
 def scores(outcome: Outcome) -> pd.DataFrame:
-    """Returns each corpus's pooled scores, from the nets that never heard its song or speaker."""
+    """Returns each corpus's pooled scores, from the nets that never saw its song or speaker."""
     curves, rows = outcome.details["curves"].dropna(), {}
     for corpus, part in curves.groupby(curves.file.str.partition("/")[0]):
         for dimension in DIMENSIONS:
@@ -97,7 +95,10 @@ def main() -> None:
         pooled = continuous.pool(*(with_features(each, recipe) for each in corpora))
         outcome = continuous.run(pooled, model=NET, trials=TRIALS, protocol=PROTOCOL)
         # Without the names of the recordings, every file gets the nets of all folds.
-        ensemble = dataclasses.replace(cast(Ensemble, outcome.predictor), scored={})
+        known = outcome.predictor
+        ensemble = dataclasses.replace(
+            known, names=(), scalings=known.scalings[:0], tested=known.tested[:, :0]
+        )
         model = checkpoint.Checkpoint(ensemble, recipe, recipe.extractor.version, {})
         checkpoint.save(model, BUNDLED_FOLDER / name)
         print(name, scores(outcome).round(2), sep="\n")

@@ -3,6 +3,7 @@
 import importlib
 import importlib.util
 import re
+import runpy
 import sys
 from pathlib import Path
 
@@ -41,6 +42,11 @@ def test_the_extensions_run_from_outside_the_package(monkeypatch, tmp_path):
     write_tone(Path("song.mp3"), seconds=3)
     for _, *arguments in shell_lines("extending.md"):
         cli.main(arguments)
+    runpy.run_path("seeds.py")
+    results = [pd.read_csv(each) for each in Path("outputs").glob("*/*/results.csv")]
+    (causal,) = [each for each in results if set(each.model) == {"causal"}]
+    arousal = causal.query("fold == 'all' and metric == 'arousal_pooled_r'").value
+    assert arousal.nunique() == 21 and arousal.min() > 0.5
     table = pd.read_csv(next(Path("outputs").glob("*/*/tables/1-uar.csv")))
     assert set(table.method) == {"none", "meanless", "coral"}
     assert pd.read_csv("curves.csv").arousal.notna().sum() == 3

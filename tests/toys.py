@@ -9,6 +9,8 @@ import soundfile
 from jaxemo.corpora.corpus import Corpus, Recording
 from jaxemo.features.extractor import Extractor
 from jaxemo.studies.dataset import Dataset
+from jaxemo.studies.splits import Splitter
+from jaxemo.studies.stack import stack
 
 CLASSES = ("anger", "happiness", "neutral", "sadness")
 
@@ -31,6 +33,20 @@ def relabelled(dataset, labels):
     pairs = zip(dataset.corpus.recordings, labels, strict=True)
     recordings = [dataclasses.replace(each, label=label) for each, label in pairs]
     return dataclasses.replace(dataset, corpus=dataset.corpus.with_recordings(recordings))
+
+
+def splitter_of(protocol, sources, target=None, *, validation=None, shots=0):
+    task = protocol.task([each.corpus for each in sources], target and target.corpus)
+    data = stack([*sources, *filter(None, [target])], task, protocol.unit)
+    strata = np.nan_to_num(data.targets).argmax(axis=1) if task.has_classes else 0
+    strata = np.where(data.labelled, strata, -1)
+    return task, Splitter(data, protocol, bool(target), validation, shots, strata, seed=0)
+
+
+def splits_of(*data, trials=1, **options):
+    """The (folds, draws, segments) masks, and each segment's group."""
+    _, splitter = splitter_of(*data, **options)
+    return splitter.draw(trials), splitter.data.groups
 
 
 def write_manifest(dataset, path):

@@ -9,7 +9,7 @@ defaults:
   - override /model: srn  # an LSTM that learnt from short excerpts drifts on longer recordings
 
 normalise: corpus
-bandwidth: 8000  # Whisper hears no more, and all three runs then share their features
+bandwidth: 8000  # Whisper takes no more, and all three runs then share their features
 model:
   layers: 1
 study:

@@ -22,7 +22,7 @@ from jaxemo.models.cells import LSTM, small_uniform
 from jaxemo.models.regressor import Regressor
 from jaxemo.training.regression import Training, train
 from jaxemo.training.sequences import Frames, buckets
-from jaxemo.training.stopping import Trained
+from jaxemo.training.trainer import Trained
 from jaxemo.training.trials import map_trials
 
 FOLDS, TRIALS, FRAMES, FEATURES, UNITS = 8, 20, 105, 8, 12
@@ -42,7 +42,7 @@ def measure() -> Iterator[Timing]:
     ours, ours_s = timed(lambda: _ours(data, Training()))
     found = in_processes(joblib.delayed(_flax)(data, fold) for fold in range(cores))
     losses, epochs, seconds = zip(*found, strict=True)
-    _agree("held-out loss", ours.loss[: cores * TRIALS], losses)
+    _agree("validation loss", ours.loss[: cores * TRIALS], losses)
     _agree("number of epochs", ours.epochs[: cores * TRIALS], epochs)
     # Scaled by epochs, so that the choice of the folds that the peer ran favours neither side.
     peer_s = np.mean(seconds) * ours.epochs.sum() / ours.epochs[: cores * TRIALS].sum()
@@ -80,14 +80,16 @@ def _data() -> Data:
 
 def _ours(data: Data, training: Training) -> Trained:
     frames = Frames(*(np.concatenate(each) for each in data))
-    lengths, held_out = np.full(FOLDS, FRAMES), np.eye(FOLDS, dtype=bool).repeat(TRIALS, axis=0)
-    each = np.arange(FOLDS * TRIALS), buckets(lengths, ~held_out), buckets(lengths, held_out)
-    return map_trials(_trial, each, (frames, training), bytes_per_trial=2**20)
+    lengths, validation = np.full(FOLDS, FRAMES), np.eye(FOLDS, dtype=bool).repeat(TRIALS, axis=0)
+    each = np.arange(FOLDS * TRIALS), buckets(lengths, ~validation), buckets(lengths, validation)
+    return map_trials(_trial, each, (frames, training))
 
 
 def _trial(each: Any, shared: tuple[Frames, Training]) -> Trained:
-    (seed, taught, held_out), (frames, training) = each, shared
-    return train(jax.random.key(seed), frames, taught, held_out, net=Regressor(), training=training)
+    (seed, training_set, validation), (frames, training) = each, shared
+    return train(
+        jax.random.key(seed), frames, training_set, validation, net=Regressor(), training=training
+    )
 
 
 def _torch(data: Data, fold: int) -> tuple[float, float]:
@@ -127,7 +129,7 @@ def _torch(data: Data, fold: int) -> tuple[float, float]:
 class _Step(nn.Module):
     @nn.compact
     def __call__(self, state: Any, drive: jax.Array) -> Any:
-        state = LSTM(UNITS)(state, drive)
+        state = LSTM(UNITS).step(state, drive)
         return state, state[0]
 
 

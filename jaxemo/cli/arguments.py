@@ -1,8 +1,9 @@
 """The arguments of every command but ``run``."""
 
 import argparse
-import importlib.metadata
 from pathlib import Path
+
+from jaxemo import __version__
 
 FEATURE_SETS = ("psychoacoustic", "paralinguistic", "whisper", "tonal", "combined", "opensmile")
 
@@ -12,7 +13,7 @@ def parser() -> argparse.ArgumentParser:
     top = argparse.ArgumentParser(
         "jaxemo", description="Recognises emotion in audio from domains without labels."
     )
-    top.add_argument("--version", action="version", version=importlib.metadata.version("jaxemo"))
+    top.add_argument("--version", action="version", version=__version__)
     commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     def command(name: str, purpose: str) -> argparse.ArgumentParser:

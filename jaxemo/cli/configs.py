@@ -2,10 +2,13 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from importlib import resources
+from importlib.resources.abc import Traversable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
 import hydra
+import yaml
+from hydra.core.config_store import ConfigStore
 from hydra.errors import HydraException, InstantiationException
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
@@ -48,10 +51,20 @@ def resolve(composed: DictConfig, overridden: Collection[str]) -> Config:
     _check(config := config | {"join": config.get("join")})
     if (direction := str(config.pop("direction"))) not in _DIRECTIONS:
         raise JaxemoError(f"direction={direction} is not one of {', '.join(_DIRECTIONS)}")
-    first, second = _DIRECTIONS[direction]
-    if not config.get(first or ""):
-        raise JaxemoError(f"This run needs a {first}, such as {first}=emodb, or experiment=demo")
-    config["source"], config["target"] = config[first or ""], config.get(second or "")
+    if (sources := config.pop("sources")) is not None:
+        if "source" in overridden or direction != "forward":
+            raise JaxemoError(
+                "sources=[...] takes the place of source=, and has no other direction"
+            )
+        config |= {"source": None, "sources": _sources(sources, config["data_root"])}
+        config["target"] = config.get("target")
+    else:
+        first, second = _DIRECTIONS[direction]
+        if not config.get(first or ""):
+            raise JaxemoError(
+                f"This run needs a {first}, such as {first}=emodb, or experiment=demo"
+            )
+        config["source"], config["target"] = config[first or ""], config.get(second or "")
     if not any(key.startswith("method.grid") for key in overridden):
         grid = (config["method"].get("grid") or {}).items()
         config["method"]["grid"] = {k: v for k, v in grid if f"method.{k}" not in overridden}
@@ -79,6 +92,7 @@ def shipped(
 ) -> Config:
     """Returns one of jaxemo's own configs, with other defaults and then ``KEY=VALUE`` options."""
     overrides = [f"{group}={name}", *(f"{group}.{each}" for each in options)]
+    offer_corpora()
     try:
         with hydra.initialize_config_module("jaxemo.conf", version_base="1.3"):
             config = cast(Config, OmegaConf.to_container(hydra.compose("config", overrides)[group]))
@@ -88,20 +102,23 @@ def shipped(
     return config | {key: value for key, value in (defaults or {}).items() if key not in given}
 
 
+def offer_corpora() -> None:
+    """Lets Hydra take each file of conf/corpus as a ``source`` and as a ``target``."""
+    for name in _corpus_files():
+        for group in ("source", "target"):
+            ConfigStore.instance().store(name, _corpus_config(name), group, provider="jaxemo")
+
+
 def is_named(place: str) -> bool:
     """Tells a corpus's name from a path. A folder of the same name is written ``./name``."""
-    named = (each.name for each in (resources.files("jaxemo.conf") / "corpus").iterdir())
-    return place != "custom" and f"{place}.yaml" in named
+    return place != "custom" and place in _corpus_files()
 
 
 def corpus(place: str, data_root: Path) -> "Corpus":
     """Loads a corpus by its name, or the manifest or folder at a path."""
     from jaxemo.corpora import custom
 
-    if not is_named(place):
-        return custom.load(place)
-    config = shipped("source", place)
-    return build(config | {"root": str(data_root)} if "root" in config else config)
+    return build(_sources([place], str(data_root))[0]) if is_named(place) else custom.load(place)
 
 
 def targets(config: Any) -> Iterator[str]:
@@ -110,6 +127,38 @@ def targets(config: Any) -> Iterator[str]:
         yield from filter(None, [config.get("_target_")])
         for value in config.values():
             yield from targets(value)
+    elif isinstance(config, list):
+        for value in config:
+            yield from targets(value)
+
+
+def _corpus_files() -> dict[str, Traversable]:
+    files = (resources.files("jaxemo.conf") / "corpus").iterdir()
+    return {each.name.removesuffix(".yaml"): each for each in files}
+
+
+def _corpus_config(name: str) -> Config:
+    return yaml.safe_load(_corpus_files()[name].read_bytes())
+
+
+def _sources(entries: Any, data_root: str) -> list[Config]:
+    """Returns a config for each name, path, or mapping of a ``path`` and its other settings."""
+    if not (entries and isinstance(entries, list)) or len(set(map(str, entries))) < len(entries):
+        raise JaxemoError(
+            f"sources is a list of different corpora, such as [emodb,crema_d], not {entries}"
+        )
+    found = []
+    for entry in entries:
+        given = dict(entry) if isinstance(entry, dict) else {"path": entry}
+        if "path" not in given:
+            raise JaxemoError(f"sources: {entry} needs a path, which may be a corpus's name")
+        if is_named(place := str(given.pop("path"))):
+            config = _corpus_config(place)
+            found.append(config | ({"root": data_root} if "root" in config else {}) | given)
+        else:
+            found.append(_corpus_config("custom") | {"path": place} | given)
+        settings.check_config(found[-1], "sources")
+    return found
 
 
 def _check(config: Config) -> None:

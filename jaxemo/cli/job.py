@@ -1,18 +1,23 @@
 """One job of ``jaxemo run``, from its plain config to its folder."""
 
+import dataclasses
+
+import flax.linen as nn
+
 from jaxemo import report
-from jaxemo.cli import compilation
+from jaxemo.cli import compilation, reuse
 from jaxemo.cli.configs import Config, build, targets
 from jaxemo.cli.settings import check_arguments
+from jaxemo.corpora.corpus import Corpus
 from jaxemo.corpora.joined import join_utterances
 from jaxemo.outputs import Output
 from jaxemo.progress import say
 from jaxemo.report.blocks import Page
 from jaxemo.studies import folder as run_folder
 from jaxemo.studies import job as study
-from jaxemo.studies import reuse, saving
+from jaxemo.studies import parts, saving
 
-_PASSED_ON = ("normalise", "selection", "trials", "seed", "bandwidth", "label_map", "join")
+_PASSED_ON = ("normalise", "selection", "trials", "seed", "bandwidth", "label_map", "join", "shots")
 
 
 def run(config: Config, output: Output, *, alone: bool) -> Page:
@@ -28,8 +33,11 @@ def run(config: Config, output: Output, *, alone: bool) -> Page:
     else:
         outcome, fitted = study.run(job, prepared)
         names = config["names"] | {name: config[name] for name in ("normalise", "selection")}
-        names |= {"source": job.source.name, "target": (job.target or job.source).name}
-        loaded = {side: corpus for side in ("source", "target") if (corpus := getattr(job, side))}
+        loaded = {"source": job.sources} | ({"target": [job.target]} if job.target else {})
+        names |= {
+            side: "+".join(e.name for e in loaded.get(side, job.sources))
+            for side in ("source", "target")
+        }
         saving.write(
             folder, outcome, fitted, prepared=prepared, keys=names, config=config, loaded=loaded
         )
@@ -39,16 +47,31 @@ def run(config: Config, output: Output, *, alone: bool) -> Page:
     return page
 
 
+def _sources(config: Config) -> list[Corpus]:
+    """Loads the sources. Namesakes, such as a/train.csv and b/train.csv, are numbered."""
+    corpora = [build(each, "source") for each in config.get("sources") or [config["source"]]]
+    names = [each.name for each in corpora]
+    return [
+        dataclasses.replace(each, name=f"{each.name}-{place}")
+        if names.count(each.name) > 1
+        else each
+        for place, each in enumerate(corpora, start=1)
+    ]
+
+
 def _job(config: Config) -> study.Job:
     passed_on = {key: config[key] for key in _PASSED_ON}
     check_arguments(study.Job, passed_on)
     check_arguments(join_utterances, config["join"] or {}, "join")
+    model = build(config["model"], "model")
+    if isinstance(model, nn.Module):
+        parts.describe(model, {})  # refuses one that could not be saved after its training
     return study.Job(
         protocol=build(config["study"], "study"),
         extractor=build(config["features"], "features"),
         method=build(config["method"], "method"),
-        model=build(config["model"], "model"),
-        source=build(config["source"], "source"),
+        model=model,
+        source=_sources(config),
         target=build(config["target"], "target"),
         grid=config["method"].get("grid") or {},
         **passed_on,

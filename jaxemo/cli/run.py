@@ -10,6 +10,7 @@ import yaml
 from hydra.errors import HydraException
 from omegaconf.errors import OmegaConfBaseException
 
+from jaxemo.cli.configs import offer_corpora
 from jaxemo.cli.sweep import Multirun, Sweep
 from jaxemo.cli.task import Task, keys
 from jaxemo.files import check_writable
@@ -23,10 +24,12 @@ _BAD_CONFIG = HydraException, OmegaConfBaseException, yaml.YAMLError, ValueError
 
 def main(arguments: list[str]) -> None:
     """Runs the jobs that Hydra's arguments describe."""
+    offer_corpora()
     task = Task(force="--force" in arguments)
     arguments = [_WITHOUT.get(each, each) for each in arguments if each != "--force"]
     arguments = [_BARE_PATTERN.sub(r"\1'\2'", each) for each in arguments]
-    if {"source", "target"} <= keys(arguments) and "pair" not in keys(arguments):
+    given = keys(arguments)
+    if ({"source", "target"} <= given or "sources" in given) and "pair" not in given:
         arguments = _with_override(arguments, "pair=given")  # in place of a preset's own pairs
     for key, _, value in (each.partition("=") for each in arguments):
         if key in ("hydra.run.dir", "hydra.sweep.dir"):

@@ -64,7 +64,7 @@ def _sided(text: str, mark: str) -> tuple[str | None, str]:
 def _may_fit(flag: Flag, side: str, place: str) -> bool:
     if flag.name is None or flag.value is None:
         return True
-    is_table = not (Path(place).is_dir() or Path(place).suffix.lower() in audio.SUFFIXES)
+    is_table = not (Path(place).is_dir() or audio.is_audio(Path(place)))
     return is_table and (flag.name, side) != ("label", "target")  # whose labels are never read
 
 

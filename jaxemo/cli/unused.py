@@ -22,6 +22,8 @@ def refuse_unused(composed: DictConfig, overridden: Collection[str]) -> None:
     """Refuses a key that config.yaml lacks, unless it is a helper that an interpolation reads."""
     base = yaml.safe_load(_CONF.read_bytes())
     groups = [name for each in base.pop("defaults") if isinstance(each, dict) for name in each]
+    # A preset sets other keys. Without its @package line, they would land unread under its name.
+    groups = [each for each in groups if each not in ("pair", "launcher", "experiment")]
     known, config = [*base, *groups], OmegaConf.to_container(composed)
     assert isinstance(config, dict)
     for name in base.keys() - config.keys() - {"hydra"}:

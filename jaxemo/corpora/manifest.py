@@ -215,7 +215,7 @@ def _filled_with(
 ) -> Corpus:
     if "time" in rows:
         rows["time"] = (rows.time - [each.start for each in rows.segment]).round(6)
-        rows["heard"] = ratings.earlier(rows.time.to_numpy(), delay)
+        rows["onset"] = ratings.earlier(rows.time.to_numpy(), delay)
     recordings = list(_recordings(rows, features))
     if rows.rater.any() and "arousal" in rows:
         averages = ratings.average_raters(_traces(rows))
@@ -234,7 +234,7 @@ def _recordings(rows: pd.DataFrame, features: np.ndarray | None) -> Iterator[Rec
     for name, at in rows.groupby("name").indices.items():
         curves = values = dominance = None
         if rated is not None and "time" in column:
-            curves = ratings.both_per_second(column["heard"][at], rated[at])
+            curves = ratings.both_per_second(column["onset"][at], rated[at])
         elif rated is not None:
             curves = ratings.constant(rated[at[0]], np.nan_to_num(column["seconds"][at[0]], nan=1))
         if "dominance" in column and np.isfinite(column["dominance"][at]).any():
@@ -274,7 +274,7 @@ def _every_second(times: np.ndarray, features: np.ndarray) -> np.ndarray:
 
 
 def _traces(rows: pd.DataFrame) -> Iterator[ratings.Trace]:
-    times = rows.heard.to_numpy()
+    times = rows.onset.to_numpy()
     values = {dimension: rows[dimension].to_numpy() for dimension in DIMENSIONS}
     for (name, rater), at in rows.groupby(["name", "rater"]).indices.items():
         for dimension in DIMENSIONS:

@@ -1,1 +1,16 @@
 """Feature extractors and their cache."""
+
+from jaxemo.exports import on_first_use
+
+_MODULES = {
+    "Combined": "combined",
+    "Extractor": "extractor",
+    "Paralinguistic": "paralinguistic",
+    "Psychoacoustic": "psychoacoustic",
+    "Recipe": "cache",
+    "Tonal": "tonal",
+    "Whisper": "whisper",
+    "extract_all": "cache",
+}
+__all__ = list(_MODULES)
+__getattr__ = on_first_use(__name__, _MODULES)

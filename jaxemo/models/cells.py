@@ -1,10 +1,12 @@
-"""Recurrent cells. A cell is its forward step alone: the layer around it does the rest."""
+"""Recurrent cells, for ``nn.RNN`` and `Regressor`."""
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
+
+from jaxemo.errors import JaxemoError
 
 State = tuple[jax.Array, ...]
 
@@ -16,34 +18,76 @@ def small_uniform(key: jax.Array, shape: tuple[int, ...], dtype: type = float) -
     return jax.random.uniform(key, shape, dtype, -WEIGHT_RANGE, WEIGHT_RANGE)
 
 
-class Cell(nn.Module):
-    """One time step of one layer.
+def small_dense(features: int, name: str) -> nn.Dense:
+    """Returns a linear layer whose weights and biases start as the paper's."""
+    return nn.Dense(features, kernel_init=small_uniform, bias_init=small_uniform, name=name)
+
+
+class Cell(nn.RNNCellBase):
+    """A Flax cell that reads its input only through weighted sums. A subclass defines `step`.
+
+    Those sums can then be taken for all time steps at once, which `unroll` does.
 
     Attributes:
         units: The size of the output.
         drives: How many weighted sums of the input each unit is given.
         states: How many values each unit carries to the next step. All start at 0.
+
+    >>> layer, inputs = nn.RNN(LSTM(5)), jnp.ones((3, 30, 8))
+    >>> layer.apply(layer.init(jax.random.key(0), inputs), inputs).shape
+    (3, 30, 5)
     """
 
     units: int = 12
     drives: ClassVar[int] = 1
     states: ClassVar[int] = 1
 
-    def __call__(self, state: State, drive: jax.Array) -> State:
+    def step(self, state: State, drive: jax.Array) -> State:
         """Returns the next state, whose first part is the output.
 
         Args:
-            state: ``states`` arrays of (units,).
-            drive: (drives * units,), the weighted input with its bias.
+            state: ``states`` arrays of (..., units).
+            drive: (..., drives * units), the weighted input with its bias.
         """
-        raise NotImplementedError
+        raise JaxemoError(f"The cell {type(self).__name__} must define `step(self, state, drive)`")
+
+    def __call__(self, carry: State, inputs: jax.Array) -> tuple[State, jax.Array]:
+        """Takes one step on (..., features), and returns the state and the output."""
+        return _advance(self, carry, self.drive(inputs))
+
+    def unroll(self, inputs: jax.Array) -> jax.Array:
+        """Maps (time, features) to (time, units), as ``nn.RNN`` does, but faster."""
+        drives = self.drive(inputs)
+        rngs: Any = {"params": False, "dropout": True}
+        scan = nn.scan(_advance, variable_broadcast="params", split_rngs=rngs)
+        return scan(self, (jnp.zeros(self.units, drives.dtype),) * self.states, drives)[1]
+
+    @nn.compact
+    def drive(self, inputs: jax.Array) -> jax.Array:
+        """Maps (..., features) to (..., drives * units)."""
+        return small_dense(self.drives * self.units, "input")(inputs)
+
+    @nn.nowrap
+    def initialize_carry(self, rng: jax.Array, input_shape: tuple[int, ...]) -> State:
+        """Returns the state at the start, for inputs of (..., features)."""
+        return (jnp.zeros((*input_shape[:-1], self.units)),) * self.states
+
+    @property
+    def num_feature_axes(self) -> int:
+        """The input of one step is a vector."""
+        return 1
+
+
+def _advance(cell: Cell, state: State, drive: jax.Array) -> tuple[State, jax.Array]:
+    state = cell.step(state, drive)
+    return state, state[0]
 
 
 class SRN(Cell):
     """Elman's simple recurrent layer, with tanh."""
 
     @nn.compact
-    def __call__(self, state: State, drive: jax.Array) -> State:
+    def step(self, state: State, drive: jax.Array) -> State:
         """Takes one step."""
         recurrent = self.param("recurrent", small_uniform, (self.units, self.units))
         return (jnp.tanh(drive + state[0] @ recurrent),)
@@ -59,12 +103,13 @@ class LSTM(Cell):
     states = 2
 
     @nn.compact
-    def __call__(self, state: State, drive: jax.Array) -> State:
+    def step(self, state: State, drive: jax.Array) -> State:
         """Takes one step. The drives are those of the input and forget gates, cell and output."""
         output, memory = state
         recurrent = self.param("recurrent", small_uniform, (self.units, 4 * self.units))
         peepholes = self.param("peepholes", small_uniform, (3, self.units))
-        write, keep, content, read = (drive + output @ recurrent).reshape(4, -1)
+        gates = (drive + output @ recurrent).reshape(*output.shape[:-1], 4, -1)
+        write, keep, content, read = jnp.moveaxis(gates, -2, 0)
         write = nn.sigmoid(write + peepholes[0] * memory)  # Eq. 1
         keep = nn.sigmoid(keep + peepholes[1] * memory)  # Eq. 2
         memory = write * jnp.tanh(content) + keep * memory  # Eq. 3

@@ -1,7 +1,7 @@
 """The nearest-neighbour classifier, and the search by Euclidean distance that graphs share."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, ClassVar
 
 import chex
 import jax
@@ -74,6 +74,8 @@ class Examples(struct.PyTreeNode):
 
 class Nearest(struct.PyTreeNode):
     """One nearest neighbour, which has no settings."""
+
+    classifies: ClassVar[bool] = True
 
     def fit(self, rows: jax.Array, labels: jax.Array, mask: jax.Array) -> Examples:
         """Keeps (rows, dimension) and one-hot (rows, classes), ignoring masked rows."""

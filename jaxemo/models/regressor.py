@@ -7,10 +7,9 @@ import chex
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
+from jax.flatten_util import ravel_pytree
 
-from jaxemo.models.cells import LSTM, Cell, State, small_uniform
-
-_Dense = functools.partial(nn.Dense, kernel_init=small_uniform, bias_init=small_uniform)
+from jaxemo.models.cells import LSTM, SRN, Cell, small_dense, small_uniform
 
 
 @jax.tree_util.register_static
@@ -18,16 +17,16 @@ class Regressor(nn.Module):
     """Recurrent layers under a linear output. No output depends on a later input.
 
     Attributes:
-        cell: The step of each layer. Every layer has weights of its own.
+        cell: Any Flax cell. Every layer has weights of its own.
         layers: The number of recurrent layers.
         outputs: The number of values for each time step.
 
-    >>> net, inputs = Regressor(LSTM(units=12), layers=2), jnp.ones((30, 8))
+    >>> net, inputs = Regressor(nn.GRUCell(8), layers=2), jnp.ones((30, 8))
     >>> net.apply(net.init(jax.random.key(0), inputs), inputs).shape
     (30, 2)
     """
 
-    cell: Cell = LSTM()
+    cell: nn.RNNCellBase = LSTM()
     layers: int = 2
     outputs: int = 2
 
@@ -35,15 +34,20 @@ class Regressor(nn.Module):
     def __call__(self, inputs: jax.Array) -> jax.Array:
         """Maps (time, features) to (time, outputs)."""
         chex.assert_rank(inputs, 2)
-        cell = self.cell.clone(parent=None, name=None)
+        rngs: Any = {"params": False, "dropout": True}
         for layer in range(self.layers):
-            drives = _Dense(cell.drives * cell.units, name=f"input_{layer}")(inputs)
-            start = (jnp.zeros(cell.units, drives.dtype),) * cell.states
-            weights = self.param(f"cell_{layer}", cell.init, start, drives[0])
-            inputs = jax.lax.scan(functools.partial(_step, cell, weights), start, drives)[1]
-        return _Dense(self.outputs, name="output")(inputs)
+            cell = self.cell.copy(name=f"cell_{layer}")
+            unroll = cell.unroll if isinstance(cell, Cell) else nn.RNN(cell, split_rngs=rngs)
+            inputs = jnp.asarray(unroll(inputs))
+        return small_dense(self.outputs, "output")(inputs)
 
-
-def _step(cell: Cell, weights: Any, state: State, drive: jax.Array) -> tuple[Any, jax.Array]:
-    after: Any = cell.apply(weights, state, drive)
-    return after, after[0]
+    @nn.nowrap
+    def init(self, rngs: Any, *args: Any, **kwargs: Any) -> Any:
+        """Draws the paper's nets in one go, which compiles a second sooner than layer by layer."""
+        if type(self) is not Regressor or type(self.cell) not in (LSTM, SRN):
+            return super().init(rngs, *args, **kwargs)
+        shapes = jax.eval_shape(functools.partial(super().init, **kwargs), rngs, *args)
+        flat, unravel = ravel_pytree(jax.tree.map(jnp.zeros_like, shapes))
+        return unravel(
+            small_uniform(rngs["params"] if isinstance(rngs, dict) else rngs, flat.shape)
+        )

@@ -4,7 +4,7 @@ It minimises the objective of scikit-learn's ``LinearSVC``, intercept included, 
 weights that make every class count the same.
 """
 
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import chex
 import jax
@@ -18,7 +18,7 @@ _MOST_LINE_STEPS = 20
 
 
 class Hyperplanes(struct.PyTreeNode):
-    """A fitted `SVM`.
+    """A fitted `SVM` or `Ridge`.
 
     Attributes:
         weights: (classes, dimension).
@@ -40,6 +40,8 @@ class SVM(struct.PyTreeNode):
         cost: The weight of the loss against that of the margin, often called C. The default is
             for rows of length 1, and low because a close fit to one corpus carries over badly.
     """
+
+    classifies: ClassVar[bool] = True
 
     cost: float = 0.1
 

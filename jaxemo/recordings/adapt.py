@@ -19,6 +19,8 @@ from jaxemo.studies import categorical
 from jaxemo.studies.checkpoint import Checkpoint
 from jaxemo.studies.dataset import Dataset
 from jaxemo.studies.job import checkpoint_of, shared_bandwidth
+from jaxemo.studies.pipeline import Ensemble
+from jaxemo.studies.study import Study
 from jaxemo.transfer.recommended import Recommended
 
 # The settings of `Whisper` that label best.
@@ -49,6 +51,11 @@ def adapt(
         which is None for fewer than `FEWEST_FOR_A_MODEL` different recordings. Bad files of either
         corpus are left out. A target of segments has ``start,end,channel`` after ``file``.
     """
+    for corpus in (source, target):
+        if corpus.reading:
+            say(corpus.reading)
+        corpus.check_files()
+    source.check_labels()
     source = select_classes(source, classes, {})
     method = Recommended(shares=dict(shares or {}))
     method.for_classes(_classes(source, classes)).check(0, 0, 0)
@@ -67,15 +74,26 @@ def adapt(
     tables, model = [pd.DataFrame({"file": silent, "label": SILENCE})], None
     classes = _classes(known.corpus, classes, problems)
     if unknown.features:
-        table, ensemble = categorical.label(known, unknown, method=method, classes=classes)
+        table, ensemble = _label(known, unknown, method, classes)
         tables.insert(0, table)
         if len(set(unknown.contents())) >= FEWEST_FOR_A_MODEL:
-            model = checkpoint_of(ensemble, unknown.corpus, recipe)
+            model = checkpoint_of(ensemble, [unknown.corpus], recipe)
         notes.append(f"Labels: {tally(table.label.tolist())}.")
     columns = ["label", *(f"p_{each}" for each in classes)]
     labels = pd.concat(tables).set_index("file").reindex(columns=columns)
     table = _places(target).join(labels, how="inner").reset_index(drop=True)
     return Batch(table, problems, tuple(notes)), model
+
+
+def _label(
+    source: Dataset, target: Dataset, method: Recommended, classes: Sequence[str]
+) -> tuple[pd.DataFrame, Ensemble]:
+    """Fits once, on every segment, and returns ``file,label,p_<class>...`` with the pipeline."""
+    protocol = categorical.Protocol(classes, split="whole")
+    study = Study(protocol, None, method, normalise="source", trials=1)
+    fitted = study.fit(source, target, scoring=False)
+    outputs, _, voters = fitted.test
+    return fitted.rows[["file"]].join(fitted.task.table(outputs, voters)), fitted.ensemble()
 
 
 def _places(corpus: Corpus) -> pd.DataFrame:
@@ -106,8 +124,6 @@ def _classes(source: Corpus, wanted: Sequence[str], problems: Sequence[str] = ()
 
 def _readable(corpus: Corpus) -> tuple[Corpus, list[str]]:
     """Drops the files whose faults show without decoding, and names those at once."""
-    if not all(each.path for each in corpus.recordings):
-        raise JaxemoError(f"{corpus.name} lists no audio")
     found = audio.inspect(each.segment for each in corpus.recordings if each.segment)
     faults = {key: str(each) for key, each in found.items() if isinstance(each, JaxemoError)}
     if named := list(dict.fromkeys(faults.values())):
@@ -121,9 +137,9 @@ def _audible(corpus: Corpus, recipe: Recipe) -> tuple[Dataset, list[str], list[s
     recordings = {each.segment: each for each in corpus.recordings if each.segment}
     silences, undecoded, notes = extract_good(list(recordings), Recipe(Silence(), "utterance"))
     features, bad, _ = extract_good([each for each, flag in silences.items() if not flag], recipe)
-    heard = corpus.with_recordings(recordings[each] for each in features)
+    audible = corpus.with_recordings(recordings[each] for each in features)
     silent = [recordings[each].name for each, flag in silences.items() if flag]
-    return Dataset(heard, tuple(features.values()), recipe.names), silent, undecoded + bad, notes
+    return Dataset(audible, tuple(features.values()), recipe.names), silent, undecoded + bad, notes
 
 
 def _notes(bandwidth: float, silent_source: int, silent_target: int) -> list[str]:

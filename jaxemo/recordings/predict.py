@@ -98,7 +98,7 @@ def _with_encoder(model: checkpoint.Checkpoint, folder: Path) -> checkpoint.Chec
 
 def _recipe(model: checkpoint.Checkpoint) -> Recipe:
     if model.recipe is None:
-        raise JaxemoError("This model was fitted on precomputed features, so it cannot hear audio")
+        raise JaxemoError("This model was fitted on precomputed features, so it cannot take audio")
     extractor = model.recipe.extractor
     if extractor.version != model.extractor_version:
         raise JaxemoError(

@@ -7,12 +7,13 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Seq
 from typing import Any, NamedTuple, TypeVar
 
 from jaxemo.report.blocks import OPTIMISTIC
-from jaxemo.studies.folder import Run
+from jaxemo.studies.folder import KEYS, Run
 
 T = TypeVar("T")
 Settings = dict[str, str]
 
 _ALWAYS_SHOWN = ("features", "normalise", "trials")
+_IN_LABELS = ("source", "sources", "target", "method", "model", "shots")
 
 
 class Entry(NamedTuple):
@@ -23,9 +24,29 @@ class Entry(NamedTuple):
     method: str
     model: str
 
+    @property
+    def shots(self) -> int:
+        """The number of labelled target segments."""
+        return self.run.config["shots"]
+
+    @property
+    def with_shots(self) -> str:
+        """What a label says of them."""
+        return f", {self.shots} shot{'s' * (self.shots != 1)}"
+
+    @property
+    def corpus_folds(self) -> list[str]:
+        """The corpora that were left out in turn, if any were."""
+        several = len(self.run.config.get("sources") or ()) > 1
+        return (
+            [each for each in self.run.table("results").fold.unique() if each != "all"]
+            if several and not self.run.config["target"]
+            else []
+        )
+
 
 class Comparison(NamedTuple):
-    """Runs of one study that differ only in their corpora, method and model.
+    """Runs of one study that differ only in their corpora, method, model and shots.
 
     Attributes:
         entries: The runs, of which no two have the same config and data.
@@ -42,9 +63,10 @@ class Comparison(NamedTuple):
         """The pairs of corpora, in the order in which they ran."""
         return list(grouped(self.entries, lambda entry: entry.task))
 
-    def row(self, method: str, model: str) -> str:
-        """Names a row by its method, and by its model too if the models differ."""
-        return f"{method}, {model}" if len({each.model for each in self.entries}) > 1 else method
+    def row(self, entry: Entry) -> str:
+        """Names a row by its method, by its model if the models differ, and by any shots."""
+        model = f", {entry.model}" * (len({each.model for each in self.entries}) > 1)
+        return entry.method + model + entry.with_shots * any(e.shots for e in self.entries)
 
 
 def grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> dict[Any, list[T]]:
@@ -81,6 +103,20 @@ def compare(runs: Sequence[Run], *, mix_selections: bool) -> list[Comparison]:
     ]
 
 
+def swept(runs: Sequence[Run]) -> list[Settings]:
+    """Returns each run's values of the settings that differ between runs of the same choices."""
+    hidden = ("names", "data_root", "sources")
+    flat = {
+        run: dict(_flat({k: v for k, v in run.config.items() if k not in hidden})) for run in runs
+    }
+    alike = grouped(runs, lambda run: tuple(run.keys.values())).values()
+    keys = {key for same in alike for key in _differing([flat[run] for run in same])}
+    shown = sorted(
+        key for key in keys - set(KEYS) if not key.endswith("_target_") and ".grid" not in key
+    )
+    return [{key: flat[run].get(key, "") for key in shown} for run in runs]
+
+
 def selection_of(run: Run) -> str:
     """Returns ``blind``, or ``oracle`` with its warning."""
     return OPTIMISTIC if run.keys["selection"] == "oracle" else "blind"
@@ -114,17 +150,23 @@ def _distinct(named: Sequence[tuple[str, Settings]]) -> list[str]:
 
 
 def _task_labels(runs: Sequence[Run]) -> list[str]:
-    sides = [(run, side) for run in runs for side in ("source", "target") if run.config[side]]
-    names = _distinct([(run.keys[side], dict(_flat(run.config[side]))) for run, side in sides])
+    corpora = {(run, side): _corpus(run, side) for run in runs for side in ("source", "target")}
+    sides = [key for key, config in corpora.items() if config]
+    names = _distinct([(run.keys[side], dict(_flat(corpora[run, side]))) for run, side in sides])
     data = [{"data": run.data[side]} for run, side in sides]
     names = _distinct(list(zip(names, data, strict=True)))
     of_run = grouped(zip(sides, names, strict=True), lambda each: each[0][0])
     return [" → ".join(name for _, name in of_run[run]) for run in runs]
 
 
+def _corpus(run: Run, side: str) -> Any:
+    several = side == "source" and run.config.get("sources")
+    return dict(enumerate(several)) if several else run.config[side]
+
+
 def _conditions(run: Run, mix_selections: bool) -> Settings:
     """Returns the settings that are no part of a row's label or a column's."""
-    labelled = ("source", "target", "method", "model", "names", "data_root", "selection")
+    labelled = (*_IN_LABELS, "names", "data_root", "selection")
     config = {key: value for key, value in run.config.items() if key not in labelled}
     settings = {key: value for key, value in sorted(_flat(config)) if not key.endswith("_target_")}
     settings = {"features": run.keys["features"]} | settings

@@ -8,17 +8,18 @@ import pandas as pd
 
 from jaxemo import layouts
 from jaxemo.errors import JaxemoError
-from jaxemo.report import categorical, continuous, render
+from jaxemo.report import classes, ratings, render
 from jaxemo.report.blocks import OPTIMISTIC, Cell, Detail, Page, Section, Table
-from jaxemo.report.comparison import Comparison, compare, grouped, selection_of
+from jaxemo.report.comparison import Comparison, compare, grouped, selection_of, swept
 from jaxemo.spreadsheet import write_csv
 from jaxemo.studies import folder as run_folder
 from jaxemo.studies.folder import Run
 
-_TITLES = {
-    ("categorical", True): "Emotion classes across corpora",
-    ("continuous", False): "Arousal and valence within a corpus",
-    ("continuous", True): "Arousal and valence across corpora",
+# For each task, its title and its tables. Its figures are in the module of its name.
+_TASKS = {
+    "classes": ("Emotion classes", classes.tables),
+    "ratings": ("Ratings of segments", ratings.tables),
+    "curves": ("Arousal and valence", ratings.tables),
 }
 _ORACLE = (
     f"Results marked {OPTIMISTIC} were selected on the test labels, as in the papers. They "
@@ -53,7 +54,10 @@ def merge(folders: Sequence[str | Path], out: str | Path, *, force: bool = False
 def write_merged(runs: Sequence[Run], failures: Mapping[str, str], folder: Path) -> Page:
     """Writes the runs' results.csv and their report into a new folder."""
     if runs:
-        write_csv(pd.concat(run.table("results") for run in runs), folder / "results.csv")
+        tables = (
+            run.table("results").assign(**own) for run, own in zip(runs, swept(runs), strict=True)
+        )
+        write_csv(pd.concat(tables), folder / "results.csv")
     render.write(page := compose(runs, failures), folder)
     return page
 
@@ -62,30 +66,31 @@ def compose(
     runs: Sequence[Run], failures: Mapping[str, str] | None = None, *, detail: Detail = "full"
 ) -> Page:
     """Returns a page with a section for each set of runs that can be compared."""
-    kinds = grouped(runs, lambda run: (_study(run), bool(run.config["target"])))
+    kinds = grouped(runs, lambda run: (run.task, _scope(run)))
     sections = [
-        _section(comparison, _TITLES[kind], detail)
-        for kind, same in kinds.items()
-        for comparison in compare(same, mix_selections=kind[0] == "continuous")
+        _section(comparison, f"{_TASKS[task][0]} {scope}", detail)
+        for (task, scope), same in kinds.items()
+        # Table 1 of Jiang et al. has one selection, and the tables of ratings label each row's.
+        for comparison in compare(same, mix_selections=_TASKS[task][1] is ratings.tables)
     ]
     corpora = dict.fromkeys(line for run in runs for line in run.corpora)
     versions = (", ".join(f"{k} {v}" for k, v in run.versions.items()) for run in runs)
     return Page(sections, dict(failures or {}), list(corpora), list(dict.fromkeys(versions)))
 
 
-def _study(run: Run) -> str:
-    """Tells the study by its tables, since a user's own config may give it any name."""
-    return "continuous" if "curves" in run.details else "categorical"
+def _scope(run: Run) -> str:
+    across = run.config["target"] or len(run.config.get("sources") or ()) > 1
+    return "across corpora" if across else "within a corpus"
 
 
 def _section(comparison: Comparison, title: str, detail: Detail) -> Section:
     runs = [each.run for each in comparison.entries]
-    study = _study(runs[0])
-    tables = list((continuous if study == "continuous" else categorical).tables(comparison))
-    pictures = []
+    tables, pictures = list(_TASKS[runs[0].task][1](comparison)), []
     if detail != "tables":  # which spares a multirun's jobs the import of matplotlib
-        figures = importlib.import_module(f"jaxemo.report.{study}_figures")
-        pictures = list(figures.pictures(comparison, tables, detail))
+        from jaxemo.report import shots
+
+        figures = importlib.import_module(f"jaxemo.report.{runs[0].task}_figures")
+        pictures = [*shots.pictures(comparison), *figures.pictures(comparison, tables, detail)]
     settings = [f"{key}={value}" for key, value in comparison.settings.items()]
     if len(models := {each.model for each in comparison.entries}) == 1:
         settings.insert(1, f"model={models.pop()}")
@@ -103,7 +108,7 @@ def _chosen(comparison: Comparison) -> Iterator[Table]:
         if "grid" in entry.run.details:
             grid = entry.run.table("grid")
             rows = grid.loc[grid.chosen, list(entry.run.config["method"]["grid"])].drop_duplicates()
-            label = f"{comparison.row(entry.method, entry.model)}, {selection_of(entry.run)}"
+            label = f"{comparison.row(entry)}, {selection_of(entry.run)}"
             picked[label, entry.task] = "; ".join(
                 ", ".join(f"{key}={value}" for key, value in row.items())
                 for row in rows.to_dict("records")

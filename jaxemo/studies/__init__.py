@@ -1,1 +1,15 @@
-"""The two protocols: splits, normalisation, selection, scores and checkpoints."""
+"""One study over segments: a task, a way to split, and a pipeline."""
+
+from jaxemo.exports import on_first_use
+
+_MODULES = {
+    "Checkpoint": "checkpoint",
+    "Dataset": "dataset",
+    "Ensemble": "pipeline",
+    "Job": "job",
+    "Outcome": "dataset",
+    "Study": "study",
+    "with_features": "dataset",
+}
+__all__ = list(_MODULES)
+__getattr__ = on_first_use(__name__, _MODULES)

@@ -12,10 +12,10 @@ import orbax.checkpoint as ocp
 from jaxemo import layouts
 from jaxemo.errors import JaxemoError
 from jaxemo.features.cache import Recipe
-from jaxemo.studies import parts
-from jaxemo.studies.dataset import Predictor
+from jaxemo.studies import migrations, parts
+from jaxemo.studies.pipeline import Ensemble
 
-FORMAT = 1
+FORMAT = 2
 STRUCTURE = "structure.json"
 
 
@@ -27,10 +27,10 @@ class Checkpoint:
         predictor: The ensemble, with its frozen normalisation and its class order.
         recipe: How the target's features were extracted, or None if they were precomputed.
         extractor_version: The version of the extractor that made them.
-        scored: The name of each recording that the run scored, by the digest of its content.
+        scored: The name of each segment that the run scored, by the `identity` of its content.
     """
 
-    predictor: Predictor
+    predictor: Ensemble
     recipe: Recipe | None
     extractor_version: int | None
     scored: dict[str, str]
@@ -71,9 +71,10 @@ def load(folder: Path) -> Checkpoint:
         description = json.loads((folder / STRUCTURE).read_text())
         if description["format"] > FORMAT:
             raise JaxemoError(f"{folder} has format {description['format']}: upgrade jaxemo")
-        with ocp.PyTreeCheckpointer() as checkpointer:
-            arrays = checkpointer.restore(folder.resolve() / "arrays")
-        return parts.build(description["tree"], arrays)
+        with tempfile.TemporaryDirectory() as plain, ocp.PyTreeCheckpointer() as checkpointer:
+            arrays = checkpointer.restore(shutil.copytree(folder / "arrays", Path(plain, "arrays")))
+        find = migrations.find_in_format_1 if description["format"] == 1 else parts.find_class
+        return parts.build(description["tree"], arrays, find)
     except JaxemoError:
         raise
     except Exception as error:  # Orbax reports a damaged file as a plain Exception

@@ -2,13 +2,18 @@
 
 import dataclasses
 import hashlib
-from typing import Protocol
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
 
-from jaxemo.corpora.corpus import Corpus
+from jaxemo.corpora.corpus import Corpus, Recording, numbered
+from jaxemo.errors import JaxemoError
 from jaxemo.features.cache import Recipe, extract_all
+
+if TYPE_CHECKING:
+    from jaxemo.studies.pipeline import Ensemble
 
 _FEW_VALUES = 16
 
@@ -19,8 +24,8 @@ class Dataset:
 
     Attributes:
         corpus: The recordings, with their labels or ratings.
-        features: For each recording, (features,) in a categorical study and (seconds, features) in
-            a continuous one. The ratings may be shorter or longer than that.
+        features: For each recording, (features,), or (seconds, features) in a continuous study.
+            The ratings may be shorter or longer than that.
         names: The name of each feature.
         sets: The number of features in each set, if they are several sets side by side.
     """
@@ -30,10 +35,40 @@ class Dataset:
     names: tuple[str, ...]
     sets: tuple[int, ...] = ()
 
-    def speaker_ids(self) -> np.ndarray:
-        """Returns (recordings,) int32 ids from 0, or -1 where the speaker is unknown."""
-        speakers = pd.Series([each.speaker for each in self.corpus.recordings], dtype=object)
-        return pd.factorize(speakers, sort=True)[0].astype(np.int32)
+    @classmethod
+    def from_arrays(
+        cls,
+        features: Any,
+        labels: Sequence[Any] | None = None,
+        *,
+        ratings: Any = None,
+        speakers: Sequence[Any] | None = None,
+        name: str = "data",
+    ) -> Self:
+        """Returns a dataset of segments that are named by their numbers, from 1.
+
+        Args:
+            features: (segments, features), or a (seconds, features) array for each segment.
+            labels: Each segment's class, or None.
+            ratings: (segments, 2) of arousal and valence, (segments, 3) with dominance, or a
+                (seconds, 2) array for each segment. NaN is not rated.
+            speakers: Each segment's speaker, or None.
+            name: What tables call it.
+
+        >>> Dataset.from_arrays(np.eye(3), ["anger", "sadness", "anger"]).corpus.summary()
+        'data: 3 recordings, 2 anger, 1 sadness'
+        """
+        rows = tuple(np.asarray(each, np.float32) for each in _items(features))
+        given = [
+            [None] * len(rows) if e is None else _items(e) for e in (speakers, labels, ratings)
+        ]
+        if not rows or not rows[0].ndim or {len(each) for each in given} != {len(rows)}:
+            raise JaxemoError(
+                f"{name} needs rows of features, and as many labels, ratings or speakers"
+            )
+        recordings = tuple(map(_recording, numbered(len(rows)), *given))
+        names = tuple(f"x{each}" for each in numbered(rows[0].shape[-1]))
+        return cls(Corpus(name, "speech", recordings), rows, names)
 
     def contents(self) -> list[tuple[bytes, str]]:
         """Returns a key for each recording, which only a copy of it shares."""
@@ -46,21 +81,28 @@ class Dataset:
         return keys
 
 
+def _items(values: Any) -> list[Any]:
+    return list(values if isinstance(values, list | tuple) else np.asarray(values))
+
+
+def _recording(name: str, speaker: Any, label: Any, ratings: Any) -> Recording:
+    texts = (None if pd.isna(each) else str(each) for each in (speaker, label))
+    recording = Recording(name, None, *texts)  # type: ignore[arg-type]
+    if ratings is None:
+        return recording
+    values = np.atleast_2d(np.asarray(ratings, np.float32))
+    if values.shape[1] != 2 and values.shape != (1, 3):
+        raise JaxemoError(f"Ratings are arousal, valence and perhaps dominance, not {values.shape}")
+    dominance = float(values[0, 2]) if values.shape[1] > 2 else None
+    return dataclasses.replace(recording, ratings=values[:, :2], dominance=dominance)
+
+
 def with_features(corpus: Corpus, recipe: Recipe) -> Dataset:
     """Extracts a corpus's features through the cache, or names every file that has none."""
-    features = extract_all([each.segment for each in corpus.recordings if each.segment], recipe)
-    sets = tuple(len(part.names) for part in recipe.parts)
-    return Dataset(corpus, tuple(features), recipe.names, sets)
-
-
-class Predictor(Protocol):
-    """A fitted pipeline from features to emotion: a pytree of dataclasses, dicts and arrays."""
-
-    def predict(self, name: str, features: np.ndarray) -> pd.DataFrame:
-        """Returns the rows of ``jaxemo predict`` for one recording, without the ``file`` column.
-
-        A recording that the study scored is known by its name, and gets the study's prediction.
-        """
+    segments, notes = [each.segment for each in corpus.recordings if each.segment], list[str]()
+    features = extract_all(segments, recipe, on_note=notes.append)
+    noted = dataclasses.replace(corpus, notes=(*corpus.notes, *notes))
+    return Dataset(noted, tuple(features), recipe.names, tuple(len(e.names) for e in recipe.parts))
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -77,6 +119,6 @@ class Outcome:
 
     scores: pd.DataFrame
     predictions: pd.DataFrame
-    predictor: Predictor
+    predictor: "Ensemble"
     details: dict[str, pd.DataFrame]
     notes: tuple[str, ...]

@@ -15,7 +15,7 @@ from jaxemo.files import write_text
 from jaxemo.outputs import WORK
 from jaxemo.spreadsheet import read_csv
 
-FORMAT = 1
+FORMAT = 2
 KEYS = ("study", "source", "target", "features", "normalise", "method", "model", "selection")
 RECORD, FAILURE = "run.json", "error.txt"
 
@@ -28,6 +28,7 @@ class Run:
 
     Attributes:
         folder: Where it lies.
+        task: The name of its kind of target: ``classes``, ``ratings`` or ``curves``.
         keys: The first columns of its results.csv, from ``study`` to ``selection``.
         config: Its resolved config.
         corpora: A line of counts for each corpus.
@@ -40,6 +41,7 @@ class Run:
     """
 
     folder: Path
+    task: str
     keys: dict[str, str]
     config: dict[str, Any]
     corpora: list[str]
@@ -71,9 +73,13 @@ def read(folder: Path) -> Run:
     layouts.run(folder).recover()
     try:
         record = json.loads((folder / RECORD).read_bytes())
-        if record.pop("format") > FORMAT:
+        if (version := record.pop("format")) > FORMAT:
             raise JaxemoError(f"{folder} has a later format: upgrade jaxemo")
-        return Run(folder, config=yaml.safe_load((folder / "config.yaml").read_bytes()), **record)
+        config = yaml.safe_load((folder / "config.yaml").read_bytes())
+        if version == 1:  # which had two tasks and no shots
+            record["task"] = "curves" if "curves" in record["details"] else "classes"
+            config["shots"] = 0
+        return Run(folder, config=config, **record)
     except (OSError, ValueError, KeyError, TypeError, yaml.YAMLError) as error:
         raise JaxemoError(f"{folder} is not a whole run: {error}") from error
 

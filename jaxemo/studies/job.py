@@ -1,56 +1,45 @@
-"""One run of either study, from corpora to an outcome."""
+"""One run of a study, from corpora to an outcome."""
 
 import dataclasses
 from collections.abc import Mapping, Sequence
-from pathlib import Path
-from typing import Any, NamedTuple, get_args
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from jaxemo import audio
 from jaxemo.corpora.corpus import Corpus
-from jaxemo.corpora.joined import join_utterances
-from jaxemo.corpora.labels import select_classes
+from jaxemo.corpora.labels import check_label_map
 from jaxemo.errors import JaxemoError, raise_together
-from jaxemo.features.cache import Recipe
+from jaxemo.features.cache import Recipe, identity
 from jaxemo.features.extractor import Extractor, Unit
-from jaxemo.files import digest
 from jaxemo.progress import say
-from jaxemo.studies import categorical, continuous
 from jaxemo.studies.checkpoint import Checkpoint
-from jaxemo.studies.dataset import Dataset, Outcome, Predictor, with_features
+from jaxemo.studies.dataset import Dataset, Outcome, with_features
 from jaxemo.studies.normalise import Normalisation
+from jaxemo.studies.pipeline import Ensemble
+from jaxemo.studies.protocol import Protocol
+from jaxemo.studies.study import Study
 from jaxemo.transfer.base import Method
 
 # Speech corpora hold no more than this, though some are saved at a higher rate.
 SPEECH_BANDWIDTH = 8000.0
-# Rated recordings that are typically shorter than this are utterances, and are joined.
-_UTTERANCE_SECONDS = 8
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Job:
-    """Everything that ``jaxemo run`` is told.
+    """Everything that ``jaxemo run`` is told: the fields of a `Study`, and these.
 
     Attributes:
-        protocol: The settings of one of the two studies, which also say which it is.
-        source: The labelled corpus.
-        target: The corpus to score, or None to cross-validate a continuous study in its source.
+        source: The labelled corpus, or several.
+        target: The corpus to score, or None to cross-validate.
         extractor: The features, or None for the corpora's precomputed ones.
-        method: The transfer method.
-        model: The net or the classifier, or None for the method's own classifier.
-        normalise: Whose statistics scale the features.
-        grid: The values of the method's fields to select among.
-        selection: ``blind``, or ``oracle`` to select on test labels as the papers do.
-        trials: The number of trials.
-        seed: Settles all that is random.
         bandwidth: The frequency in Hz to which audio is limited, ``auto``, or None for no limit.
         label_map: From a corpus's label to the class that it counts as.
         join: The ``points`` and ``seconds`` with which a continuous study joins utterances.
     """
 
-    protocol: categorical.Protocol | continuous.Protocol
-    source: Corpus
+    protocol: Protocol
+    source: Corpus | Sequence[Corpus]
     target: Corpus | None
     extractor: Extractor | None
     method: Method
@@ -63,41 +52,31 @@ class Job:
     bandwidth: float | str | None = "auto"
     label_map: Mapping[str, str] = dataclasses.field(default_factory=dict)
     join: Mapping[str, Any] | None = None
+    shots: int = 0
 
     def __post_init__(self) -> None:
-        if self.normalise not in get_args(Normalisation):
-            raise JaxemoError(f"normalise={self.normalise} is not source, corpus or speaker")
-        if self.selection not in ("blind", "oracle"):
-            raise JaxemoError(f"selection={self.selection} is not blind or oracle")
-        if not isinstance(self.trials, int) or self.trials < 1:
-            raise JaxemoError(f"trials={self.trials} is not a whole number from 1 up")
-        if not isinstance(self.seed, int) or not 0 <= self.seed < 2**31:
-            raise JaxemoError(f"seed={self.seed} is not a whole number from 0 to {2**31 - 1}")
         if not isinstance(self.bandwidth, int | float) and self.bandwidth not in ("auto", None):
             raise JaxemoError(f"bandwidth={self.bandwidth} is not auto, null or a number of Hz")
         if not isinstance(self.label_map, Mapping):
             raise JaxemoError("A label map is written like +label_map.excitement=happiness")
-        fields = {field.name for field in dataclasses.fields(self.method)}
-        if wrong := [key for key, values in self.grid.items() if key not in fields or not values]:
-            raise JaxemoError(f"method.grid needs the method's fields, each with values: {wrong}")
-        is_classifier = self.model is None or hasattr(self.model, "fit")
-        if is_classifier != (self.unit == "utterance"):
-            raise JaxemoError(
-                "study=categorical takes model=svm, nearest or own, and study=continuous takes "
-                "model=lstm or srn"
-            )
+        _ = self.study  # refuses its own settings
 
     @property
-    def unit(self) -> Unit:
-        """What a row of features describes."""
-        return "utterance" if isinstance(self.protocol, categorical.Protocol) else "second"
+    def study(self) -> Study:
+        """What runs once there are features."""
+        return Study(**{each.name: getattr(self, each.name) for each in dataclasses.fields(Study)})
+
+    @property
+    def sources(self) -> list[Corpus]:
+        """The source or the sources."""
+        return [self.source] if isinstance(self.source, Corpus) else list(self.source)
 
 
 class Prepared(NamedTuple):
     """A job's data.
 
     Attributes:
-        datasets: The source's, then the target's if there is one. The last is the one scored.
+        datasets: The sources', then the target's if there is one.
         recipe: How the last one's features were extracted, or None if they were precomputed.
     """
 
@@ -106,69 +85,53 @@ class Prepared(NamedTuple):
 
 
 def prepare(job: Job) -> Prepared:
-    """Selects or joins the recordings, and gets their features."""
-    corpora = [_for_study(corpus, job) for corpus in (job.source, job.target) if corpus]
+    """Selects or joins the recordings, refuses what cannot work, and then gets their features."""
+    corpora, unit = [*job.sources, *filter(None, [job.target])], job.protocol.unit
     for corpus in corpora:
-        say(corpus.summary())
+        if corpus.reading:
+            say(corpus.reading)
+        if job.extractor:
+            corpus.check_files()
+    check_label_map(corpora, job.label_map)
+    join = {**job.join, "seed": job.seed} if job.join and job.extractor else None
+    corpora = [job.protocol.select(corpus, job.label_map, join) for corpus in corpora]
+    say("\n".join(corpus.summary() for corpus in corpora))
+    job.study.check(corpora[: len(job.sources)], job.target and corpora[-1])
     if job.extractor is None:
-        return Prepared(_precomputed(corpora, job.unit), None)
-    _check_audio(corpora)
+        return Prepared(_precomputed(corpora, unit), None)
     shared = shared_bandwidth(corpora)
     bandwidth = shared if isinstance(job.bandwidth, str) else job.bandwidth and float(job.bandwidth)
-    datasets = []
-    for corpus in corpora:
-        recipe = Recipe(job.extractor.for_domain(corpus.domain), job.unit, bandwidth)
-        datasets.append(with_features(corpus, recipe))
-    return Prepared(tuple(datasets), recipe)
+    recipes = [Recipe(job.extractor.for_domain(each.domain), unit, bandwidth) for each in corpora]
+    return Prepared(tuple(map(with_features, corpora, recipes)), recipes[-1])
 
 
 def run(job: Job, prepared: Prepared) -> tuple[Outcome, Checkpoint]:
     """Runs the job's study."""
-    source, target = (*prepared.datasets, None)[:2]
-    study: Any = categorical if job.unit == "utterance" else continuous
-    shared = ("method", "grid", "model", "normalise", "selection", "trials", "seed", "protocol")
-    outcome = study.run(source, target, **{name: getattr(job, name) for name in shared})
-    return outcome, checkpoint_of(outcome.predictor, prepared.datasets[-1].corpus, prepared.recipe)
+    sources = prepared.datasets[: len(job.sources)]
+    target = prepared.datasets[-1] if job.target else None
+    outcome = job.study.run(sources, target)
+    scored = [each.corpus for each in ([target] if target else sources)]
+    return outcome, checkpoint_of(outcome.predictor, scored, prepared.recipe)
 
 
-def checkpoint_of(predictor: Predictor, scored: Corpus, recipe: Recipe | None) -> Checkpoint:
-    """Returns a predictor with all that it needs to hear audio and to know what it has scored."""
+def checkpoint_of(
+    ensemble: Ensemble, scored: Sequence[Corpus], recipe: Recipe | None
+) -> Checkpoint:
+    """Returns an ensemble with all that it needs to read audio and to know what it has scored."""
     if recipe is None:
-        return Checkpoint(predictor, None, None, {})
-    names = {digest(each.path): each.name for each in scored.recordings if each.path}
-    return Checkpoint(predictor, recipe, recipe.extractor.version, names)
+        return Checkpoint(ensemble, None, None, {})
+    segments = [each.segment for corpus in scored for each in corpus.recordings]
+    names = {identity(at): name for at, name in zip(segments, ensemble.names, strict=True) if at}
+    return Checkpoint(ensemble, recipe, recipe.extractor.version, names)
 
 
 def shared_bandwidth(corpora: Sequence[Corpus]) -> float:
-    """Returns the bandwidth that all files have."""
+    """Returns the bandwidth that all segments have, or names every one that cannot be read."""
+    found = audio.inspect(e.segment for corpus in corpora for e in corpus.recordings if e.segment)
+    faults = [str(each) for each in found.values() if isinstance(each, JaxemoError)]
+    raise_together("Cannot use this audio", list(dict.fromkeys(faults)))
     limits = [SPEECH_BANDWIDTH] if any(each.domain == "speech" for each in corpora) else []
-    return min(limits + [audio.sample_rate(path) / 2 for path in _paths(corpora)])
-
-
-def _check_audio(corpora: Sequence[Corpus]) -> None:
-    for corpus in corpora:
-        if not all(each.path for each in corpus.recordings):
-            raise JaxemoError(f"{corpus.name} has features but no audio: use features=precomputed")
-    audio.check_all(_paths(corpora))
-
-
-def _paths(corpora: Sequence[Corpus]) -> list[Path]:
-    return [each.path for corpus in corpora for each in corpus.recordings if each.path]
-
-
-def _for_study(corpus: Corpus, job: Job) -> Corpus:
-    if isinstance(job.protocol, categorical.Protocol):
-        return select_classes(corpus, job.protocol.classes, job.label_map)
-    lengths = [len(each.ratings) for each in corpus.recordings if each.ratings is not None]
-    if lengths:
-        has_speakers = any(each.speaker for each in corpus.recordings)
-        utterances = has_speakers and float(np.median(lengths)) < _UTTERANCE_SECONDS
-    else:
-        utterances = any(each.label for each in corpus.recordings)
-    if not (utterances and job.join and job.extractor):
-        return corpus
-    corpus = corpus if lengths else select_classes(corpus, (), job.label_map)
-    return join_utterances(corpus, **job.join, seed=job.seed)
+    return min(limits + [e.rate / 2 for e in found.values() if isinstance(e, audio.Extent)])
 
 
 def _precomputed(corpora: Sequence[Corpus], unit: Unit) -> tuple[Dataset, ...]:

@@ -1,9 +1,10 @@
 """Z-scoring by the source's statistics, by each corpus's own, or by each speaker's."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from flax import struct
 
 from jaxemo.transfer.base import Domain
@@ -18,11 +19,11 @@ _FEWEST_SPEAKER_ROWS = 4
 
 
 class Scaler(struct.PyTreeNode):
-    """Frozen statistics: a row for each speaker, if any, and a last row for the whole domain.
+    """Frozen statistics: a row for each speaker or corpus, if any, and a last row for the rest.
 
     Attributes:
-        mean: (speakers + 1, features).
-        gain: (speakers + 1, features), one over the deviation, or 0 for a constant feature.
+        mean: (rows, features).
+        gain: (rows, features), one over the deviation, or 0 for a constant feature.
         clip: The largest z-score, of either sign.
     """
 
@@ -31,40 +32,72 @@ class Scaler(struct.PyTreeNode):
     clip: float = struct.field(pytree_node=False, default=CLIP)
 
     def __call__(self, rows: jax.Array, speakers: jax.Array | int = -1) -> jax.Array:
-        """Returns clipped z-scores of (..., features). Speaker -1 takes the whole domain's."""
+        """Returns clipped z-scores of (..., features), each by the row of statistics given."""
         row = speakers if len(self.mean) > 1 else -1
         return jnp.clip((rows - self.mean[row]) * self.gain[row], -self.clip, self.clip)
 
 
-def fit_scaler(domain: Domain, speakers: int = 0) -> Scaler:
-    """Takes statistics from the unmasked rows, for the domain and for each of its speakers.
+class Scaling(struct.PyTreeNode):
+    """Whose statistics scale each row of a study.
 
-    A speaker with no unmasked row is new, and is scaled by their own masked rows, whose labels play
-    no part. Padding must therefore have speaker -1.
+    Attributes:
+        corpora: (rows,) ids, which are all 0 if the source's statistics serve throughout.
+        speakers: (rows,) ids, or -1 for a row that takes its corpus's statistics.
+        sizes: The number of speakers and of corpora.
+        by_source: Whether the target domain has no part in the statistics.
+        clip: The largest z-score.
     """
-    features, mask, ids = domain
-    whole = _statistics(features, mask, jnp.zeros_like(ids), 1)
-    if not speakers:
-        return whole
-    counted = mask | (jax.ops.segment_sum(mask.astype(int), ids, speakers)[ids] == 0)
-    each = _statistics(features, counted, ids, speakers)
-    enough = jax.ops.segment_sum(counted.astype(int), ids, speakers) >= _FEWEST_SPEAKER_ROWS
-    return jax.tree.map(
-        lambda own, shared: jnp.concatenate([jnp.where(enough[:, None], own, shared), shared]),
-        each,
-        whole,
-    )
+
+    corpora: jax.Array
+    speakers: jax.Array
+    sizes: tuple[int, int] = struct.field(pytree_node=False)
+    by_source: bool = struct.field(pytree_node=False, default=False)
+    clip: float = struct.field(pytree_node=False, default=CLIP)
+
+    def rows(self, used: jax.Array | bool = True) -> jax.Array:
+        """Returns the row of the scaler that each row takes."""
+        return jnp.where(used & (self.speakers >= 0), self.speakers, self.sizes[0] + self.corpora)
+
+    def fit(self, features: jax.Array, mask: jax.Array, *, used: Any, target: Any) -> Scaler:
+        """Takes statistics from the unmasked rows. New recordings get those of the target.
+
+        A speaker with no unmasked row is new, and is scaled by their own ``used`` rows.
+        """
+        count, mask = self.sizes[0], mask & ~(target & self.by_source)
+        of_corpora = _statistics(features, mask, self.corpora, self.sizes[1])
+        ids = jnp.where(used, self.speakers, -1)
+        homes = jax.ops.segment_max(self.corpora, self.speakers, count)
+        order = jnp.hstack([homes, jnp.arange(self.sizes[1]), self.corpora[jnp.argmax(target)]])
+        scaler = jax.tree.map(lambda each: each[order], of_corpora)
+        if count:
+            counted = mask | (jax.ops.segment_sum(mask.astype(int), ids, count)[ids] == 0)
+            enough = jax.ops.segment_sum(counted.astype(int), ids, count) >= _FEWEST_SPEAKER_ROWS
+            scaler = jax.tree.map(
+                lambda whole, own: whole.at[:count].set(
+                    jnp.where(enough[:, None], own, whole[:count])
+                ),
+                scaler,
+                _statistics(features, counted, ids, count),
+            )
+        return scaler.replace(clip=self.clip)
 
 
-def fit_scalers(
-    kind: Normalisation, source: Domain, target: Domain, speakers: tuple[int, int]
-) -> tuple[Scaler, Scaler]:
-    """Returns the scalers of the source and the target, given how many speakers each has."""
-    if kind == "source":
-        return (fit_scaler(source),) * 2
-    if kind == "corpus":
-        return fit_scaler(source), fit_scaler(target)
-    return fit_scaler(source, speakers[0]), fit_scaler(target, speakers[1])
+def scaling_for(kind: Normalisation, corpora: Any, speakers: Any, clip: float = CLIP) -> Scaling:
+    """Returns a kind of scaling for rows with these ids, which are on the host."""
+    corpora = corpora * (kind != "source")
+    speakers = speakers if kind == "speaker" else np.full_like(speakers, -1)
+    sizes = int(speakers.max()) + 1, int(corpora.max()) + 1
+    return Scaling(corpora, speakers, sizes, kind == "source", clip)
+
+
+def fit_scaler(domain: Domain, speakers: int = 0) -> Scaler:
+    """Takes statistics from the unmasked rows, for the domain and for each of so many speakers.
+
+    A speaker with no unmasked row is scaled by their own rows, so padding must have speaker -1.
+    """
+    scaling = Scaling(jnp.zeros_like(domain.speakers), domain.speakers, (speakers, 1))
+    scaler = scaling.fit(domain.features, domain.mask, used=True, target=jnp.array([False]))
+    return jax.tree.map(lambda each: each[:-1], scaler)
 
 
 def _statistics(features: jax.Array, mask: jax.Array, groups: jax.Array, count: int) -> Scaler:

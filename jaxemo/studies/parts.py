@@ -3,6 +3,7 @@
 import dataclasses
 import importlib
 import sys
+from collections.abc import Callable
 from typing import Any
 
 import flax.linen as nn
@@ -13,6 +14,46 @@ from flax import struct
 from jaxemo.errors import JaxemoError
 from jaxemo.features.extractor import Extractor
 
+# Checkpoints hold the names on the left, which never change. What is on the right may move.
+PARTS = {
+    name: f"jaxemo.{module}:{name}"
+    for module, names in {
+        "features.cache": "Recipe",
+        "features.combined": "Combined",
+        "features.opensmile": "OpenSmile",
+        "features.paralinguistic.extractor": "Paralinguistic",
+        "features.psychoacoustic.extractor": "Psychoacoustic",
+        "features.psychoacoustic.levelled": "Levelled",
+        "features.tonal": "Tonal",
+        "features.whisper.extractor": "Whisper",
+        "models.cells": "LSTM SRN",
+        "models.nearest": "Examples",
+        "models.network": "Network",
+        "models.regressor": "Regressor",
+        "models.svm": "Hyperplanes",
+        "studies.categorical": "Classes",
+        "studies.checkpoint": "Checkpoint",
+        "studies.continuous": "Curves",
+        "studies.dimensional": "Ratings",
+        "studies.normalise": "Scaler",
+        "studies.pipeline": "Ensemble Pipeline Preprocessor",
+        "transfer.coral": "Moments Recolouring",
+        "transfer.dae": "Encoding",
+        "transfer.dtlc": "ClassifyingProjection",
+        "transfer.jdsc": "CoupledProjections",
+        "transfer.none": "Identity",
+        "transfer.projection": "Projection",
+        "transfer.recommended": "Adapted Scaling",
+        "transfer.utcl": "Components",
+    }.items()
+    for name in names.split()
+}
+_NAMES = {place: name for name, place in PARTS.items()}
+# What a Flax module's fields may hold besides plain values: activations and types of numbers.
+_FUNCTIONS = {f"jax.nn.{name}": each for name, each in vars(jax.nn).items() if callable(each)} | {
+    f"jax.numpy.{name}": getattr(jax.numpy, name) for name in ("bfloat16", "float16", "float32")
+}
+
 
 def describe(node: Any, arrays: dict[str, np.ndarray]) -> Any:
     """Returns the tree as JSON, and moves its arrays to the host and into ``arrays``."""
@@ -21,8 +62,12 @@ def describe(node: Any, arrays: dict[str, np.ndarray]) -> Any:
             return {"empty": node.shape, "dtype": node.dtype.name}
         arrays[key := str(len(arrays))] = np.asarray(node)
         return {"array": key}
+    if name := next((name for name, each in _FUNCTIONS.items() if each is node), None):
+        return {"function": name}
     if isinstance(node, type):
-        return {"class": f"{node.__module__}:{node.__qualname__}"}
+        module = "flax.linen" if vars(nn).get(node.__qualname__) is node else node.__module__
+        place = f"{module}:{node.__qualname__}"
+        return {"class": _NAMES.get(place, place)}
     if dataclasses.is_dataclass(node) or hasattr(node, "_fields"):
         fields = {name: describe(getattr(node, name), arrays) for name in _field_names(node)}
         return describe(type(node), arrays) | {"fields": fields}
@@ -30,35 +75,34 @@ def describe(node: Any, arrays: dict[str, np.ndarray]) -> Any:
         return {"dict": {key: describe(value, arrays) for key, value in node.items()}}
     if isinstance(node, tuple | list):
         return [describe(each, arrays) for each in node]
-    return node
+    if node is None or isinstance(node, str | int | float):
+        return node
+    raise JaxemoError(f"A checkpoint cannot hold {node!r}: make it a default of its module's class")
 
 
-def _field_names(node: Any) -> list[str]:
-    if hasattr(node, "_fields"):
-        return list(node._fields)
-    binding = ("parent", "name") if isinstance(node, nn.Module) else ()
-    return [f.name for f in dataclasses.fields(node) if f.init and f.name not in binding]
-
-
-def build(node: Any, arrays: dict[str, np.ndarray]) -> Any:
+def build(node: Any, arrays: dict[str, np.ndarray], find: Callable[[str], Any]) -> Any:
+    """Undoes `describe`, given a way from a part's name to its class, such as `find_class`."""
     match node:
         case {"array": key}:
             return arrays[key]
         case {"empty": shape, "dtype": dtype}:
             return np.empty(shape, dtype)
+        case {"function": name}:
+            return _FUNCTIONS[name]
         case {"class": name, "fields": fields}:
-            return _find_class(name)(**{key: build(each, arrays) for key, each in fields.items()})
+            return find(name)(**{key: build(each, arrays, find) for key, each in fields.items()})
         case {"class": name}:
-            return _find_class(name)
+            return find(name)
         case {"dict": items}:
-            return {key: build(each, arrays) for key, each in items.items()}
+            return {key: build(each, arrays, find) for key, each in items.items()}
         case list():
-            return tuple(build(each, arrays) for each in node)
+            return tuple(build(each, arrays, find) for each in node)
     return node
 
 
-def _find_class(name: str) -> type:
-    module, _, attribute = name.partition(":")
+def find_class(name: str) -> type:
+    """Returns one of `PARTS`, or a class of the user's own from a module that is imported."""
+    module, _, attribute = PARTS.get(name, name).partition(":")
     if module.startswith("jaxemo.") and "__" not in module:
         importlib.import_module(module)
     if module not in sys.modules:
@@ -70,3 +114,21 @@ def _find_class(name: str) -> type:
         if ours or issubclass(found, struct.PyTreeNode | nn.Module | Extractor):
             return found
     raise JaxemoError(f"This checkpoint names {name}, which is not a part of a pipeline")
+
+
+def _field_names(node: Any) -> list[str]:
+    if hasattr(node, "_fields"):
+        return list(node._fields)
+    fields = [each for each in dataclasses.fields(node) if each.init]
+    if not isinstance(node, nn.Module):
+        return [each.name for each in fields]
+
+    def needless(name: str, default: Any) -> bool:  # an initialiser has done its work
+        value = getattr(node, name)
+        return name in ("parent", "name") or (
+            callable(value)
+            and not isinstance(value, nn.Module)
+            and (value is default or name.endswith("_init"))
+        )
+
+    return [each.name for each in fields if not needless(each.name, each.default)]

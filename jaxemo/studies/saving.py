@@ -4,7 +4,7 @@ import hashlib
 import importlib.metadata
 import json
 import platform
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -36,7 +36,7 @@ def write(
     prepared: Prepared,
     keys: Mapping[str, str],
     config: Mapping[str, Any],
-    loaded: Mapping[str, Corpus],
+    loaded: Mapping[str, Sequence[Corpus]],
 ) -> None:
     """Writes a run into a new folder, such as the draft of `jaxemo.layouts.run`."""
     corpora = [dataset.corpus for dataset in prepared.datasets]
@@ -50,9 +50,10 @@ def write(
     write_text(folder / "config.yaml", yaml.safe_dump(config, sort_keys=False))
     record = {
         "format": FORMAT,
+        "task": outcome.predictor.task.name,
         "keys": {key: keys[key] for key in KEYS},
         "corpora": [corpus.summary() for corpus in corpora],
-        "data": {side: _identity(corpus) for side, corpus in loaded.items()},
+        "data": {side: "+".join(map(_identity, each)) for side, each in loaded.items()},
         "cast": corpora[-1].cast or corpora[-1].name,
         "bandwidth": prepared.recipe and prepared.recipe.bandwidth,
         "notes": list(dict.fromkeys(notes)),
@@ -68,6 +69,7 @@ def _identity(corpus: Corpus) -> str:
     for each in corpus.recordings:
         size = each.path and each.path.is_file() and each.path.stat().st_size
         arrays = [a.round(4).tobytes() for a in (each.ratings, each.features) if a is not None]
+        arrays += [] if each.dominance is None else [f"{each.dominance:.4f}".encode()]
         found.update(
             b"".join([ascii((each.name, each.speaker, each.label, size)).encode(), *arrays])
         )

@@ -2,6 +2,23 @@
 
 import os
 
+from jaxemo.training.regression import Training, train
+from jaxemo.training.sequences import Frames, buckets
+from jaxemo.training.trainer import Batches, Trained, fit, minibatches
+from jaxemo.training.trials import map_trials
+
+__all__ = [
+    "Batches",
+    "Frames",
+    "Trained",
+    "Training",
+    "buckets",
+    "fit",
+    "map_trials",
+    "minibatches",
+    "train",
+]
+
 # XLA's CPU runtime dispatches each operation of a loop's step on its own, which for a dozen units
 # costs more than the arithmetic. A loop whose step touches fewer bytes than this is one kernel.
 # There is no way to ask for that per program, and XLA reads its flags when JAX first computes.

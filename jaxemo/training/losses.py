@@ -1,33 +1,36 @@
-"""Losses of rated frames, from sums that add up across batches."""
+"""Losses of (..., outputs) predictions, summed over the outputs. A target of NaN is not rated."""
 
 from collections.abc import Callable
 
 import jax
 import jax.numpy as jnp
+import optax
+
+Loss = Callable[[jax.Array, jax.Array], jax.Array]
 
 _TINY = 1e-8
 
 
-def sums(targets: jax.Array, predictions: jax.Array) -> jax.Array:
-    """Returns (5, outputs) over the rated ones of (..., outputs) frames.
+def over_rated(loss: Loss) -> Loss:
+    """Returns the mean over rated frames of an elementwise ``loss(predictions, targets)``."""
 
-    The rows are their count and the sums of the squared errors, targets, predictions and products.
-    """
-    rated = ~jnp.isnan(targets)
-    x, y = jnp.where(rated, targets, 0), jnp.where(rated, predictions, 0)
-    terms = jnp.stack([rated, (x - y) ** 2, x, y, x * y])
-    return terms.reshape(5, -1, targets.shape[-1]).sum(axis=1)
+    def mean(predictions: jax.Array, targets: jax.Array) -> jax.Array:
+        return _means(loss, predictions, targets).sum()
+
+    return mean
 
 
-def squared(sums: jax.Array) -> jax.Array:
-    """Returns half the mean squared error, summed over the outputs."""
-    return (sums[1] / jnp.maximum(sums[0], 1)).sum() / 2
-
-
-def concordance(sums: jax.Array) -> jax.Array:
-    """Returns one minus Lin's concordance of all frames together, summed over the outputs."""
-    error, x, y, xy = sums[1:] / jnp.maximum(sums[0], 1)
+def concordance(predictions: jax.Array, targets: jax.Array) -> jax.Array:
+    """Returns one minus Lin's concordance of all frames together."""
+    terms = optax.squared_error, lambda y, _: y, lambda _, x: x, jnp.multiply
+    error, y, x, xy = (_means(each, predictions, targets) for each in terms)
     return (error / jnp.maximum(error + 2 * (xy - x * y), _TINY)).sum()
 
 
-LOSSES: dict[str, Callable[[jax.Array], jax.Array]] = {"squared": squared, "ccc": concordance}
+def _means(term: Loss, predictions: jax.Array, targets: jax.Array) -> jax.Array:
+    rated, frames = ~jnp.isnan(targets), tuple(range(targets.ndim - 1))
+    values = term(jnp.where(rated, predictions, 0), jnp.where(rated, targets, 0))
+    return jnp.where(rated, values, 0).sum(axis=frames) / jnp.maximum(rated.sum(axis=frames), 1)
+
+
+LOSSES: dict[str, Loss] = {"squared": over_rated(optax.l2_loss), "ccc": concordance}

@@ -1,4 +1,4 @@
-"""One trial of a recurrent net, with its early stopping, as a pure function of a key and data."""
+"""Training a net on rated sequences: the trainer, with their batches and losses."""
 
 import functools
 import math
@@ -8,22 +8,21 @@ from typing import Any
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
-import numpy as np
 import optax
 from flax import struct
 from jax.flatten_util import ravel_pytree
 
 from jaxemo.errors import JaxemoError
-from jaxemo.models.cells import WEIGHT_RANGE
-from jaxemo.training import losses
+from jaxemo.models.network import Network
+from jaxemo.training.losses import LOSSES, Loss, over_rated
 from jaxemo.training.sequences import Bucket, Frames
-from jaxemo.training.stopping import Trained, stop_early
+from jaxemo.training.trainer import Batches, Trained, fit
 
 # The error of a longer sequence is scaled down to that of so many frames, or its step diverges.
 _MOST_FRAMES = 160
 # On standardised targets, always predicting their mean has a loss of 1.
 _DIVERGED = 100.0
-_HELD_OUT_BATCH = 32
+_PREDICTED_AT_ONCE = 32
 _OPTIMISERS = {"sgd": optax.sgd, "adam": optax.adam}
 
 
@@ -31,23 +30,25 @@ class Training(struct.PyTreeNode):
     """How a net is trained. The defaults are those of Coutinho et al. (2014).
 
     Attributes:
-        weight_range: All weights start uniform within ± this. None leaves them to the net.
-        optimiser: ``sgd`` or ``adam``.
+        weight_range: If set, every first weight is drawn again, uniform within ± this.
+        optimiser: ``sgd``, ``adam``, or any optax transformation, which has a rate of its own.
         learning_rate: The size of a step.
         momentum: That of SGD, or Adam's first decay.
-        loss: ``squared``, or ``ccc`` for the concordance of a batch's frames.
+        loss: ``squared``, ``ccc`` for the concordance of a batch's frames, or an elementwise
+            ``loss(predictions, targets)`` such as ``optax.huber_loss``. As in the paper, a step is
+            on its sum over a sequence's rated frames, of which up to 160 count.
         batch: The number of sequences in each update.
         epochs: The most passes over the training sequences.
-        patience: Training stops after so many epochs without a lower held-out loss.
+        patience: Training stops after so many epochs without a lower validation loss.
         shift: In each epoch, each training sequence's inputs are offset by noise of this SD, as by
             another microphone. The net then leans less on fine contrasts. None adds nothing.
     """
 
-    weight_range: float | None = WEIGHT_RANGE
-    optimiser: str = struct.field(pytree_node=False, default="sgd")
+    weight_range: float | None = None
+    optimiser: str | optax.GradientTransformation = struct.field(pytree_node=False, default="sgd")
     learning_rate: float = 1e-3
     momentum: float = 0.9
-    loss: str = struct.field(pytree_node=False, default="squared")
+    loss: str | Loss = struct.field(pytree_node=False, default="squared")
     batch: int = struct.field(pytree_node=False, default=1)
     epochs: int = struct.field(pytree_node=False, default=2000)
     patience: int = 20
@@ -55,9 +56,12 @@ class Training(struct.PyTreeNode):
 
     def check(self) -> None:
         """Raises a `JaxemoError`, before tracing, for a setting that cannot work."""
-        for name, known in (("optimiser", _OPTIMISERS), ("loss", losses.LOSSES)):
-            if (value := getattr(self, name)) not in known:
-                raise JaxemoError(f"training.{name}={value} is not {' or '.join(known)}")
+        if not isinstance(self.optimiser, optax.GradientTransformation) and (
+            str(self.optimiser) not in _OPTIMISERS
+        ):
+            raise JaxemoError(f"training.optimiser={self.optimiser} is not sgd, adam or optax's")
+        if not callable(self.loss) and str(self.loss) not in LOSSES:
+            raise JaxemoError(f"training.loss={self.loss} is not squared, ccc or a function")
         for name in ("batch", "epochs", "patience"):
             if not isinstance(value := getattr(self, name), int) or value < 1:
                 raise JaxemoError(f"training.{name}={value} is not a whole number from 1 up")
@@ -76,83 +80,106 @@ class Training(struct.PyTreeNode):
 def train(
     key: jax.Array,
     frames: Frames,
-    taught: tuple[Bucket, ...],
-    held_out: tuple[Bucket, ...],
+    train: tuple[Bucket, ...],
+    validation: tuple[Bucket, ...],
     *,
     net: nn.Module,
     training: Training,
+    variables: Any = None,
 ) -> Trained:
-    """Trains a net from random weights, until its loss on the held-out sequences stops falling.
+    """Trains a net until its loss on the validation sequences stops falling.
 
     Args:
-        key: Settles the first weights and the order of the sequences in each epoch.
+        key: Settles the first weights, the order of the sequences in each epoch and the dropout.
         frames: Inputs and targets, both standardised.
-        taught: The sequences to learn from.
-        held_out: The sequences that say when to stop.
+        train: The sequences to learn from.
+        validation: The sequences that say when to stop.
         net: Maps (time, features) to (time, outputs), with no look at later inputs.
         training: The settings.
-    """
-    frames, taught, held_out = jax.tree.map(jnp.asarray, (frames, taught, held_out))
-    start_key, order_key, shift_key = jax.random.split(key, 3)
-    # As one vector, the weights take the optimiser one operation instead of one for each layer.
-    start, unravel = ravel_pytree(net.init(start_key, frames.inputs[:1]))
-    if (limit := training.weight_range) is not None:  # one draw, which also compiles much faster
-        start = jax.random.uniform(start_key, start.shape, start.dtype, -limit, limit)
-    optimiser = _OPTIMISERS[training.optimiser](training.learning_rate, training.momentum)
-    loss = losses.LOSSES[training.loss]
+        variables: The net's first variables. By default it draws its own.
 
-    def measure(weights: jax.Array, batch: Bucket, key: jax.Array | None = None) -> jax.Array:
+    Returns:
+        The result, whose weights are all the net's variables. Only ``params`` are trained.
+    """
+    frames, train, validation = jax.tree.map(jnp.asarray, (frames, train, validation))
+    start_key, fit_key = jax.random.split(key)
+    variables = variables or Network.init(net, start_key, frames.inputs[:1]).variables
+    start, unravel, optimiser = _start(start_key, variables["params"], training)
+    error = LOSSES[training.loss] if isinstance(training.loss, str) else over_rated(training.loss)
+    rated = jnp.cumulative_sum(~jnp.isnan(frames.targets).all(axis=1), include_initial=True)
+
+    def network(parameters: Any) -> Network:
+        return Network(net, {**variables, "params": unravel(parameters)})
+
+    def batches(key: jax.Array) -> list[Batches]:
+        drawn = [each.shuffled(key).batches(training.batch) for each in train]
+        return [Batches(each, _weights(each, rated)) for each in drawn]
+
+    def loss(parameters: Any, batch: Bucket, key: jax.Array) -> jax.Array:
         inputs, targets = batch.read(frames)
-        if key is not None and training.shift is not None:
-            inputs += training.shift * batch.noise(key, inputs.shape[-1])[:, None]
-        return losses.sums(targets, _each(functools.partial(net.apply, unravel(weights)), inputs))
+        shift_key, dropout_key = jax.random.split(key)
+        if training.shift is not None:
+            inputs += training.shift * batch.noise(shift_key, inputs.shape[-1])[:, None]
+        predictions = _each(network(parameters).scores, inputs, batch.keys(dropout_key))
+        if predictions.shape != targets.shape:
+            raise JaxemoError(
+                f"{type(net).__name__} maps inputs of {inputs.shape[1:]} to "
+                f"{predictions.shape[1:]}, but the ratings are {targets.shape[1:]}"
+            )
+        return error(predictions, targets)
 
-    def objective(weights: jax.Array, batch: Bucket, key: jax.Array) -> tuple[jax.Array, jax.Array]:
-        sums = measure(weights, batch, key)
-        rated = sums[0].max() / jnp.maximum((batch.lengths > 0).sum(), 1)
-        return loss(sums) * jnp.minimum(rated, _MOST_FRAMES), sums
+    def validate(parameters: Any) -> jax.Array:
+        parts = [_predict(network(parameters), frames, each) for each in validation]
+        return error(*map(jnp.concatenate, zip(*parts, strict=True)))
 
-    def update(key: jax.Array, carry: Any, batch: Bucket) -> Any:
-        weights, state, total = carry
-        gradient, sums = jax.grad(objective, has_aux=True)(weights, batch, key)
-        change, state = optimiser.update(gradient, state)
-        return weights + change, state, total + sums
-
-    def epoch(weights: jax.Array, state: Any, number: jax.Array) -> tuple[Any, Any, jax.Array]:
-        key = jax.random.fold_in(order_key, number)
-        batches = [each.shuffled(key).batches(training.batch) for each in taught]
-        nothing = jnp.zeros((5, frames.targets.shape[1]), weights.dtype)
-        step = functools.partial(update, jax.random.fold_in(shift_key, number))
-        weights, state, seen = _visit(step, (weights, state, nothing), batches)
-        batches = [each.batches(_HELD_OUT_BATCH) for each in held_out]
-        unseen = _visit(lambda total, batch: total + measure(weights, batch), nothing, batches)
-        return weights, state, jnp.stack([loss(seen), loss(unseen)])
-
-    limits = {"epochs": training.epochs, "patience": training.patience}
-    trained = stop_early(epoch, start, optimiser.init(start), **limits, ceiling=_DIVERGED)
-    return trained._replace(weights=unravel(trained.weights))
+    limits: Any = {"epochs": training.epochs, "patience": training.patience, "ceiling": _DIVERGED}
+    trained = fit(fit_key, start, loss, optimiser, batches, validate, **limits)
+    return trained._replace(weights=network(trained.weights).variables)
 
 
-def _each(function: Callable[[jax.Array], Any], batch: jax.Array) -> jax.Array:
+def predict(network: Network, inputs: jax.Array, sequences: tuple[Bucket, ...]) -> jax.Array:
+    """Returns (frames, outputs) for the sequences in (frames, features), and 0 for other frames."""
+    frames = Frames(inputs, jnp.zeros((len(inputs), 1)))
+    values = jnp.concatenate([_predict(network, frames, each)[0] for each in sequences])
+    places = [each.batches(_PREDICTED_AT_ONCE).rows(beyond=len(inputs)) for each in sequences]
+    rows = jnp.concatenate([each.ravel() for each in places])
+    return jnp.zeros((len(inputs), values.shape[1]), values.dtype).at[rows].set(values, mode="drop")
+
+
+def _start(
+    key: jax.Array, parameters: Any, training: Training
+) -> tuple[Any, Callable[[Any], Any], optax.GradientTransformation]:
+    """Returns what the trainer starts from, the way from that to a net's, and the optimiser."""
+    flat, unravel = ravel_pytree(parameters)
+    if (limit := training.weight_range) is not None:
+        flat = jax.random.uniform(key, flat.shape, flat.dtype, -limit, limit)
+    if not isinstance(training.optimiser, str):  # which may treat each layer in its own way
+        return unravel(flat), lambda parameters: parameters, training.optimiser
+    # As one vector, the weights take the optimiser one operation instead of one for each layer.
+    return flat, unravel, _OPTIMISERS[training.optimiser](training.learning_rate, training.momentum)
+
+
+def _weights(batches: Bucket, rated: jax.Array) -> jax.Array:
+    """Returns the rated frames of each batch's average sequence, given their running count."""
+    counts = (rated[batches.starts + batches.lengths] - rated[batches.starts]).sum(axis=1)
+    return jnp.minimum(counts / jnp.maximum((batches.lengths > 0).sum(axis=1), 1), _MOST_FRAMES)
+
+
+def _predict(network: Network, frames: Frames, bucket: Bucket) -> tuple[jax.Array, jax.Array]:
+    """Returns the (frames, outputs) predictions and targets of a bucket, padding included."""
+
+    def of_batch(batch: Bucket) -> tuple[jax.Array, jax.Array]:
+        inputs, targets = batch.read(frames)
+        return _each(network.scores, inputs), targets
+
+    both = jax.lax.map(of_batch, bucket.batches(_PREDICTED_AT_ONCE))
+    return jax.tree.map(
+        functools.partial(jax.lax.collapse, start_dimension=0, stop_dimension=3), both
+    )
+
+
+def _each(function: Callable[..., Any], *batch: jax.Array) -> jax.Array:
     """A vmap that leaves a batch of one as vectors, for which XLA has faster code."""
-    return function(batch[0])[None] if len(batch) == 1 else jax.vmap(function)(batch)
-
-
-def _visit(step: Callable[[Any, Bucket], Any], carry: Any, batches: list[Bucket]) -> Any:
-    """Folds a step over all batches that hold a sequence, with the buckets evenly interleaved.
-
-    Whose turn it is depends on shapes alone, so under vmap the switch still runs just one bucket.
-    """
-    counts = [len(each.starts) for each in batches]
-    turns = np.array([(which, at) for which, count in enumerate(counts) for at in range(count)])
-    turns = turns[np.argsort((turns[:, 1] + 0.5) / np.repeat(counts, counts), kind="stable")]
-
-    def take(bucket: Bucket, carry: Any, at: jax.Array) -> Any:
-        batch = jax.tree.map(lambda each: each[at], bucket)
-        return jax.lax.cond(batch.lengths.any(), step, lambda carry, _: carry, carry, batch)
-
-    def take_turn(carry: Any, turn: jax.Array) -> tuple[Any, None]:
-        branches = [functools.partial(take, each) for each in batches]
-        return jax.lax.switch(turn[0], branches, carry, turn[1]), None
-
-    return jax.lax.scan(take_turn, carry, jnp.asarray(turns))[0]
+    if len(batch[0]) > 1:
+        return jax.vmap(function)(*batch)
+    return function(*(each[0] for each in batch))[None]

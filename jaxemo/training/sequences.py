@@ -16,7 +16,7 @@ class Frames(NamedTuple):
 
     Attributes:
         inputs: (frames, features).
-        targets: (frames, outputs), NaN where a frame is heard but not rated.
+        targets: (frames, outputs), NaN where a frame is an input but is not rated.
     """
 
     inputs: jax.Array
@@ -36,12 +36,16 @@ class Bucket(struct.PyTreeNode):
     lengths: jax.Array
     width: int = struct.field(pytree_node=False)
 
+    def rows(self, *, beyond: int) -> jax.Array:
+        """Returns the (..., width) numbers of the sequences' frames, padded with ``beyond``."""
+        steps = jnp.arange(self.width)
+        return jnp.where(steps < self.lengths[..., None], self.starts[..., None] + steps, beyond)
+
     def read(self, frames: Frames) -> Frames:
         """Returns (sequences, width, ...) frames, padded with zero inputs that are not rated."""
-        steps = jnp.arange(self.width)
-        rows, real = self.starts[:, None] + steps, (steps < self.lengths[:, None])[..., None]
-        inputs, targets = (jnp.take(each, rows, axis=0, mode="clip") for each in frames)
-        return Frames(jnp.where(real, inputs, 0), jnp.where(real, targets, jnp.nan))
+        rows = self.rows(beyond=len(frames.inputs))
+        inputs = jnp.take(frames.inputs, rows, axis=0, fill_value=0)
+        return Frames(inputs, jnp.take(frames.targets, rows, axis=0, fill_value=np.nan))
 
     def batches(self, size: int) -> "Bucket":
         """Returns the sequences as (batches, size or fewer), with empty places at the end."""
@@ -49,35 +53,39 @@ class Bucket(struct.PyTreeNode):
         spare = -len(self.starts) % size
         return jax.tree.map(lambda each: jnp.pad(each, (0, spare)).reshape(-1, size), self)
 
+    def keys(self, key: jax.Array) -> jax.Array:
+        """Returns a key for each sequence, on which order and padding have no effect."""
+        return jax.vmap(jax.random.fold_in, in_axes=(None, 0))(key, self.starts)
+
     def noise(self, key: jax.Array, size: int) -> jax.Array:
-        """Returns (sequences, size) normal draws, on which order and padding have no effect."""
-        draw = jax.vmap(lambda start: jax.random.normal(jax.random.fold_in(key, start), (size,)))
-        return draw(self.starts)
+        """Returns (sequences, size) normal draws."""
+        return jax.vmap(lambda key: jax.random.normal(key, (size,)))(self.keys(key))
 
     def shuffled(self, key: jax.Array) -> "Bucket":
-        """Returns the sequences in a random order, on which padding has no effect."""
-        draws = jax.vmap(lambda start: jax.random.uniform(jax.random.fold_in(key, start)))
-        order = jnp.argsort(jnp.where(self.lengths > 0, draws(self.starts), jnp.inf))
+        """Returns the sequences in a random order, with the empty places last."""
+        draws = jax.vmap(jax.random.uniform)(self.keys(key))
+        order = jnp.argsort(jnp.where(self.lengths > 0, draws, jnp.inf))
         return jax.tree.map(lambda each: each[order], self)
 
 
 def buckets(lengths: np.ndarray, chosen: np.ndarray) -> tuple[Bucket, ...]:
-    """Sorts the sequences that each fold has chosen into buckets, with a leading axis of folds.
+    """Sorts the chosen sequences into buckets, which have the same leading axes as the choice.
 
     Args:
         lengths: (sequences,), in the order in which they lie in the frames.
-        chosen: (folds, sequences) bool.
+        chosen: (..., sequences) bool, such as a row for each fold.
 
     >>> lengths = np.array([45] * 100 + [600] * 2)
     >>> [(each.width, each.starts.shape) for each in buckets(lengths, np.ones((1, 102), bool))]
     [(45, (1, 100)), (600, (1, 2))]
     """
-    starts, widths = np.cumsum(lengths) - lengths, _widths(lengths[chosen.any(axis=0)])
+    starts = np.cumsum(lengths) - lengths
+    widths = _widths(lengths[chosen.reshape(-1, len(lengths)).any(axis=0)])
     result = []
     for number, width in enumerate(widths):
         members = chosen & (np.searchsorted(widths, lengths) == number)
-        places = np.argsort(~members, axis=1, kind="stable")[:, : members.sum(axis=1).max()]
-        real = np.take_along_axis(members, places, axis=1)
+        places = np.argsort(~members, kind="stable")[..., : members.sum(axis=-1).max()]
+        real = np.take_along_axis(members, places, axis=-1)
         result.append(Bucket(starts[places] * real, lengths[places] * real, width))
     return tuple(result)
 

@@ -28,7 +28,7 @@ def map_trials(
     batched: Any,
     shared: Any = (),
     *,
-    bytes_per_trial: float,
+    bytes_per_trial: float | None = None,
     width: int | None = None,
 ) -> Any:
     """Returns ``jax.vmap(function, in_axes=(0, None))(batched, shared)`` with NumPy leaves.
@@ -38,32 +38,49 @@ def map_trials(
             each time, and let static settings travel as static fields of ``shared``.
         batched: A pytree whose leaves have a leading axis of trials.
         shared: A pytree that every trial is given whole.
-        bytes_per_trial: About how much memory one trial needs while it runs.
+        bytes_per_trial: The memory that one trial needs. By default the compiled program tells.
         width: How many trials a device runs in one call. By default, `default_width`.
 
-    >>> map_trials(lambda x, y: x * y, np.arange(3), 2, bytes_per_trial=4).tolist()
+    >>> map_trials(lambda x, y: x * y, np.arange(3), 2).tolist()
     [0, 2, 4]
     """
     count = len(jax.tree.leaves(batched)[0])
     mesh = Mesh(np.array(jax.local_devices()), ("trials",))
-    size = mesh.size * (width or default_width(count, bytes_per_trial))
     shared = jax.device_put(shared, NamedSharding(mesh, _WHOLE))
 
-    def chunk(start: int) -> Any:
-        rows = np.minimum(np.arange(start, start + size), count - 1)  # the last trial pads
+    def chunk(start: int, width: int) -> Any:
+        rows = np.minimum(start + np.arange(mesh.size * width), count - 1)  # the last trial pads
         part = jax.tree.map(lambda leaf: leaf[rows], batched)
         return jax.device_put(part, NamedSharding(mesh, _SPLIT))
 
+    @functools.cache
+    def compiled(width: int) -> tuple[Any, Any]:
+        lowered = _sharded(function, mesh).lower(chunk(0, width), shared)
+        return lowered, lowered.compile()
+
+    def memory(width: int) -> float:
+        return width * bytes_per_trial if bytes_per_trial else working_memory(compiled(width)[1])
+
+    if not width:
+        # A vmap may need more for each trial than one trial alone does, so it is asked in turn.
+        width = default_width(count, memory(1))
+        while (fewer := default_width(count, memory(width) / width)) < width:
+            width = fewer
     # JAX's settings are local to a thread, so only the compiled program goes to the others.
-    lowered = _sharded(function, mesh).lower(chunk(0), shared)
-    program = lowered.compile()
-    starts = range(0, count, size)
-    threads = _threads(lowered, size * bytes_per_trial)
+    lowered, program = compiled(width)
+    starts = range(0, count, mesh.size * width)
+    threads = _threads(lowered, memory(width))
     # With a trial on each core, BLAS's own threads would only spin beside them.
     with threadpool_limits(1 if threads > 1 else None, "blas"), ThreadPoolExecutor(threads) as pool:
-        running = pool.map(lambda start: jax.device_get(program(chunk(start), shared)), starts)
+        running = pool.map(lambda at: jax.device_get(program(chunk(at, width), shared)), starts)
         results = list(track(running, "Running trials", len(starts)))
     return jax.tree.map(lambda *parts: np.concatenate(parts)[:count], *results)
+
+
+def working_memory(program: jax.stages.Compiled) -> int:
+    """Returns the bytes that a call needs on each device, besides its arguments."""
+    needs: Any = program.memory_analysis()
+    return needs.temp_size_in_bytes + needs.output_size_in_bytes
 
 
 def default_width(count: int, bytes_per_trial: float) -> int:

@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, Literal, NamedTuple, Self, get_args
 
 import jax
+import jax.numpy as jnp
 from flax import struct
 
 from jaxemo.errors import JaxemoError
@@ -30,13 +31,21 @@ class Domain(NamedTuple):
     mask: jax.Array
     speakers: jax.Array
 
+    @classmethod
+    def of(cls, rows: jax.typing.ArrayLike) -> Self:
+        """Returns the domain of all of (rows, features), with unknown speakers."""
+        features = jnp.asarray(rows, float)
+        if features.ndim != 2:
+            raise JaxemoError(f"A domain is a matrix of (rows, features), not {features.shape}")
+        return cls(features, jnp.ones(len(features), bool), jnp.full(len(features), -1))
+
 
 def _checking_side(transform: Callable[..., jax.Array]) -> Callable[..., jax.Array]:
     @functools.wraps(transform)
-    def checked(fit: "Fit", rows: jax.Array, side: Side) -> jax.Array:
-        if side not in get_args(Side):
+    def checked(fit: "Fit", rows: jax.Array, *args: Side, **kwargs: Side) -> jax.Array:
+        for side in {*args, *kwargs.values()} - set(get_args(Side)):
             raise JaxemoError(f"side={side!r} is not 'source' or 'target'")
-        return transform(fit, rows, side)
+        return transform(fit, rows, *args, **kwargs)
 
     return checked
 
@@ -74,14 +83,43 @@ class Method(struct.PyTreeNode):
     """The settings of a transfer method.
 
     Attributes:
-        needs_classes: Whether `fit` reads the source's classes, which rules out continuous studies.
+        needs_classes: Whether `fit` reads the source's classes, which rules out ratings.
         has_classifier: Whether the fit has `Fit.scores`, which ``model=own`` uses.
         calibrated: Whether those are log probabilities, which a study then leaves as they are.
+        deterministic: Whether `fit` ignores its key, so that trials on one split are all the same.
     """
 
     needs_classes: ClassVar[bool] = False
     has_classifier: ClassVar[bool] = False
     calibrated: ClassVar[bool] = False
+    deterministic: ClassVar[bool] = False
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if "fit" in vars(cls):  # a new fit does not inherit that promise
+            cls.deterministic = vars(cls).get("deterministic", False)
+
+    def __call__(
+        self,
+        source: jax.typing.ArrayLike,
+        target: jax.typing.ArrayLike,
+        *,
+        labels: jax.typing.ArrayLike | None = None,
+        seed: int = 0,
+    ) -> Fit:
+        """Calls `fit` on two plain (rows, features) matrices.
+
+        Args:
+            source: The source's rows.
+            target: The target's.
+            labels: The source's one-hot (rows, classes), if the method `needs_classes`.
+            seed: Settles the key, if the method draws anything.
+        """
+        domains = Domain.of(source), Domain.of(target)
+        if self.needs_classes and jnp.ndim(0 if labels is None else labels) != 2:
+            raise JaxemoError(f"{type(self).__name__} needs labels=, as one-hot (rows, classes)")
+        known = jnp.zeros((len(domains[0].mask), 0)) if labels is None else labels
+        return self.fit(jax.random.key(seed), domains[0], jnp.asarray(known, float), domains[1])
 
     def fit(self, key: jax.Array, source: Domain, labels: jax.Array, target: Domain) -> Fit:
         """Learns a common space for two domains.

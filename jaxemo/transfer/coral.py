@@ -51,6 +51,8 @@ class CORAL(Method):
         dimension: How many leading axes of each covariance count, which keeps a fit small.
     """
 
+    deterministic = True
+
     ridge: float = 1.0
     dimension: int = struct.field(pytree_node=False, default=256)
 

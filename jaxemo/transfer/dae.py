@@ -9,13 +9,13 @@ from flax import struct
 
 from jaxemo.errors import JaxemoError
 from jaxemo.models.autoencoder import Autoencoder
-from jaxemo.training.stopping import stop_early
+from jaxemo.training import trainer
 from jaxemo.transfer.base import Domain, Fit, Method, Side
 from jaxemo.transfer.checks import check_counts, check_weights
 from jaxemo.transfer.projection import pool
 
 # One row in so many says when to stop.
-_HELD_OUT_EVERY = 5
+_VALIDATION_EVERY = 5
 # Gradients on the paper's eight features stay below this. On thousands they would diverge.
 _LONGEST_GRADIENT = 10.0
 
@@ -25,7 +25,7 @@ class Encoding(Fit):
 
     Attributes:
         weights: Its variables.
-        losses: The held-out reconstruction error after each epoch, and NaN after the stop.
+        losses: The validation reconstruction error after each epoch, and NaN after the stop.
         diverged: Whether training blew up.
     """
 
@@ -39,7 +39,7 @@ class Encoding(Fit):
         return jnp.asarray(net.apply(self.weights, rows, method="encode"))
 
     def history(self) -> jax.Array:
-        """Returns the held-out reconstruction errors."""
+        """Returns the validation reconstruction errors."""
         return self.losses
 
     def faults(self) -> dict[str, jax.Array]:
@@ -60,7 +60,7 @@ class DAE(Method):
         momentum: That of SGD.
         batch: The number of rows in each update.
         epochs: The most passes over the rows.
-        patience: Training stops after so many epochs without a better held-out reconstruction.
+        patience: Training stops after so many epochs without a better validation reconstruction.
     """
 
     dimension: int = struct.field(pytree_node=False, default=8)
@@ -79,36 +79,32 @@ class DAE(Method):
         """Trains the autoencoder. The labels are not used."""
         rows, mask = pool(source, target) if self.both else source[:2]
         rows = jnp.where(mask[:, None], rows, 0)
-        held_out = mask & (jnp.cumsum(mask) % _HELD_OUT_EVERY == 1)
-        start_key, check_key, epoch_key = jax.random.split(key, 3)
+        validation = mask & (jnp.cumsum(mask) % _VALIDATION_EVERY == 1)
+        start_key, check_key, fit_key = jax.random.split(key, 3)
         net = Autoencoder(rows.shape[1], self.dimension)
         sgd = optax.sgd(self.learning_rate, self.momentum)
         optimiser = optax.chain(optax.clip_by_global_norm(_LONGEST_GRADIENT), sgd)
         # Fixed noise, so that epochs differ in their weights alone.
-        check = self._corrupt(check_key, rows), rows, held_out
+        check = self._corrupt(check_key, rows), rows, validation
 
         def error(weights: Any, noisy: jax.Array, clean: jax.Array, real: jax.Array) -> jax.Array:
             errors = optax.l2_loss(jnp.asarray(net.apply(weights, noisy)), clean).sum(axis=1)
             return errors @ real / jnp.maximum(real.sum(), 1)
 
-        def objective(weights: Any, batch: tuple[jax.Array, ...]) -> jax.Array:
+        def objective(weights: Any, batch: tuple[jax.Array, ...], key: jax.Array) -> jax.Array:
             size = sum(optax.l2_loss(each["kernel"]).sum() for each in weights["params"].values())
             return error(weights, *batch) + self.decay * size
 
-        def update(carry: Any, batch: tuple[jax.Array, ...]) -> tuple[Any, jax.Array]:
-            loss, gradient = jax.value_and_grad(objective)(carry[0], batch)
-            change, state = optimiser.update(gradient, carry[1])
-            stepped = optax.apply_updates(carry[0], change), state
-            return optax.tree.where(batch[-1].any(), stepped, carry), loss
-
-        def epoch(weights: Any, state: Any, number: jax.Array) -> tuple[Any, Any, jax.Array]:
-            batches = self._batches(jax.random.fold_in(epoch_key, number), rows, mask & ~held_out)
-            (weights, state), losses = jax.lax.scan(update, (weights, state), batches)
-            return weights, state, jnp.stack([losses.mean(), error(weights, *check)])
-
-        start = net.init(start_key, rows[:1])
-        limits = {"epochs": self.epochs, "patience": self.patience}
-        trained = stop_early(epoch, start, optimiser.init(start), **limits)
+        trained = trainer.fit(
+            fit_key,
+            net.init(start_key, rows[:1]),
+            objective,
+            optimiser,
+            lambda key: [self._batches(key, rows, mask & ~validation)],
+            lambda weights: error(weights, *check),
+            epochs=self.epochs,
+            patience=self.patience,
+        )
         return Encoding(trained.weights, trained.history[:, 1], trained.diverged)
 
     def check(self, source_rows: int, target_rows: int, features: int) -> None:
@@ -125,11 +121,11 @@ class DAE(Method):
             return rows + jnp.sqrt(self.noise) * jax.random.normal(key, rows.shape, rows.dtype)
         return jnp.where(jax.random.bernoulli(key, self.noise, rows.shape), 0, rows)
 
-    def _batches(self, key: jax.Array, rows: jax.Array, mask: jax.Array) -> tuple[jax.Array, ...]:
+    def _batches(self, key: jax.Array, rows: jax.Array, mask: jax.Array) -> trainer.Batches:
         """Returns the corrupted rows, the clean ones and their mask, shuffled into batches."""
         order_key, noise_key = jax.random.split(key)
         order = jnp.argsort(jnp.where(mask, jax.random.uniform(order_key, mask.shape), jnp.inf))
         spare = -len(order) % self.batch
         real = jnp.pad(mask[order], (0, spare)).reshape(-1, self.batch)
         clean = rows[jnp.pad(order, (0, spare)).reshape(-1, self.batch)]
-        return self._corrupt(noise_key, clean), clean, real
+        return trainer.Batches((self._corrupt(noise_key, clean), clean, real), real.any(axis=1))

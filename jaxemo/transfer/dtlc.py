@@ -67,6 +67,7 @@ class DTLC(JDA):
         alpha: The weight of those hardest pairs. The paper's beta is ``lam``.
     """
 
+    deterministic: ClassVar[bool] = True
     has_classifier: ClassVar[bool] = True
 
     alpha: float = 1.0

@@ -23,6 +23,7 @@ class JDA(SubspaceMethod):
         labeller: The classifier that gives the pseudo-labels.
     """
 
+    deterministic: ClassVar[bool] = True
     needs_classes: ClassVar[bool] = True
 
     iterations: int = struct.field(pytree_node=False, default=10)

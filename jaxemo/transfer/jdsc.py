@@ -78,6 +78,7 @@ class JDSC(Method):
         iterations: How many times the projections and the pseudo-labels are found.
     """
 
+    deterministic: ClassVar[bool] = True
     needs_classes: ClassVar[bool] = True
     has_classifier: ClassVar[bool] = True
 

@@ -16,6 +16,8 @@ class Identity(Fit):
 class NoTransfer(Method):
     """Learns nothing, so the model sees the normalised features."""
 
+    deterministic = True
+
     def fit(self, key: jax.Array, source: Domain, labels: jax.Array, target: Domain) -> Identity:
         """Returns the identity."""
         return Identity()

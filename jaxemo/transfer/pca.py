@@ -18,6 +18,8 @@ class PCA(Method):
         share: The share of them to keep; the rest are zeros. Unlike the dimension, it is traced.
     """
 
+    deterministic = True
+
     dimension: int = struct.field(pytree_node=False, default=100)
     share: float = 1.0
 

@@ -33,8 +33,8 @@ class Projection(Fit):
     unit_output: bool = struct.field(pytree_node=False, default=False)
 
     @precise
-    def transform(self, rows: jax.Array, side: Side) -> jax.Array:
-        """Maps (rows, features) to (rows, dimension)."""
+    def transform(self, rows: jax.Array, side: Side = "target") -> jax.Array:
+        """Maps (rows, features) to (rows, dimension), in the same way for either side."""
         rows = unit_rows(rows) if self.unit_input else rows
         projected = (rows if self.mean is None else rows - self.mean) @ self.matrix
         return unit_rows(projected) if self.unit_output else projected

@@ -34,8 +34,8 @@ _FOLDS = 5
 _ROWS_FOR_SPREAD = 20
 _ROWS_FOR_SELF_TRAINING = 30
 _ROWS_FOR_SPEAKER = 3
-# Scores of unit spread are multiplied by these before the softmax.
-_SOURCE_SHARPNESS, _OWN_SHARPNESS = 2.0, 3.0
+# Of the softmax over scores of unit spread.
+_SOURCE_TEMPERATURE, _OWN_TEMPERATURE = 1 / 2, 1 / 3
 # Self-training is too sure of itself in another corpus, so log probabilities shrink by this share.
 _SOFTENING = 0.25
 _DISTILLING_PENALTY = 1e-3
@@ -90,6 +90,7 @@ class Recommended(Method):
         classes: The name of each column of the labels. A study fills it in.
     """
 
+    deterministic: ClassVar[bool] = True
     needs_classes: ClassVar[bool] = True
     has_classifier: ClassVar[bool] = True
     calibrated: ClassVar[bool] = True
@@ -205,7 +206,7 @@ def _without_speakers(scaling: Scaling, domain: Domain, share: float) -> jax.Arr
 def _held_out(
     rows: jax.Array, weights: jax.Array, outputs: jax.Array, speakers: jax.Array, penalty: float
 ) -> jax.Array:
-    """Scores each source row by a classifier that has not heard its speaker, or else that row."""
+    """Scores each source row by a classifier that has not seen its speaker, or else that row."""
     used = weights > 0
     by_speaker = used & (speakers >= 0) & (speakers != speakers[used.argmax()])
     # Rows are dealt within each class, so that no fold takes all of one.
@@ -234,16 +235,16 @@ def _self_train(
     def gain(scores: jax.Array) -> jax.Array:
         return jnp.sqrt(reciprocal((centre(scores, mask)[0] ** 2).mean(where=mask[:, None])))
 
-    start = _SOURCE_SHARPNESS * gain(rows @ classifier) * classifier
+    start = gain(rows @ classifier) / _SOURCE_TEMPERATURE * classifier
 
     def under(shares: jax.Array) -> tuple[jax.Array, jax.Array]:
         def relabel(_: int, state: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
             soft = centre(state[0], mask)[0]
             own = ridge.solve(jnp.concatenate([outputs, soft]))
             left_out = (rows @ own - leverages * soft) / (1 - leverages)
-            sharpness = trust * _OWN_SHARPNESS * gain(left_out)
-            logits = sharpness * left_out + (1 - trust) * rows @ start
-            return balance(logits, shares, mask), sharpness * own + (1 - trust) * start
+            scale = trust * gain(left_out) / _OWN_TEMPERATURE
+            logits = scale * left_out + (1 - trust) * rows @ start
+            return balance(logits, shares, mask), scale * own + (1 - trust) * start
 
         return jax.lax.fori_loop(0, rounds, relabel, (balance(rows @ start, shares, mask), start))
 

@@ -15,6 +15,8 @@ class TCA(SubspaceMethod):
     Rows keep their lengths by default: among a few features of one second, length is the signal.
     """
 
+    deterministic = True
+
     unit_input: bool = struct.field(pytree_node=False, default=False)
     unit_output: bool = struct.field(pytree_node=False, default=False)
 

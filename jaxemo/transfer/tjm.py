@@ -22,6 +22,8 @@ class TJM(TCA):
         iterations: How many times the projection is found. The first weighs all rows alike.
     """
 
+    deterministic = True
+
     dimension: int = struct.field(pytree_node=False, default=20)
     iterations: int = struct.field(pytree_node=False, default=10)
 

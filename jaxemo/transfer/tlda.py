@@ -27,6 +27,7 @@ class TLDA(Method):
         ridge: What is added to the scatter within classes, as a multiple of its mean eigenvalue.
     """
 
+    deterministic: ClassVar[bool] = True
     needs_classes: ClassVar[bool] = True
 
     lam: float = 1.0

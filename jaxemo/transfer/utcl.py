@@ -74,7 +74,13 @@ class UTCL(Method):
         lam: The paper's lambda, to set it directly.
         iterations: How many times each unknown is updated.
         orthogonal: Whether to keep the constraints of Eq. 9, which the printed updates do not.
+
+    >>> source, target = jax.random.normal(jax.random.key(0), (2, 30, 6))
+    >>> UTCL(dimension=2)(source, target).transform(target).shape
+    (30, 2)
     """
+
+    deterministic = True
 
     dimension: int = struct.field(pytree_node=False, default=50)
     alpha: float = 1.0

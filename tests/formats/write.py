@@ -25,6 +25,7 @@ RUNS = {
     "utcl": f"{CLASSES} method=utcl",
     "dae": f"{RATINGS} method=dae",
     "srn": f"{RATINGS} model=srn study.wide=3 study.reduce=3",
+    "ridge": "study=dimensional source.path=d.csv study.folds=2",
     **{name: f"{CLASSES} method={name} model=own" for name in ("dtlc", "jdsc", "recommended")},
     **{name: f"{CLASSES} method={name} model=nearest" for name in ("coral", "tjm", "jda", "tlda")},
 }
@@ -42,8 +43,9 @@ def write_tables():
     write_manifest(clusters("a", seed=1, rows=24), Path("a.csv"))
     write_manifest(clusters("b", seed=2, rows=24), Path("b.csv"))
     table = pd.DataFrame(np.random.default_rng(0).normal(size=(48, 9))).add_prefix("f")
-    rated = {"arousal": np.tanh(table.f0), "valence": np.tanh(table.f1)}
+    rated = {"arousal": np.tanh(table.f0 + table.f2), "valence": np.tanh(table.f1 - table.f3)}
     table.assign(file=table.index // 8, time=table.index % 8, **rated).to_csv("c.csv", index=False)
+    table.assign(**rated).to_csv("d.csv", index=False)
 
 
 def main():
@@ -53,7 +55,9 @@ def main():
         write_tables()
         for name, overrides in RUNS.items():
             cli.main(["run", *COMMON.format(name).split(), *overrides.split()])
-        drawn = shutil.ignore_patterns(".hydra", "figures", "tables", "report.html", "*.log")
+        drawn = shutil.ignore_patterns(
+            ".hydra", "figures", "tables", "report.html", "*.log", ".jaxemo*"
+        )
         for name in ("utcl", "dae"):
             shutil.copytree(name, out / "runs" / name, ignore=drawn)
         predictors = {name: checkpoint.load(Path(name, "checkpoint")).predictor for name in RUNS}

@@ -1,3 +1,4 @@
+import flax.linen as nn
 import jax
 import numpy as np
 import pytest
@@ -40,7 +41,7 @@ def test_nets_follow_the_equations_in_float64(cell, layer):
     weights = jax.tree.map(lambda each: rng.normal(size=each.shape) * 0.6, shapes)
     parts = weights["params"]
     for n in range(2):
-        expected = layer(expected, parts[f"input_{n}"], parts[f"cell_{n}"]["params"])
+        expected = layer(expected, parts[f"cell_{n}"]["input"], parts[f"cell_{n}"])
     expected = expected @ parts["output"]["kernel"] + parts["output"]["bias"]
     np.testing.assert_allclose(jax.jit(net.apply)(weights, inputs), expected, atol=1e-4)
     with jax.enable_x64():
@@ -52,3 +53,19 @@ def test_the_default_net_is_the_papers():
     values = np.concatenate([each.ravel() for each in jax.tree.leaves(weights)])
     assert len(values) == 48 * (8 + 12 + 1) + 48 * (12 + 12 + 1) + 2 * 36 + 2 * (12 + 1)
     assert 0.099 < np.abs(values).max() <= 0.1
+
+
+@pytest.mark.parametrize("cell", [SRN(5), LSTM(5)])
+def test_flaxs_own_layer_gives_what_unrolling_does_on_a_batch(cell):
+    inputs, layer = np.random.default_rng(0).normal(size=(3, 17, 4)), nn.RNN(cell)
+    variables = layer.init(jax.random.key(0), inputs)
+    own = {"params": variables["params"]["cell"]}
+    expected = [cell.apply(own, each, method="unroll") for each in inputs]
+    np.testing.assert_allclose(layer.apply(variables, inputs), expected, atol=1e-6)
+
+
+def test_a_flax_cell_keeps_its_own_first_weights_in_each_layer():
+    layers = Regressor(nn.GRUCell(8)).init(jax.random.key(0), np.ones((1, 3)))["params"]
+    first, second = (layers[f"cell_{n}"]["hr"]["kernel"] for n in range(2))
+    np.testing.assert_allclose(first.T @ first, np.eye(8), atol=1e-5)  # Flax's are orthogonal
+    assert not np.allclose(first, second)

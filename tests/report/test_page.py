@@ -42,11 +42,12 @@ def save(outcome, tmp_path):
             "model": {"_target_": "nearest"},
             "selection": selection,
             "seed": seed,
+            "shots": 0,
         }
         noted = dataclasses.replace(outcome, notes=notes)
         fitted, prepared = Checkpoint(outcome.predictor, None, None, {}), Prepared(DATA, None)
         loaded = dict(
-            zip(("source", "target"), (e.corpus for e in prepared.datasets), strict=False)
+            zip(("source", "target"), ([e.corpus] for e in prepared.datasets), strict=False)
         )
         saving.write(
             folder, noted, fitted, prepared=prepared, keys=keys, config=config, loaded=loaded

@@ -4,6 +4,7 @@ import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import numpy as np
+import optax
 import pytest
 
 from jaxemo import metrics
@@ -13,7 +14,6 @@ from jaxemo.models.regressor import Regressor
 from jaxemo.training import losses
 from jaxemo.training.regression import Training, train
 from jaxemo.training.sequences import Bucket, Frames, buckets
-from jaxemo.training.stopping import stop_early
 
 NET = Regressor(LSTM(4), layers=1)
 KEY = jax.random.key(0)
@@ -23,15 +23,14 @@ fit = jax.jit(train, static_argnames="net")
 class Forgetful(Cell):
     """A user's own cell, which has no memory."""
 
-    def __call__(self, state, drive):
+    def step(self, state, drive):
         return (jnp.tanh(drive),)
 
 
-def split(lengths, held_out):
+def split(lengths, validation):
     """The buckets of one fold that holds out its last sequences."""
-    last = np.arange(len(lengths))[None] >= len(lengths) - held_out
-    both = buckets(np.array(lengths), ~last), buckets(np.array(lengths), last)
-    return jax.tree.map(lambda each: each[0], both)
+    last = np.arange(len(lengths)) >= len(lengths) - validation
+    return buckets(np.array(lengths), ~last), buckets(np.array(lengths), last)
 
 
 def noisy_frames(count):
@@ -60,30 +59,32 @@ def test_updates_are_the_papers_momentum_steps_on_the_summed_error():
 
 def test_a_trial_in_a_vmap_or_with_padding_equals_that_trial_alone():
     lengths = [9, 7, 8, 9, 6, 60, 12]
-    frames, (taught, held_out) = noisy_frames(sum(lengths)), split(lengths, 1)
-    assert len(taught) == 2
+    frames, (training_set, validation) = noisy_frames(sum(lengths)), split(lengths, 1)
+    assert len(training_set) == 2
     settings = {"net": NET, "training": Training(learning_rate=0.01, epochs=60, patience=3)}
     keys = jax.random.split(KEY, 3)
-    together = jax.jit(jax.vmap(lambda key: train(key, frames, taught, held_out, **settings)))(keys)
+    together = jax.jit(
+        jax.vmap(lambda key: train(key, frames, training_set, validation, **settings))
+    )(keys)
     assert len(set(together.epochs.tolist())) > 1
     for trial, key in enumerate(keys):
-        alone = fit(key, frames, taught, held_out, **settings)
+        alone = fit(key, frames, training_set, validation, **settings)
         assert_same(jax.tree.map(lambda each, at=trial: each[at], together), alone)
 
     junk = jax.tree.map(lambda each: np.pad(each, [(0, 9), (0, 0)], constant_values=np.inf), frames)
-    wider = [each.replace(width=each.width + 5) for each in taught]
-    spare = [Bucket(np.pad(e.starts, (1, 0)), np.pad(e.lengths, (1, 0)), 20) for e in held_out]
+    wider = [each.replace(width=each.width + 5) for each in training_set]
+    spare = [Bucket(np.pad(e.starts, (1, 0)), np.pad(e.lengths, (1, 0)), 20) for e in validation]
     assert_same(fit(keys[-1], junk, tuple(wider), tuple(spare), **settings), alone)
 
 
 def test_empty_places_and_unrated_frames_teach_nothing():
-    frames, ((taught,), held_out) = noisy_frames(40), split([10] * 4, 1)
+    frames, ((training_set,), validation) = noisy_frames(40), split([10] * 4, 1)
     frames.targets[5:10] = np.nan
     settings = {"net": nn.Dense(2), "training": Training(epochs=5, batch=2)}
-    padded = jax.tree.map(lambda each: np.pad(each, (2, 1)), taught)
+    padded = jax.tree.map(lambda each: np.pad(each, (2, 1)), training_set)
     changed = frames._replace(inputs=np.where(np.isnan(frames.targets[:, :1]), 9, frames.inputs))
-    expected = fit(KEY, frames, (taught,), held_out, **settings)
-    assert_same(fit(KEY, changed, (padded,), held_out, **settings), expected)
+    expected = fit(KEY, frames, (training_set,), validation, **settings)
+    assert_same(fit(KEY, changed, (padded,), validation, **settings), expected)
 
 
 def test_shifts_act_as_a_ridge_penalty():
@@ -105,12 +106,12 @@ def test_an_lstm_learns_an_input_20_seconds_back_and_a_net_without_memory_does_n
     # From the paper's small weights, few trials find so distant a cause. From these, most do.
     training = Training(1.0, "adam", learning_rate=0.01, batch=8, epochs=100, patience=100)
 
-    def held_out_losses(cell):
+    def validation_losses(cell):
         data, net = (frames, *split([length] * count, 100)), Regressor(cell, layers=1)
         return (fit(jax.random.key(n), *data, net=net, training=training).loss for n in range(6))
 
-    assert any(loss < 0.1 for loss in held_out_losses(LSTM()))
-    assert all(loss > 0.8 for loss in held_out_losses(Forgetful()))
+    assert any(loss < 0.1 for loss in validation_losses(LSTM()))
+    assert all(loss > 0.8 for loss in validation_losses(Forgetful()))
 
 
 def test_the_ccc_loss_is_one_minus_the_metric_and_can_be_trained_on():
@@ -119,23 +120,59 @@ def test_the_ccc_loss_is_one_minus_the_metric_and_can_be_trained_on():
     guess = frames.inputs[:, :2] * 0.5 + 0.3
     pairs = zip(frames.targets[9:].T, guess[9:].T, strict=True)
     expected = sum(1 - metrics.agreement(*each, np.zeros(191)).ccc[0] for each in pairs)
-    assert losses.concordance(losses.sums(frames.targets, guess)) == pytest.approx(expected, 1e-4)
+    assert losses.concordance(guess, frames.targets) == pytest.approx(expected, 1e-4)
     training = Training(loss="ccc", optimiser="adam", learning_rate=0.05, batch=4, epochs=30)
     trained = fit(KEY, frames, *split([20] * 10, 3), net=nn.Dense(2), training=training)
     assert trained.loss < 0.8  # the best possible is 2 - 2 / sqrt(2), and chance is 2
 
 
-@pytest.mark.parametrize(
-    ("held_out", "epochs", "best", "diverged"),
-    [([5, 3, 4, 2, 2, 3, 1], 6, 4, False), ([5, 3, np.nan, 1, 1, 1, 1], 3, 2, True)],
-)
-def test_stopping_keeps_the_best_epoch(held_out, epochs, best, diverged):
-    def epoch(weights, state, number):
-        return weights + 1, state, jnp.array([1.0, jnp.array(held_out, float)[number]])
+class Normed(nn.Module):
+    @nn.compact
+    def __call__(self, inputs, train):
+        scale = self.variable("constants", "scale", lambda: jnp.float32(2)).value
+        return nn.Dense(2)(nn.Dropout(0.5, deterministic=not train)(nn.LayerNorm()(inputs) * scale))
 
-    trained = stop_early(epoch, 0, (), epochs=7, patience=2)
-    assert (trained.epochs, trained.weights, trained.diverged) == (epochs, best, diverged)
-    assert np.isnan(trained.history[epochs:]).all()
+
+def test_a_module_keeps_its_own_or_the_given_weights_and_its_constants():
+    data = noisy_frames(40), *split([10] * 4, 1)
+    frozen = optax.masked(optax.set_to_zero(), {"LayerNorm_0": True, "Dense_0": False})
+    training = Training(optimiser=optax.chain(optax.adamw(0.01), frozen), epochs=3)
+    first = fit(KEY, *data, net=Normed(), training=training).weights
+    assert first["params"]["LayerNorm_0"]["scale"].tolist() == [1, 1, 1]
+    assert first["constants"]["scale"] == 2
+    still = Training(learning_rate=0.0, epochs=1)
+    assert_same(fit(KEY, *data, net=Normed(), training=still, variables=first).weights, first)
+
+
+@pytest.mark.parametrize(
+    "net", [Normed(), nn.Sequential((nn.Dropout(0.5, deterministic=False), nn.Dense(2)))]
+)
+def test_dropout_is_new_in_each_epoch_and_off_for_validation(net):
+    still = Training(learning_rate=0.0, epochs=3)
+    history = fit(KEY, noisy_frames(20), *split([10] * 2, 1), net=net, training=still).history
+    assert (len(set(history[:, 0].tolist())), len(set(history[:, 1].tolist()))) == (3, 1)
+
+
+def test_a_loss_of_ones_own_finds_the_median_where_the_square_finds_the_mean():
+    targets = np.tile(np.float32([0, 0, 0, 0, 5, np.nan])[:, None], (4, 2))
+    data = Frames(np.zeros((24, 1), np.float32), targets), *split([6] * 4, 1)
+    for loss, centre in ((lambda y, x: abs(y - x), 0), ("squared", 1)):
+        training = Training(1.0, "adam", 0.02, loss=loss, epochs=100, patience=100)
+        bias = fit(KEY, *data, net=nn.Dense(2), training=training).weights["params"]["bias"]
+        np.testing.assert_allclose(bias, centre, atol=0.03)
+
+
+@pytest.mark.parametrize(
+    ("net", "message"),
+    [
+        (nn.Dense(3), "but the ratings are"),
+        (nn.BatchNorm(False), "use LayerNorm"),
+        (Regressor(Cell()), "define `step"),
+    ],
+)
+def test_a_net_that_cannot_work_is_refused_with_the_cause(net, message):
+    with pytest.raises(JaxemoError, match=message):
+        fit(KEY, noisy_frames(20), *split([10] * 2, 1), net=net, training=Training())
 
 
 @pytest.mark.parametrize("seed", range(5))

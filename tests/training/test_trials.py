@@ -77,3 +77,14 @@ def test_trials_are_sharded_over_devices():
     devices = {"JAX_PLATFORMS": "cpu", "JAX_NUM_CPU_DEVICES": "3"}
     command = [sys.executable, "-c", ON_THREE_DEVICES]
     subprocess.run(command, env=os.environ | devices, check=True, timeout=300)
+
+
+def test_the_width_comes_from_the_memory_of_the_compiled_program(monkeypatch):
+    def trial(key, _):
+        matrix = jax.random.normal(key, (1000, 1000))  # 4 MB
+        return (matrix @ matrix).sum()
+
+    asked = []
+    monkeypatch.setattr(trials, "default_width", lambda _, size: asked.append(size) or 3)
+    map_trials(trial, jax.random.split(jax.random.key(0), 3))
+    assert len(asked) == 2 and all(4e6 <= each <= 3e7 for each in asked)

@@ -9,7 +9,7 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from jaxemo.cli.configs import build, shipped
 from jaxemo.errors import JaxemoError
-from jaxemo.studies.methods import settings_of
+from jaxemo.studies.study import settings_of
 from jaxemo.transfer.bda import BDA
 from jaxemo.transfer.coral import CORAL
 from jaxemo.transfer.dtlc import DTLC
@@ -196,3 +196,19 @@ def test_few_features_lose_their_shift_and_keep_their_scale(method):
     assert np.abs(in_source.mean(axis=0) - in_target.mean(axis=0)).max() < 0.02
     assert np.linalg.matrix_rank(in_source) == 7
     assert 0.5 < in_source.std() < 2
+
+
+@every_method
+def test_a_misspelt_side_is_refused(name):
+    source, labels, target = problem(features=FEATURES)
+    with pytest.raises(JaxemoError, match="side='Target'"):
+        fitted(METHODS[name], source, labels, target).transform(target.features, "Target")
+
+
+@every_method
+def test_a_method_that_says_so_draws_nothing(name):
+    source, labels, target = problem(features=FEATURES)
+    data, method = padded(source, labels, target, seed=0, sizes=PADDED), METHODS[name]
+    assert method.deterministic
+    one, other = (method.fit(jax.random.key(seed), *data) for seed in (0, 1))
+    jax.tree.map(np.testing.assert_array_equal, one, other)

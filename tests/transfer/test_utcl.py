@@ -122,3 +122,37 @@ def test_the_l21_norm_drops_features_of_little_variance():
         for beta in (0.0, 1.0)
     )
     assert tight[:3].max() < 0.1 * loose[:3].min()
+
+
+def test_two_plain_matrices_give_the_same_fit():
+    source, labels, target = problem()
+    method = UTCL(**SETTINGS, iterations=2)
+    expected = method.fit(KEY, source, labels, target).transform(target.features, "target")
+    assert_close(
+        method(source.features, target.features).transform(target.features), expected, 1e-6
+    )
+
+
+@pytest.mark.parametrize(
+    ("features", "orthogonal", "share"), [(11, False, 1e-4), (11, True, 1e-4), (520, False, 0.05)]
+)
+def test_the_gradient_through_a_fit_is_that_of_finite_differences(features, orthogonal, share):
+    """With 520 features the solves are iterative, and stop at a hundredth of the residual."""
+    source, _, target = problem(features=features, sizes=(17, 13), dtype=np.float64)
+    source.features[:, :2] = target.features[:, :2] = 1  # which gives equal eigenvalues
+    source = source._replace(mask=np.arange(17) < 14)
+    method = UTCL(**SETTINGS, iterations=2, orthogonal=orthogonal)
+
+    @jax.jit
+    def loss(rows, target):
+        fit = method.fit(KEY, source._replace(features=rows), None, target)
+        return (fit.transform(target.features) ** 2).sum() + fit.history()[-1]
+
+    rows = source.features
+    assert np.isfinite(jax.grad(loss)(rows.astype(np.float32), target)).all()
+    with jax.enable_x64():
+        gradient = np.asarray(jax.grad(loss)(rows, target))
+        step = 1e-6 * gradient / np.linalg.norm(gradient)
+        slope = (loss(rows + step, target) - loss(rows - step, target)) / 2e-6
+        assert np.linalg.norm(gradient) == pytest.approx(float(slope), rel=share)
+    assert not gradient[14:].any()

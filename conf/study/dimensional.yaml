@@ -1,0 +1,12 @@
+# @package _global_
+# Arousal, valence and any dominance for each segment. With no target, it cross-validates.
+defaults:
+  - parts/shared@study
+  - parts/nets@study
+  - override /features: whisper
+  - override /method: none
+  - override /model: ridge
+
+study:
+  _target_: jaxemo.studies.dimensional.Protocol
+  training: {optimiser: adam, batch: 32, epochs: 200, patience: 10}  # if the model is a net

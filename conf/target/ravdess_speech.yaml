@@ -1,2 +1,0 @@
-defaults:
-  - /corpus@_here_: ravdess_speech

@@ -1,0 +1,75 @@
+"""Finding a finished run of the same job, so that a repeated multirun does only what is left."""
+
+import dataclasses
+import json
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import jax
+import joblib
+
+import jaxemo
+from jaxemo.features.cache import identity
+from jaxemo.files import cache_folder, copy_verified, digest, write_text
+from jaxemo.studies.job import Prepared
+from jaxemo.studies.saving import versions
+
+_PARTS = (
+    "run.json",
+    "config.yaml",
+    "results.csv",
+    "predictions.csv",
+    "details/*",
+    "checkpoint/**/*",
+)
+# Read on import, since a sweep goes on with the old code when its files are edited.
+_CODE = [digest(path) for path in sorted(Path(jaxemo.__file__).parent.rglob("*.py"))]
+
+
+def fingerprint(config: Mapping[str, Any], prepared: Prepared) -> str:
+    """Returns a hash of all that a run depends on: its config, its data and the code."""
+    from_audio = prepared.recipe is not None  # precomputed features need none
+    data = [
+        (
+            dataclasses.replace(dataset.corpus, recordings=()),
+            dataset.names,
+            [
+                (
+                    e.name,
+                    e.speaker,
+                    e.label,
+                    e.dominance,
+                    from_audio and e.segment and identity(e.segment),
+                )
+                for e in dataset.corpus.recordings
+            ],
+            [e.ratings.tobytes() for e in dataset.corpus.recordings if e.ratings is not None],
+            dataset.contents(),
+        )
+        for dataset in prepared.datasets
+    ]
+    precision = jax.config.values["jax_enable_x64"]
+    return joblib.hash((json.dumps(config), data, _CODE, versions(), precision), "sha1")
+
+
+def remember(key: str, draft: Path, folder: Path) -> None:
+    """Notes what a finished run's files hold and where they will lie, if the cache takes it."""
+    paths = [path for part in _PARTS for path in draft.glob(part) if path.is_file()]
+    files = {path.relative_to(draft).as_posix(): digest(path) for path in paths}
+    with suppress(OSError):
+        write_text(_entry(key), json.dumps({"folder": str(folder.resolve()), "files": files}))
+
+
+def restore(key: str, draft: Path) -> Path | None:
+    """Copies the run with this fingerprint, if it is still as it was. Returns where it lay."""
+    with suppress(OSError, ValueError, KeyError):
+        entry = json.loads(_entry(key).read_text())
+        copy_verified(earlier := Path(entry["folder"]), entry["files"], draft)
+        return earlier
+    return None
+
+
+def _entry(key: str) -> Path:
+    return cache_folder() / "runs" / f"{key}.json"

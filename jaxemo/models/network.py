@@ -1,0 +1,57 @@
+"""Any Flax module as a model: with dropout while it trains, and without afterwards."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import flax.linen as nn
+import jax
+from flax import struct
+
+from jaxemo.errors import JaxemoError
+
+
+class Network(struct.PyTreeNode):
+    """A module from (time, features) to (time, outputs), with its variables.
+
+    The module is told whether it is training by whichever of ``train``, ``training`` and
+    ``deterministic`` it has as an argument or a field, and by having a ``dropout`` stream.
+    """
+
+    module: nn.Module = struct.field(pytree_node=False)
+    variables: Any
+
+    @classmethod
+    def init(cls, module: nn.Module, key: jax.Array, inputs: jax.Array) -> "Network":
+        """Returns the module with the first weights that it draws for itself."""
+        module_in_mode, flags = _in_mode(module, training=True)
+        variables = module_in_mode.init(key, inputs, **flags)
+        if "batch_stats" in variables:
+            raise JaxemoError(
+                f"{type(module).__name__} keeps batch statistics, which would mix later seconds "
+                "into earlier ones: use LayerNorm in place of BatchNorm"
+            )
+        return cls(module, variables)
+
+    def scores(self, rows: jax.Array, key: jax.Array | None = None) -> Any:
+        """Maps one sequence. A key is for training, and draws the dropout."""
+        module, flags = _in_mode(self.module, training=key is not None)
+        if key is not None:
+            return module.apply(self.variables, rows, rngs={"dropout": key}, **flags)
+        with nn.intercept_methods(_without_dropout):
+            return module.apply(self.variables, rows, **flags)
+
+
+def _in_mode(module: nn.Module, *, training: bool) -> tuple[nn.Module, dict[str, Any]]:
+    flags = {"train": training, "training": training, "deterministic": not training}
+    arguments = inspect.signature(module.__call__).parameters
+    passed = {name: flag for name, flag in flags.items() if name in arguments}
+    fields = (flags.keys() - passed.keys()) & vars(module).keys()
+    return module.clone(**{name: flags[name] for name in fields}), passed  # type: ignore[arg-type]
+
+
+def _without_dropout(call: Callable[..., Any], args: Any, kwargs: Any, context: Any) -> Any:
+    """Turns off even a layer that was made with ``deterministic=False``."""
+    if isinstance(context.module, nn.Dropout) and context.method_name == "__call__":
+        return args[0] if args else kwargs["inputs"]
+    return call(*args, **kwargs)

@@ -1,0 +1,83 @@
+"""The figures of ratings for each second: Figs. 2 and 3 of Coutinho et al. (2014), and two more."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from jaxemo.corpora.corpus import DIMENSIONS
+from jaxemo.report.blocks import Detail, Picture, Table
+from jaxemo.report.comparison import Comparison, grouped
+from jaxemo.report.drawing import COLOURS, WIDTH, legend, panels, wrapped
+from jaxemo.report.predictions import draw_band
+from jaxemo.report.ratings import system
+from jaxemo.report.ratings_figures import learning
+
+_RECORDINGS_SHOWN = 4
+_SYSTEMS_SHOWN = 4
+
+Curves = Mapping[str, pd.DataFrame]
+
+
+def pictures(comparison: Comparison, tables: Sequence[Table], detail: Detail) -> Iterator[Picture]:
+    """Yields two figures for each task, and the learning curves of all runs."""
+    tasks = grouped(comparison.entries, lambda entry: entry.task)
+    for number, (task, entries) in enumerate(tasks.items(), start=1):
+        blind_first = sorted(entries, key=lambda entry: entry.run.keys["selection"])
+        curves = {system(each): each.run.table("curves") for each in blind_first[:_SYSTEMS_SHOWN]}
+        files = _sample(next(iter(curves.values())))
+        yield Picture(
+            f"curves-{number}",
+            f"{task}: ratings and predictions",
+            "Recordings taken at even steps through the list, whatever their scores. A band is the "
+            "SD over the ensemble's trials.",
+            partial(_over_time, curves, files),
+        )
+        yield Picture(
+            f"plane-{number}",
+            f"{task}: the arousal-valence plane",
+            "The paths of the same recordings, each starting at its dot.",
+            partial(_plane, curves, files),
+        )
+    yield from learning(comparison)
+
+
+def _sample(curves: pd.DataFrame) -> list[str]:
+    files = curves.file.unique()
+    places = np.linspace(0, len(files) - 1, _RECORDINGS_SHOWN).round().astype(int)
+    return list(dict.fromkeys(files[places]))
+
+
+def _over_time(curves: Curves, files: Sequence[str], figure: Figure) -> None:
+    figure.set_size_inches(WIDTH, 4.4)
+    grid = figure.subplots(2, len(files), sharex="col", sharey="row", squeeze=False)
+    for column, file in zip(grid.T, files, strict=True):
+        of_file = {label: table[table.file == file] for label, table in curves.items()}
+        rated = next(iter(of_file.values()))
+        for axes, dimension in zip(column, DIMENSIONS, strict=True):
+            axes.plot(rated.time, rated[f"{dimension}_rating"], "k", label="rating")
+            for colour, (label, rows) in zip(COLOURS, of_file.items(), strict=False):
+                draw_band(axes, rows, dimension, colour=colour, label=label)
+        column[0].set_title(wrapped(file))
+        column[1].set_xlabel("time (s)")
+    for axes, dimension in zip(grid[:, 0], DIMENSIONS, strict=True):
+        axes.set_ylabel(dimension)
+    legend(figure)
+
+
+def _plane(curves: Curves, files: Sequence[str], figure: Figure) -> None:
+    rated = next(iter(curves.values()))
+    paths = {"rating": rated.assign(arousal=rated.arousal_rating, valence=rated.valence_rating)}
+    paths.update(curves)
+    all_axes = panels(figure, files)
+    for axes, file in zip(all_axes, files, strict=True):
+        axes.sharex(all_axes[0])
+        axes.sharey(all_axes[0])
+        for colour, (label, table) in zip(("black", *COLOURS), paths.items(), strict=False):
+            path = table.loc[table.file == file, ["valence", "arousal"]].dropna().to_numpy()
+            if len(path):
+                axes.plot(*path.T, "-o", markevery=[0], color=colour, lw=1, ms=4, label=label)
+        axes.set(xlabel="valence", ylabel="arousal")
+    legend(figure)

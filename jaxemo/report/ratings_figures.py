@@ -1,0 +1,51 @@
+"""The figures of ratings for each segment, and the learning curves of any net."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from matplotlib.figure import Figure
+
+from jaxemo.report.blocks import Detail, Picture, Table
+from jaxemo.report.comparison import Comparison, Entry, grouped
+from jaxemo.report.drawing import COLOURS, legend, panels
+from jaxemo.report.ratings import system
+
+
+def pictures(comparison: Comparison, tables: Sequence[Table], detail: Detail) -> Iterator[Picture]:
+    """Yields a figure for each rated task, and the learning curves."""
+    tasks = grouped(comparison.entries, lambda entry: entry.task)
+    for number, (task, entries) in enumerate(tasks.items() if tables else (), start=1):
+        title, caption = f"{task}: ratings and predictions", "A dot for each scored segment."
+        yield Picture(f"scatter-{number}", title, caption, partial(_scatter, entries[0]))
+    yield from learning(comparison)
+
+
+def learning(comparison: Comparison) -> Iterator[Picture]:
+    """Yields the learning curves of the runs that trained a net."""
+    if nets := [each for each in comparison.entries if "learning" in each.run.details]:
+        caption = "The loss of each trial of the first fold, until it stopped."
+        yield Picture("learning", "Learning curves", caption, partial(_learning, nets))
+
+
+def _scatter(entry: Entry, figure: Figure) -> None:
+    table = entry.run.table("ratings")
+    names = [each for each in table if f"{each}_rating" in table]
+    for axes, name in zip(panels(figure, names, height=3.2), names, strict=True):
+        axes.plot(table[f"{name}_rating"], table[name], ".", ms=3, alpha=0.5, label=system(entry))
+        axes.axline((table[name].mean(),) * 2, slope=1, color="0.6", linewidth=0.7)
+        axes.set(xlabel="rating", ylabel="prediction")
+    legend(figure)
+
+
+def _learning(entries: Sequence[Entry], figure: Figure) -> None:
+    titles = [f"{each.task}: {system(each)}" for each in entries]
+    for axes, entry in zip(panels(figure, titles), entries, strict=True):
+        table = entry.run.table("learning")
+        first = table[table.fold == table.fold.iloc[0]]
+        for colour, part, column in zip(
+            COLOURS, ("train", "validation"), table.columns[-2:], strict=False
+        ):
+            losses = first.pivot(index="epoch", columns="trial", values=column)
+            axes.plot(losses, color=colour, alpha=0.45, linewidth=0.7)[0].set_label(part)
+        axes.set(xlabel="epoch", ylabel="loss")
+    legend(figure)

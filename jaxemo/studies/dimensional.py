@@ -1,0 +1,132 @@
+"""Ratings for each segment: arousal, valence and, where a corpus has it, dominance."""
+
+import dataclasses
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from jaxemo import metrics
+from jaxemo.corpora.corpus import DIMENSIONS, Corpus
+from jaxemo.models import Ridge
+from jaxemo.studies import protocol as base
+from jaxemo.studies.dataset import Dataset, Outcome
+from jaxemo.studies.fitted import Fitted
+from jaxemo.studies.study import Sources, Study
+from jaxemo.training import Training
+
+
+@dataclasses.dataclass(frozen=True)
+class Protocol(base.Protocol):
+    """The settings of ``study=dimensional``, which are those that every study has."""
+
+    training: Training = dataclasses.field(
+        default_factory=lambda: Training(optimiser="adam", batch=32, epochs=200, patience=10)
+    )
+
+    def task(self, sources: Sequence[Corpus], target: Corpus | None) -> "Ratings":
+        """Returns the task on the last corpus's scale, with dominance if most segments have it."""
+        for corpus in sources:
+            corpus.check_ratings()
+        if target and target.rating_problems:
+            target.check_ratings()
+        rated = [[e.dominance for e in c.recordings if e.ratings is not None] for c in sources]
+        dominance = all(pd.notna(each).mean() >= 0.5 for each in rated)
+        return Ratings(DIMENSIONS + ("dominance",) * dominance, (target or sources[-1]).scale)
+
+
+@dataclasses.dataclass(frozen=True)
+class Ratings(base.Task):
+    """Ratings on one scale, to whose limits predictions are held. A scale of None has no limits."""
+
+    name = "ratings"
+    scale: tuple[float, float] | None = None
+
+    def targets(self, dataset: Dataset) -> np.ndarray:
+        """Returns each segment's mean over its rated seconds."""
+        table = np.full((len(dataset.features), 3), np.nan)
+        for row, each in zip(table, dataset.corpus.recordings, strict=True):
+            if each.ratings is not None:
+                row[:2] = np.ma.masked_invalid(each.ratings).mean(axis=0).filled(np.nan)
+            row[2] = each.dominance
+        return self.rescaled(table[:, : len(self.names)], dataset.corpus)
+
+    def rescaled(self, ratings: np.ndarray, corpus: Corpus) -> np.ndarray:
+        """Moves a corpus's ratings to the task's scale, if both have one."""
+        if not (corpus.scale and self.scale) or tuple(corpus.scale) == tuple(self.scale):
+            return ratings
+        return self.scale[0] + (ratings - corpus.scale[0]) * np.ptp(self.scale) / np.ptp(
+            corpus.scale
+        )
+
+    def moments(self, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Returns the mean and deviation of each dimension. One that never varies is not scaled."""
+        rated = np.ma.masked_invalid(targets)
+        varies = rated.ptp(axis=0).filled(0) > 0
+        return rated.mean(axis=0).filled(0), np.where(varies, rated.std(axis=0).filled(0), 1)
+
+    def loss(self, targets: np.ndarray, outputs: np.ndarray) -> float:
+        """Returns the mean squared error."""
+        return float(np.nanmean((targets - outputs) ** 2))
+
+    def combine(self, outputs: np.ndarray, voters: np.ndarray) -> np.ndarray:
+        """Averages the ratings."""
+        return self._within(base.mean(outputs, voters))
+
+    def table(self, outputs: np.ndarray, voters: np.ndarray) -> pd.DataFrame:
+        """Returns a column for each dimension."""
+        return pd.DataFrame(self.combine(outputs, voters), columns=self.names)
+
+    def scores(self, fitted: Fitted, rows: np.ndarray, outputs: np.ndarray) -> dict[str, float]:
+        """Returns the metrics of each dimension that has ratings."""
+        found, segments = dict[str, float](), fitted.rows.segment.to_numpy()[rows]
+        for name, ratings, values in zip(
+            self.names, fitted.targets.T, self._within(outputs).T, strict=True
+        ):
+            if (rated := np.isfinite(ratings[rows])).any():
+                span = np.nanmax(ratings) - np.nanmin(ratings)
+                scores = self._scores(ratings[rows][rated], values[rated], segments[rated], span)
+                found |= {f"{name}_{metric}": value for metric, value in scores.items()}
+        return found
+
+    def describe(self, fitted: Fitted) -> tuple[pd.DataFrame, dict[str, pd.DataFrame], list[str]]:
+        """The details hold predictions beside ratings, and the scores of the training mean."""
+        outputs, _, voters = fitted.test
+        scored, table = voters.sum(axis=0) > 0, self.table(outputs, voters)
+        ratings = pd.DataFrame(fitted.targets, columns=self.names).add_suffix("_rating")
+        both = pd.concat([fitted.rows.file, table, fitted.rows.fold, ratings], axis=1)[scored]
+        own = fitted.plan.prepared
+        means = own.offset[own.split.test.any(axis=1).argmax(axis=0), 0][fitted.rows.segment]
+        baseline = pd.DataFrame(
+            self.scores(fitted, scored, means[scored]).items(), columns=["metric", "value"]
+        )
+        predictions = both[[each for each in both if each in ("file", "time", *self.names)]]
+        return predictions, {self.name: both, "baseline": baseline}, list(self._notes(fitted, both))
+
+    def _within(self, ratings: np.ndarray) -> np.ndarray:
+        return np.clip(ratings, *self.scale) if self.scale else ratings
+
+    def _scores(self, ratings: Any, values: Any, segments: Any, span: float) -> dict[str, float]:
+        rmse, r, ccc = metrics.agreement(ratings, values, np.zeros(len(ratings), int))
+        return {"pooled_ccc": ccc[0], "pooled_r": r[0], "rmse": rmse[0]}
+
+    def _notes(self, fitted: Fitted, table: pd.DataFrame) -> Iterator[str]:
+        corpora = [each.corpus for each in fitted.splitter.data.datasets]
+        if np.isnan(fitted.targets).all():
+            yield f"{corpora[-1].name} has no ratings, so there are predictions but no scores."
+        elif len({each.scale is None for each in corpora}) > 1:
+            yield "Not every corpus declares its scale, so read r here, and not the errors or ccc."
+
+
+def run(
+    source: Sources,
+    target: Dataset | None = None,
+    *,
+    protocol: Protocol | None = None,
+    **settings: Any,
+) -> Outcome:
+    """Runs a `Study` of ratings, which takes the other settings. The default model is a ridge."""
+    return Study(protocol or Protocol(), settings.pop("model", Ridge()), **settings).run(
+        source, target
+    )

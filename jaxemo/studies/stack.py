@@ -1,0 +1,81 @@
+"""The datasets of a study, laid end to end as arrays."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from jaxemo.errors import JaxemoError, raise_together
+from jaxemo.features.extractor import Unit
+from jaxemo.studies.dataset import Dataset
+from jaxemo.studies.protocol import Task
+
+
+class Stack(NamedTuple):
+    """The sources' segments, followed by the target's if there is one.
+
+    Attributes:
+        datasets: Where they come from.
+        features: (rows, features), with a row for each segment or for each of its seconds.
+        targets: (rows, outputs), NaN where unknown.
+        lengths: (segments,), the rows of each.
+        corpora: (segments,), the place of its dataset.
+        speakers: (segments,) ids that no two corpora share, or -1.
+        groups: (segments,) ids of the speaker, or else the file. One person has one id throughout.
+        contents: (segments,) ids that only copies share.
+    """
+
+    datasets: tuple[Dataset, ...]
+    features: np.ndarray
+    targets: np.ndarray
+    lengths: np.ndarray
+    corpora: np.ndarray
+    speakers: np.ndarray
+    groups: np.ndarray
+    contents: np.ndarray
+
+    def per_row(self, values: np.ndarray) -> np.ndarray:
+        """Repeats (..., segments) values as (..., rows)."""
+        return np.repeat(values, self.lengths, axis=-1)
+
+    @property
+    def segments(self) -> np.ndarray:
+        """(rows,), the segment of each."""
+        return self.per_row(np.arange(len(self.lengths)))
+
+    @property
+    def labelled(self) -> np.ndarray:
+        """(segments,), whether any of its targets is known."""
+        return np.bincount(self.segments, np.isfinite(self.targets).any(axis=1)) > 0
+
+
+def stack(datasets: Sequence[Dataset], task: Task, unit: Unit) -> Stack:
+    """Lays out datasets whose features are matched by position."""
+    if len({len(each.names) for each in datasets}) > 1:
+        widths = ", ".join(f"{each.corpus.name} has {len(each.names)}" for each in datasets)
+        raise JaxemoError(f"The corpora need the same number of features, but {widths}")
+    places = [(at, each) for at, d in enumerate(datasets) for each in d.corpus.recordings]
+    features = [each for dataset in datasets for each in dataset.features]
+    broken = [
+        recording.name
+        for (_, recording), each in zip(places, features, strict=True)
+        if np.ndim(each) != 1 + (unit == "second") or not (len(each) and np.isfinite(each).all())
+    ]
+    raise_together(f"These recordings lack a row of finite features for each {unit}", broken)
+    rows = [np.atleast_2d(each) for each in features]
+    casts = [each.corpus.cast or f"#{at}" for at, each in enumerate(datasets)]
+    return Stack(
+        tuple(datasets),
+        np.concatenate(rows, dtype=np.float32),
+        np.concatenate([task.targets(each) for each in datasets]),
+        np.array([len(each) for each in rows]),
+        np.array([at for at, _ in places], np.int32),
+        _ids([f"{at:04}/{each.speaker}" if each.speaker else None for at, each in places]),
+        _ids([f"{casts[at] if each.speaker else at}/{each.group}" for at, each in places]),
+        _ids([key for each in datasets for key in each.contents()]),
+    )
+
+
+def _ids(names: Sequence[object]) -> np.ndarray:
+    return pd.factorize(pd.Series(names, dtype=object), sort=True)[0].astype(np.int32)

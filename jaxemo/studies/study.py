@@ -1,0 +1,191 @@
+"""The one loop: split, preprocess, fit each setting, choose, and score."""
+
+import dataclasses
+import itertools
+from collections.abc import Mapping, Sequence
+from typing import Any, get_args
+
+import flax.linen as nn
+import jax
+import numpy as np
+import pandas as pd
+
+from jaxemo.corpora.corpus import Corpus
+from jaxemo.errors import JaxemoError
+from jaxemo.progress import track
+from jaxemo.studies.dataset import Dataset, Outcome
+from jaxemo.studies.fitted import Fitted
+from jaxemo.studies.normalise import Normalisation
+from jaxemo.studies.protocol import Protocol, Task, check_count
+from jaxemo.studies.splits import CALIBRATION_FOLDS, Splitter
+from jaxemo.studies.stack import Stack, stack
+from jaxemo.studies.trials import Design, Result, design, fit_trials
+from jaxemo.transfer.base import Method
+from jaxemo.transfer.none import NoTransfer
+
+Sources = Dataset | Sequence[Dataset]
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Study:
+    """A task, a way to split, and a pipeline.
+
+    Attributes:
+        protocol: The task and the splits: that of `categorical`, `dimensional` or `continuous`.
+        model: A Flax module, settings with ``fit(rows, targets, mask)``, or None for the method's
+            own classifier.
+        method: The transfer method.
+        grid: Values of the method's fields. Each fold takes those that validate best. A blind run
+            validates only a net, so with other models it keeps the method as it is.
+        normalise: Whose statistics scale the features.
+        selection: ``blind``, or ``oracle`` to validate on the test set as the papers do.
+        trials: The number of trials in each fold.
+        seed: Settles all that is random.
+        shots: How many labelled target segments of each class, or in all for ratings, join the
+            training side. They are never scored.
+    """
+
+    protocol: Protocol
+    model: Any
+    method: Method = dataclasses.field(default_factory=NoTransfer)
+    grid: Mapping[str, Sequence[float]] | None = None
+    normalise: Normalisation = "corpus"
+    selection: str = "blind"
+    trials: int = 20
+    seed: int = 0
+    shots: int = 0
+
+    def __post_init__(self) -> None:
+        if self.normalise not in get_args(Normalisation):
+            raise JaxemoError(f"normalise={self.normalise} is not source, corpus or speaker")
+        if self.selection not in ("blind", "oracle"):
+            raise JaxemoError(f"selection={self.selection} is not blind or oracle")
+        for key, least in (("trials", 1), ("shots", 0), ("seed", 0)):
+            check_count(key, getattr(self, key), least)
+        if self.seed >= 2**31:
+            raise JaxemoError(f"seed={self.seed} is not a whole number from 0 to {2**31 - 1}")
+        fields = {field.name for field in dataclasses.fields(self.method)}
+        if wrong := [k for k, values in (self.grid or {}).items() if k not in fields or not values]:
+            raise JaxemoError(f"method.grid needs the method's fields, each with values: {wrong}")
+        if self.model is None and not self.method.has_classifier:
+            name = type(self.method).__name__
+            raise JaxemoError(f"{name} has no classifier of its own: use model=svm")
+
+    @property
+    def is_net(self) -> bool:
+        """Whether the model is trained until it stops improving on a validation set."""
+        return isinstance(self.model, nn.Module)
+
+    def check(self, sources: Sequence[Corpus], target: Corpus | None) -> Task:
+        """Returns the task, or refuses what cannot work. It needs no features."""
+        task, protocol = self.protocol.task(sources, target), self.protocol
+        corpora = [*sources, *filter(None, [target])]
+        if self.method.needs_classes and not task.has_classes:
+            raise JaxemoError(f"{type(self.method).__name__} needs emotion classes, not ratings")
+        classifies = self.model is None or getattr(self.model, "classifies", False)
+        if self.is_net if task.has_classes else classifies:
+            raise JaxemoError(
+                "Classes take model=svm, nearest or own, and ratings ridge, lstm or srn"
+            )
+        if protocol.together and target is None:
+            raise JaxemoError("study.together=true needs a source and a target")
+        within = protocol.together or len(corpora) == 1
+        by_group = within or protocol.apart or protocol.split == "speaker"
+        for corpus in corpora:
+            if by_group or self.normalise == "speaker" or (self.is_net and corpus is not target):
+                corpus.check_groups()
+        if self.normalise == "speaker" and not any(
+            e.speaker for c in corpora for e in c.recordings
+        ):
+            raise JaxemoError("normalise=speaker needs speakers, and no recording has one")
+        if target and (self.shots or self.selection == "oracle"):
+            try:
+                target.check_labels() if task.has_classes else target.check_ratings()
+            except JaxemoError as error:
+                asked = "shots" if self.shots else "selection=oracle"
+                raise JaxemoError(f"{asked} needs labels or ratings: {error}") from None
+        return task
+
+    def run(self, source: Sources, target: Dataset | None = None) -> Outcome:
+        """Trains on one or several sources and scores the target.
+
+        The target's labels serve only for scores, shots and ``selection="oracle"``. Without a
+        target, it cross-validates: by speaker or piece in one source, and by corpus in several.
+        """
+        fitted = self.fit(source, target)
+        predictions, details, notes = fitted.task.describe(fitted)
+        notes = [*fitted.splitter.notes(fitted.plan.prepared.split), *notes, *fitted.notes()]
+        details |= fitted.details()
+        return Outcome(fitted.scores(), predictions, fitted.ensemble(), details, tuple(notes))
+
+    def fit(self, source: Sources, target: Dataset | None, *, scoring: bool = True) -> Fitted:
+        """Fits every trial. Without ``scoring``, the source may hold copies of the target."""
+        sources = [source] if isinstance(source, Dataset) else list(source)
+        task = self.check([each.corpus for each in sources], target.corpus if target else None)
+        data = stack([*sources, *filter(None, [target])], task, self.protocol.unit)
+        calibrate = self.protocol.calibrate and not (self.model is None and self.method.calibrated)
+        protocol = dataclasses.replace(self.protocol, calibrate=calibrate and task.has_classes)
+        classes = np.nan_to_num(data.targets).argmax(axis=1) if task.has_classes else 0
+        validation: Any = "test" if self.selection == "oracle" else "train" if self.is_net else None
+        strata = np.where(data.labelled, classes, -1)
+        splitter = Splitter(
+            data, protocol, bool(target), validation, self.shots, strata, self.seed, scoring
+        )
+        # A net's trials compete on one validation set, so they share a split.
+        splits = splitter.draw(self.trials if splitter.varies and not self.is_net else 1)
+        plan = design(data, splits, task, protocol, normalise=self.normalise, seed=self.seed)
+        return self.search(task, splitter, plan)
+
+    def search(self, task: Task, splitter: Splitter, plan: Design) -> Fitted:
+        """Fits each setting of the grid, and keeps each fold's best.
+
+        Each fold chooses for itself, since another's validation set may be this one's test set.
+        """
+        extra = CALIBRATION_FOLDS * splitter.protocol.calibrate
+        drawn = plan.prepared.split.train.shape[1] - extra
+        alike = drawn == 1 and self.method.deterministic and not (self.is_net or plan.drawn)
+        draws = np.r_[np.arange(1 if alike else self.trials) % drawn, drawn : drawn + extra]
+        grid = self.grid if self.grid and splitter.validation else {}
+        settings, method = settings_of(grid), self.method.for_classes(task.names)
+        best: dict[int, tuple[Result, np.ndarray]] = {}
+        merits = []
+        for setting in track(settings, "Searching the grid", len(settings)) if grid else settings:
+            results = fit_trials(
+                plan, draws, method.replace(**setting), self.model, self.protocol.training
+            )
+            losses = _losses(task, splitter.data, plan, draws[: len(draws) - extra], results)
+            counted = np.sort(losses)[:, : self.protocol.best if self.is_net else None]
+            merits.append(np.ma.masked_invalid(counted).mean(axis=1).filled(np.inf))
+            for fold in np.flatnonzero(np.argmin(merits, axis=0) == len(merits) - 1).tolist():
+                best[fold] = jax.tree.map(lambda leaf, at=fold: leaf[at], results), losses[fold]
+        results, losses = zip(*(best[fold] for fold in sorted(best)), strict=True)
+        if not np.isfinite(losses).any(axis=1).all():
+            raise JaxemoError(
+                "Every trial of a fold diverged, with scores that are not finite: lower the "
+                "method's weights, or study.training.learning_rate"
+            )
+        table = pd.DataFrame(settings).assign(validation_loss=np.mean(merits, axis=1))
+        table["chosen"] = np.isin(table.index, np.argmin(merits, axis=0))
+        return Fitted(
+            self, task, splitter, plan, draws, results, np.array(losses), table if grid else None
+        )
+
+
+def settings_of(grid: Mapping[str, Sequence[float]]) -> list[dict[str, float]]:
+    """Returns every combination of a grid's values. An empty grid has one: the defaults."""
+    return [dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values())]
+
+
+def _losses(task: Task, data: Stack, plan: Design, draws: np.ndarray, found: Result) -> np.ndarray:
+    """Returns the (folds, trials) validation losses, with infinity for a trial that broke down."""
+    own, scores = plan.prepared, found.scores[:, : len(draws)]
+    losses = np.zeros(scores.shape[:2])
+    if found.trained:
+        losses = np.where(found.trained.diverged, np.inf, found.trained.loss)
+    for fold, trial in () if found.trained else np.ndindex(losses.shape):
+        at = fold, draws[trial]
+        if (rows := data.per_row(own.split.validation[at])).any():
+            outputs = own.offset[at] + own.gain[at] * scores[fold, trial, rows]
+            losses[fold, trial] = task.loss(data.targets[rows], outputs)
+    # Minus infinity is only a class that a trial never saw.
+    return np.where(np.isfinite(scores.max(axis=-1)).all(axis=-1), losses, np.inf)

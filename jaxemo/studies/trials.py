@@ -1,0 +1,295 @@
+"""Fitting the pipeline on every split: one program for the preprocessors, one for the rest."""
+
+import functools
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+import numpy as np
+from flax import struct
+
+from jaxemo.models import Network
+from jaxemo.studies.normalise import Normalisation, Scaling, scaling_for
+from jaxemo.studies.pipeline import Preprocessor, Scorer, embed_rows, with_context
+from jaxemo.studies.protocol import Protocol, Task
+from jaxemo.studies.splits import Split
+from jaxemo.studies.stack import Stack
+from jaxemo.training import Frames, Trained, Training, buckets, map_trials, train
+from jaxemo.training.regression import predict
+from jaxemo.training.sequences import Bucket
+from jaxemo.transfer.base import Domain, Fit, Method
+from jaxemo.transfer.none import Identity
+from jaxemo.transfer.pca import PCA
+from jaxemo.transfer.projection import Projection
+from jaxemo.transfer.reduction import fit_reduction
+
+_WIDE_CONTEXT = 10
+_STRIP = 256  # wide features that are scaled at a time
+
+
+class Result(NamedTuple):
+    """What a trial has learnt, or all trials on leading axes.
+
+    Attributes:
+        transfer: The fitted method.
+        model: The fitted model, or None for the method's own classifier.
+        scores: (rows, outputs). A net gives them for the test set alone.
+        trained: A net's losses, without its weights.
+        history: The method's objective at each iteration, if it has one.
+        feature_weights: (features,), how much each counts, if the method selects features.
+        faults: The method's warnings, each with whether it applies.
+    """
+
+    transfer: Fit
+    model: Scorer | None
+    scores: Any
+    trained: Trained | None
+    history: Any
+    feature_weights: Any
+    faults: dict[str, jax.Array]
+
+
+class Prepared(NamedTuple):
+    """What the trials of one split share, or of all splits on leading axes of (folds, draws).
+
+    Attributes:
+        split: The masks.
+        offset: (outputs,), the centre of the training targets.
+        gain: (outputs,), their spread.
+        preprocessor: The fitted first steps.
+        inputs: (rows, columns), if training must not use what the preprocessor would give.
+        sequences: For a net, the buckets to train on, to validate on and to score.
+    """
+
+    split: Split
+    offset: Any
+    gain: Any
+    preprocessor: Any = None
+    inputs: Any = None
+    sequences: tuple[tuple[Bucket, ...], ...] = ()
+
+
+class Design(struct.PyTreeNode):
+    """All that trials are given besides their method and their model.
+
+    Attributes:
+        prepared: What belongs to each split.
+        features: (rows, features), or None if every split has its own inputs.
+        targets: (rows, outputs). A trial first blanks those that it may not read.
+        segments: (rows,), the segment of each.
+        speakers: (rows,), its speaker's id, or -1.
+        scaling: Whose statistics scale each row.
+        seed: Settles the trials' keys.
+        widths: The most rows that any split gives its method from each domain, and its model.
+        drawn: Whether a method is given only some of those, drawn at random.
+        unit_length: Whether rows are scaled to length 1 before the model.
+    """
+
+    prepared: Prepared
+    features: Any
+    targets: Any
+    segments: Any
+    speakers: Any
+    scaling: Scaling
+    seed: np.uint32
+    widths: tuple[int, ...] = struct.field(pytree_node=False)
+    drawn: bool = struct.field(pytree_node=False)
+    unit_length: bool = struct.field(pytree_node=False)
+
+    def view(self, fold: Any, draw: Any) -> tuple[Prepared, Split, jax.Array]:
+        """Returns one split's share, its masks by row, and the standardised targets it may read."""
+        own = jax.tree.map(lambda leaf: leaf[fold, draw], self.prepared)
+        split = jax.tree.map(lambda mask: mask[self.segments], own.split)
+        known = (split.train | split.validation)[:, None]
+        return own, split, jnp.where(known, (self.targets - own.offset) / own.gain, jnp.nan)
+
+    def inputs(self, own: Prepared, split: Split) -> jax.Array:
+        """Returns all rows as one split's method is given them."""
+        if own.inputs is not None:
+            return own.inputs
+        return own.preprocessor(self.features, self.scaling.rows(_used(split)), self.segments)
+
+
+def design(
+    data: Stack,
+    splits: Split,
+    task: Task,
+    protocol: Protocol,
+    *,
+    normalise: Normalisation,
+    seed: int,
+) -> Design:
+    """Fits the preprocessor of every split."""
+    shape = splits.train.shape[:2]
+    moments = [
+        task.moments(data.targets[data.per_row(splits.train[at])]) for at in np.ndindex(shape)
+    ]
+    offset, gain = (np.float32(each).reshape(*shape, -1) for each in zip(*moments, strict=True))
+    *domains, most = (
+        int((each @ data.lengths).max()) for each in (*_domains(splits), splits.train)
+    )
+    widths = [min(each, protocol.method_rows or each) for each in domains]
+    plan = Design(
+        Prepared(splits, offset, gain),
+        data.features,
+        np.float32(data.targets),
+        data.segments,
+        data.per_row(data.speakers),
+        scaling_for(
+            normalise, data.per_row(data.corpora), data.per_row(data.speakers), protocol.clip
+        ),
+        np.uint32(seed),
+        (*widths, most),
+        widths != domains,
+        protocol.unit_length,
+    )
+    places = np.indices(shape).reshape(2, -1)
+    if protocol.wide is not None and protocol.reduce and data.features.shape[1] > protocol.wide:
+        context = _WIDE_CONTEXT if protocol.context is None else protocol.context
+        each = [_fit_wide(plan, data, at, protocol.reduce, context) for at in places.T]
+        fitted, plan = (
+            jax.tree.map(lambda *leaves: np.stack(leaves), *each),
+            plan.replace(features=None),
+        )
+    else:
+        pca = PCA(dimension=protocol.reduce) if protocol.reduce and protocol.wide is None else None
+        fitted = (
+            map_trials(_fit_narrow, tuple(places), (plan, pca)).replace(
+                context=protocol.context or 0
+            ),
+            None,
+        )
+    preprocessor, inputs = jax.tree.map(lambda leaf: leaf.reshape(*shape, *leaf.shape[1:]), fitted)
+    return plan.replace(prepared=plan.prepared._replace(preprocessor=preprocessor, inputs=inputs))
+
+
+def fit_trials(
+    plan: Design, draws: np.ndarray, method: Method, model: Any, training: Training | None
+) -> Result:
+    """Fits a trial on each of these draws in every fold. Results lead with (folds, trials)."""
+    own, split = plan.prepared, plan.prepared.split
+    inputs = jax.eval_shape(lambda plan: plan.inputs(*plan.view(0, 0)[:2]), plan)
+    method.check(plan.widths[0], plan.widths[1], inputs.shape[1])
+    if isinstance(model, nn.Module):
+        lengths = np.bincount(plan.segments)
+        own = own._replace(sequences=tuple(buckets(lengths, each) for each in split[:3]))
+        model = _Net(model, training)
+    shape = len(split.train), len(draws)
+    folds, trials = np.indices(shape).reshape(2, -1)
+    shared = plan.replace(prepared=own), method, model
+    results = map_trials(_fit_trial, (folds, draws[trials], trials), shared)
+    return jax.tree.map(lambda leaf: leaf.reshape(*shape, *leaf.shape[1:]), results)
+
+
+class _Net(struct.PyTreeNode):
+    module: nn.Module = struct.field(pytree_node=False)
+    training: Any
+
+
+def _fit_trial(numbers: tuple[jax.Array, ...], shared: tuple[Design, Method, Any]) -> Result:
+    (fold, draw, trial), (plan, method, model) = numbers, shared
+    key = functools.reduce(jax.random.fold_in, (fold, trial), jax.random.key(plan.seed))
+    draw_key, method_key, model_key = jax.random.split(key, 3)
+    own, split, targets = plan.view(fold, draw)
+    inputs = plan.inputs(own, split)
+    source, target, rows = _draw_domains(draw_key, plan, split, inputs)
+    labels = jnp.where(source.mask[:, None], jnp.nan_to_num(targets[rows]), 0)
+    transfer = method.fit(method_key, source, labels, target)
+    embedded, trained = embed_rows(transfer, inputs, split.target, plan.unit_length), None
+    if model is None:
+        scores = transfer.scores(inputs)
+    elif isinstance(model, _Net):
+        settings = {"net": model.module, "training": model.training}
+        trained = train(model_key, Frames(embedded, targets), *own.sequences[:2], **settings)
+        model, trained = Network(model.module, trained.weights), trained._replace(weights=None)
+        scores = predict(model, embedded, own.sequences[2])
+    else:
+        complete = split.train & jnp.isfinite(targets).all(axis=1)
+        rows = jnp.argsort(~complete, stable=True)[: plan.widths[2]]
+        model = model.fit(embedded[rows], jnp.nan_to_num(targets[rows]), complete[rows])
+        scores = model.scores(embedded)
+    weights = None if own.preprocessor.context else _feature_weights(own.preprocessor, transfer)
+    return Result(transfer, model, scores, trained, transfer.history(), weights, transfer.faults())
+
+
+def _domains(split: Split) -> tuple[Any, Any]:
+    """Returns what a method sees as source and target. Within one corpus they are the same."""
+    source = split.train & ~split.unlabelled
+    return source, split.unlabelled | source & ~split.unlabelled.any(axis=-1, keepdims=True)
+
+
+def _used(split: Split) -> Any:
+    return split.train | split.validation | split.test | split.unlabelled
+
+
+def _draw_domains(
+    key: jax.Array, plan: Design, split: Split, inputs: jax.Array
+) -> tuple[Domain, Domain, jax.Array]:
+    """Returns both domains, with no more padding than is needed, and which rows the first has."""
+    order = jax.random.uniform(key, (len(inputs),)) if plan.drawn else 0
+    masks, rows = _domains(split), []
+    for mask, width in zip(masks, plan.widths, strict=False):
+        rows.append(jnp.argsort(jnp.where(mask, order, jnp.inf), stable=True)[:width])
+    source, target = (
+        Domain(inputs[at], mask[at], plan.speakers[at])
+        for mask, at in zip(masks, rows, strict=True)
+    )
+    return source, target, rows[0]
+
+
+def _fit_narrow(at: tuple[jax.Array, ...], shared: tuple[Design, PCA | None]) -> Preprocessor:
+    plan, pca = shared
+    _, split, _ = plan.view(*at)
+    scaler, scaled = _scale(plan.scaling, plan.features, split)
+    if pca is None:
+        return Preprocessor(scaler, Identity(), 0)
+    key = jax.random.key(plan.seed)
+    source, target, _ = _draw_domains(key, plan, split, scaled)
+    return Preprocessor(scaler, pca.fit(key, source, jnp.zeros(0), target), 0)
+
+
+def _fit_wide(
+    plan: Design, data: Stack, at: np.ndarray, columns: int, context: int
+) -> tuple[Preprocessor, jax.Array]:
+    """Works on the host and in strips, since the features may take gigabytes."""
+    _, split, targets = jax.device_get(plan.view(*at))
+    strips = np.hsplit(data.features, range(_STRIP, data.features.shape[1], _STRIP))
+    scalers = {}
+
+    def scaled() -> Iterator[np.ndarray]:
+        for place, strip in enumerate(strips):
+            scalers[place], values = _scale(plan.scaling, strip, split)
+            yield np.asarray(values)
+
+    # A regression needs no stopping, so it also learns from what a blind run validates on.
+    untested = np.where(split.test[:, None], np.nan, targets)
+    sets = data.datasets[0].sets or (data.features.shape[1],)
+    groups = data.per_row(data.groups)
+    matrix, rows = fit_reduction(
+        scaled, untested, plan.segments, groups, sets=sets, columns=columns
+    )
+    scaler = jax.tree.map(lambda *parts: np.hstack(parts), *scalers.values())
+    preprocessor = Preprocessor(scaler, Projection(jnp.asarray(matrix)), context)
+    return preprocessor, with_context(rows, plan.segments, context)
+
+
+@jax.jit
+def _scale(scaling: Scaling, features: jax.Array, split: Split) -> tuple[Any, jax.Array]:
+    mask = split.train | split.unlabelled
+    scaler = scaling.fit(features, mask, used=_used(split), target=split.target)
+    return scaler, scaler(features, scaling.rows(_used(split)))
+
+
+def _feature_weights(preprocessor: Preprocessor, transfer: Fit) -> jax.Array | None:
+    """Returns the method's feature weights, in terms of the named features."""
+    weights, reduction = transfer.feature_weights(), preprocessor.reduction
+    if weights is None or isinstance(reduction, Identity):
+        return weights
+
+    # The method weighed reduced columns, so take the row norms of both maps together.
+    def both(row: jax.Array) -> jax.Array:
+        return transfer.transform(reduction.transform(row[None], "target"), "target")[0]
+
+    return jnp.linalg.norm(jax.jacrev(both)(jnp.zeros(preprocessor.scaler.mean.shape[1])), axis=0)

@@ -1,0 +1,145 @@
+"""The one trainer: gradient steps with an early stop, as a pure function of a key."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+
+# From the parameters, a batch and a key for dropout or noise, to a scalar.
+Loss = Callable[[Any, Any, jax.Array], jax.Array]
+
+
+class Batches(NamedTuple):
+    """Batches of one shape.
+
+    Attributes:
+        data: A pytree whose leaves have a leading axis of batches.
+        weights: (batches,), what each one's loss is multiplied by. At 0 a batch is skipped.
+    """
+
+    data: Any
+    weights: jax.Array
+
+
+class Trained(NamedTuple):
+    """The best epoch of a training run.
+
+    Attributes:
+        weights: The parameters with the lowest validation loss.
+        loss: That loss, or infinity if no epoch had a finite one.
+        history: (most epochs, 2), the training and validation losses, and NaN after the stop.
+        epochs: How many ran.
+        diverged: Whether it stopped because a loss blew up.
+    """
+
+    weights: Any
+    loss: jax.Array
+    history: jax.Array
+    epochs: jax.Array
+    diverged: jax.Array
+
+
+def fit(
+    key: jax.Array,
+    parameters: Any,
+    loss: Loss,
+    optimiser: optax.GradientTransformation,
+    batches: Callable[[jax.Array], Sequence[Batches]],
+    validate: Callable[[Any], jax.Array],
+    *,
+    epochs: int,
+    patience: int = 20,
+    ceiling: float = jnp.inf,
+) -> Trained:
+    """Trains until ``patience`` epochs in a row have not lowered the validation loss.
+
+    Args:
+        key: Settles the batches and the key of each step.
+        parameters: The first values, as any pytree.
+        loss: ``loss(parameters, batch, key)``.
+        optimiser: Any optax transformation.
+        batches: From a key to an epoch's batches, such as `minibatches` makes.
+        validate: From the parameters to the validation loss.
+        epochs: The most passes over the batches.
+        patience: How long to wait for a lower validation loss. It may be traced.
+        ceiling: A training loss above this ends the run as diverged, as NaN does.
+
+    >>> x = jnp.linspace(-1, 1, 40)
+    >>> error = lambda slope, x, key=None: jnp.mean((slope * x - 3 * x) ** 2)
+    >>> steps = error, optax.sgd(0.5), minibatches(x[::2], 5), lambda slope: error(slope, x[1::2])
+    >>> round(float(fit(jax.random.key(0), 0.0, *steps, epochs=20).weights), 3)
+    3.0
+    """
+
+    def update(carry: Any, batch: Batches, key: jax.Array) -> Any:
+        parameters, state, total = carry
+        value, gradient = jax.value_and_grad(
+            lambda parameters: batch.weights * loss(parameters, batch.data, key)
+        )(parameters)
+        change, state = optimiser.update(gradient, state, parameters)
+        return optax.apply_updates(parameters, change), state, total + value
+
+    def goes_on(loop: tuple[Any, Any, jax.Array, Trained]) -> jax.Array:
+        *_, waited, best = loop
+        return (best.epochs < epochs) & (waited < patience) & ~best.diverged
+
+    def epoch(loop: tuple[Any, Any, jax.Array, Trained]) -> tuple[Any, Any, jax.Array, Trained]:
+        parameters, state, waited, best = loop
+        order_key, step_key = jax.random.split(jax.random.fold_in(key, best.epochs))
+        drawn = jax.tree.map(jnp.asarray, batches(order_key))
+        start = parameters, state, jnp.zeros(())
+        parameters, state, total = _visit(step_key, update, start, drawn)
+        weight = sum(each.weights.sum() for each in drawn)
+        losses = jnp.stack([total / jnp.where(weight, weight, 1), validate(parameters)])
+        better = losses[1] < best.loss
+        best = Trained(
+            optax.tree.where(better, parameters, best.weights),
+            jnp.where(better, losses[1], best.loss),
+            best.history.at[best.epochs].set(losses),
+            best.epochs + 1,
+            ~jnp.isfinite(losses).all() | (losses[0] > ceiling),
+        )
+        return parameters, state, jnp.where(better, 0, waited + 1), best
+
+    zero, unknown = jnp.zeros((), int), jnp.full((epochs, 2), jnp.nan, float)
+    best = Trained(parameters, jnp.array(jnp.inf, float), unknown, zero, jnp.array(False))
+    start = parameters, optimiser.init(parameters), zero, best
+    return jax.lax.while_loop(goes_on, epoch, start)[-1]
+
+
+def minibatches(data: Any, size: int) -> Callable[[jax.Array], list[Batches]]:
+    """Returns a function that shuffles a pytree's rows into batches. An epoch drops any rest."""
+    rows = len(jax.tree.leaves(data)[0])
+    size = min(size, rows)
+
+    def shuffled(key: jax.Array) -> list[Batches]:
+        order = jax.random.permutation(key, rows)[: rows - rows % size].reshape(-1, size)
+        taken = jax.tree.map(lambda each: jnp.asarray(each)[order], data)
+        return [Batches(taken, jnp.ones(len(order)))]
+
+    return shuffled
+
+
+def _visit(key: jax.Array, step: Callable[..., Any], carry: Any, shapes: Sequence[Batches]) -> Any:
+    """Folds a step over all batches of some weight, with the shapes evenly interleaved.
+
+    Whose turn it is depends on shapes alone, so under vmap the switch still runs just one branch.
+    """
+    counts = [len(each.weights) for each in shapes]
+    turns = np.array([(which, at) for which, count in enumerate(counts) for at in range(count)])
+    turns = turns[np.argsort((turns[:, 1] + 0.5) / np.repeat(counts, counts), kind="stable")]
+
+    def take(which: int, carry: Any, at: jax.Array) -> Any:
+        batch = jax.tree.map(lambda each: each[at], shapes[which])
+        own_key = jax.random.fold_in(key, at * len(shapes) + which)
+        return jax.lax.cond(batch.weights > 0, lambda: step(carry, batch, own_key), lambda: carry)
+
+    def take_turn(carry: Any, turn: jax.Array) -> tuple[Any, None]:
+        branches = [functools.partial(take, which) for which in range(len(shapes))]
+        return jax.lax.switch(turn[0], branches, carry, turn[1]), None
+
+    return jax.lax.scan(take_turn, carry, jnp.asarray(turns))[0]

@@ -1,0 +1,113 @@
+"""The common experiments, each as one command."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import soundfile
+
+from jaxemo.features.cache import Recipe
+from tests.toys import clusters, write_manifest
+
+CROSSINGS = ["features=paralinguistic", "features._target_=tests.toys.Crossings"]
+QUICK = ["-m", "features=precomputed", "method=none", "trials=2", "hydra.sweep.dir=out"]
+
+
+def ensemble(folder="out"):
+    return pd.read_csv(f"{folder}/results.csv", dtype={"fold": str}).query("trial == 'ensemble'")
+
+
+@pytest.fixture
+def rated(tmp_path):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(60, 6))).add_prefix("f")
+    for at, name in enumerate(("arousal", "valence", "dominance")):
+        table[name] = np.tanh((table[f"f{at}"] + table[f"f{at + 3}"]) / 3)
+    table.assign(speaker=table.index % 3).to_csv(tmp_path / "rated.csv", index=False)
+    return ["study=dimensional", "source=custom", "source.path=rated.csv", *QUICK]
+
+
+def test_no_target_leaves_each_speaker_out(jaxemo, pair):
+    jaxemo("run", *QUICK, "source=custom", "source.path=studio.csv")
+    assert set(ensemble().fold) == {"0", "1", "2", "3", "all"}
+    assert "Emotion classes within a corpus" in Path("out/report.html").read_text()
+
+
+def test_several_sources_are_left_out_in_turn_or_all_teach(jaxemo, pair):
+    write_manifest(clusters("c", seed=3, shift=-2.0), Path("radio.csv"))
+    jaxemo("run", *QUICK, "sources=[studio.csv,phone.csv,{path:radio.csv,name:fm}]")
+    table = pd.read_csv("out/tables/1-uar.csv").set_index("task").uar
+    assert list(table.index) == ["others → studio", "others → phone", "others → fm", "mean"]
+    folds = ensemble().query("metric == 'uar'").set_index("fold").value
+    assert table["others → fm"] == pytest.approx(folds["fm"]) and folds["all"] > 0.8
+    jaxemo(
+        "run", *QUICK, "sources=[studio.csv,radio.csv]", "target=custom", "target.path=phone.csv"
+    )
+    assert ensemble()[["source", "target"]].iloc[0].tolist() == ["studio+radio", "phone"]
+
+
+def test_a_sweep_over_shots_is_one_table_and_one_curve(jaxemo, pair):
+    jaxemo("run", *QUICK, *pair, "shots=0,1,5")
+    rows = pd.read_csv("out/tables/1-uar.csv").method.tolist()
+    assert rows == ["none, 0 shots", "none, 1 shot", "none, 5 shots"]
+    assert set(ensemble().shots) == {0, 1, 5} and Path("out/figures/1-shots.pdf").exists()
+
+
+def test_ratings_of_segments_with_a_ridge_or_any_flax_cell(jaxemo, rated):
+    jaxemo("run", *rated)
+    scores = ensemble().query("fold == 'all'").set_index("metric").value
+    assert len(scores) == 9 and scores.dominance_pooled_ccc > 0.95
+    assert (
+        Path("out/tables/1-dominance.csv").exists() and Path("out/figures/1-scatter-1.png").exists()
+    )
+    cell = "model.cell._target_=flax.linen.GRUCell", "~model.cell.units", "+model.cell.features=8"
+    jaxemo(
+        "run", *rated, "model=lstm", *cell, "+model.outputs=3", "study.training.learning_rate=0.02"
+    )
+    assert ensemble().query("metric == 'valence_pooled_r'").value.min() > 0.8
+
+
+def test_segments_give_what_the_same_samples_give_as_files(jaxemo, tones, capsys):
+    files = sorted(Path("phone").rglob("*.wav"))
+    soundfile.write("call.wav", np.concatenate([soundfile.read(each)[0] for each in files]), 16000)
+    labels = [each.parent.name for each in files]
+    table = pd.DataFrame(
+        {"file": "call.wav", "start": range(12), "end": range(1, 13), "label": labels}
+    )
+    table.to_csv("call.csv", index=False)
+    common = "run", "-m", *tones[:3], *CROSSINGS, "method=none", "trials=3"
+    jaxemo(*common, "target.path=phone", "hydra.sweep.dir=files")
+    jaxemo(*common, "target.path=call.csv", "hydra.sweep.dir=parts")
+    one, other = (pd.read_csv(f"{each}/0/predictions.csv") for each in ("files", "parts"))
+    pd.testing.assert_frame_equal(one.drop(columns="file"), other.drop(columns="file"))
+    table.assign(end=table.end.replace(12, 15)).to_csv("call.csv", index=False)
+    with pytest.raises(SystemExit, match=r"past the end of .*call\.wav"):
+        jaxemo(*common, "target.path=call.csv", "hydra.sweep.dir=late")
+
+
+@pytest.mark.parametrize(
+    ("overrides", "message"),
+    [
+        (["source.path=unknown.csv"], "no label column, or only a blank one. Its headers are"),
+        (["source.path=ids.csv"], "no file column"),
+        (["+label_map.furious=anger"], "label_map.furious matches no label"),
+        (["sources=[studio,phone]"], "takes the place of source"),
+        (["study=dimensional", "model=ridge"], "has no ratings"),
+        (["~target", "study.together=true"], "needs a source and a target"),
+    ],
+)
+def test_what_is_missing_is_named_before_any_feature(
+    jaxemo, tones, monkeypatch, capsys, overrides, message
+):
+    monkeypatch.setattr(Recipe, "compute", lambda *_: pytest.fail("extracted"))
+    pd.DataFrame({"file": sorted(Path("studio").rglob("*.wav")), "gt": "x"}).to_csv(
+        "unknown.csv", index=False
+    )
+    pd.DataFrame({"Emotion": ["anger", "sad"] * 6, "Dialogue_ID": range(12)}).to_csv(
+        "ids.csv", index=False
+    )
+    given = tones[:2] if "~target" in overrides else tones
+    with pytest.raises(SystemExit):
+        jaxemo("run", *given, *CROSSINGS, *(each for each in overrides if each != "~target"))
+    assert message in capsys.readouterr().err

@@ -1,0 +1,124 @@
+import dataclasses
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import balanced_accuracy_score
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.preprocessing import StandardScaler
+
+from jaxemo.errors import JaxemoError
+from jaxemo.models import Nearest, Regressor
+from jaxemo.studies import categorical
+from jaxemo.studies.categorical import Protocol
+from jaxemo.studies.fitted import temperature
+from jaxemo.transfer.none import NoTransfer
+from jaxemo.transfer.pca import PCA
+from tests.toys import CLASSES, clusters, relabelled, splits_of
+
+SOURCE, TARGET = clusters("a", seed=1), clusters("b", seed=2, shift=3.0)
+
+
+def run(source=SOURCE, target=TARGET, **options):
+    options = {"method": NoTransfer(), "model": Nearest(), "trials": 3} | options
+    return categorical.run(source, target, **options)
+
+
+def mean(outcome, metric):
+    scores = outcome.scores
+    return scores[(scores.metric == metric) & (scores.trial != "ensemble")].value.mean()
+
+
+def test_a_whole_trial_equals_the_same_pipeline_in_scikit_learn():
+    outcome = run(protocol=Protocol(split="whole", unit_length=False), trials=1)
+    source, target = (StandardScaler().fit_transform(each.features) for each in (SOURCE, TARGET))
+    labels = [each.label for each in SOURCE.corpus.recordings]
+    expected = KNeighborsClassifier(1).fit(source, labels).predict(target)
+    assert outcome.predictions.query("trial == 0").prediction.tolist() == expected.tolist()
+    assert mean(outcome, "uar") == pytest.approx(balanced_accuracy_score(labels, expected))
+
+
+def test_a_trial_does_not_depend_on_how_many_there_are():
+    few, many = (run(trials=count).predictions.query("trial == 1") for count in (2, 4))
+    pd.testing.assert_frame_equal(few, many)
+
+
+def test_the_predictor_repeats_the_ensembles_predictions():
+    outcome = run()
+    ensemble = outcome.predictions.query("trial == 'ensemble'").set_index("file").prediction
+    features = dict(zip((e.name for e in TARGET.corpus.recordings), TARGET.features, strict=True))
+    rows = pd.concat(outcome.predictor.predict(name, features[name]) for name in ensemble.index)
+    assert rows.label.tolist() == ensemble.tolist()
+    np.testing.assert_allclose(rows.drop(columns="label").sum(axis=1), 1)
+
+
+def test_oracle_takes_the_grids_best_and_blind_ignores_the_grid():
+    options = {"method": PCA(dimension=8, share=0.13), "grid": {"share": [0.13, 1.0]}}
+    blind, oracle = run(**options), run(selection="oracle", **options)
+    grid = oracle.details["grid"]
+    assert "grid" not in blind.details
+    assert (1 - grid.validation_loss).tolist() == pytest.approx(
+        [mean(each, "accuracy") for each in (blind, oracle)]
+    )
+    assert grid.chosen.tolist() == [False, True]
+
+
+def test_an_unlabelled_target_gets_the_same_predictions_and_no_scores():
+    outcome = run(target=relabelled(TARGET, [None] * 64))
+    assert outcome.predictions.prediction.tolist() == run().predictions.prediction.tolist()
+    assert outcome.scores.empty
+
+
+def test_shared_speakers_are_reported_or_kept_apart():
+    source, target = (clusters(name, seed=ord(name), cast="same") for name in "ab")
+    assert "share 4 speakers" in run(source, target).notes[0]
+    splits, groups = splits_of(Protocol(apart=True), [source], target, trials=10)
+    for train, _, test, unlabelled, _ in zip(*(each[0, :10] for each in splits), strict=True):
+        assert len(set(groups[train])) == 2 and not set(groups[train]) & set(
+            groups[test | unlabelled]
+        )
+
+
+def test_a_speaker_split_keeps_each_speaker_on_one_side():
+    splits, groups = splits_of(Protocol(split="speaker"), [SOURCE], TARGET)
+    trained, tested = set(groups[splits.unlabelled[0, 0]]), set(groups[splits.test[0, 0]])
+    assert (len(trained), len(tested), trained & tested) == (3, 1, set())
+
+
+def test_a_scored_recording_is_never_trained_on():
+    noise = relabelled(SOURCE, np.random.default_rng(0).choice(CLASSES, 64).tolist())
+    assert mean(run(noise, noise), "accuracy") < 0.5  # a nearest neighbour would be itself
+
+
+def test_a_collapse_to_one_class_is_reported():
+    far = dataclasses.replace(TARGET, features=tuple(each + 50 for each in TARGET.features))
+    assert any("collapse in 3 of 3" in note for note in run(target=far, normalise="source").notes)
+
+
+def test_calibration_recovers_a_planted_temperature():
+    rng = np.random.default_rng(0)
+    scores = rng.normal(size=(4000, 4))
+    labels = (2.5 * scores + rng.gumbel(size=scores.shape)).argmax(axis=1)
+    assert 1 / temperature(scores, labels) == pytest.approx(2.5, rel=0.08)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"model": Regressor()}, "Classes take model=svm"),
+        ({"model": None}, "no classifier of its own"),
+        ({"source": relabelled(SOURCE, ["anger"] * 64)}, "two or more"),
+        ({"target": relabelled(TARGET, [None] * 64), "selection": "oracle"}, "needs labels"),
+    ],
+)
+def test_what_cannot_work_is_refused_with_its_cause(options, message):
+    with pytest.raises(JaxemoError, match=message):
+        run(**options)
+
+
+def test_a_copy_is_known_by_its_content_in_any_order():
+    noise = relabelled(SOURCE, np.random.default_rng(0).choice(CLASSES, 64).tolist())
+    labels = [each.label for each in noise.corpus.recordings]
+    backwards = dataclasses.replace(relabelled(noise, labels[::-1]), features=noise.features[::-1])
+    outcome = run(noise, backwards)
+    assert mean(outcome, "accuracy") < 0.5 and "64 recordings are in both" in outcome.notes[0]

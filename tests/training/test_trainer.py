@@ -1,0 +1,51 @@
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+import pytest
+
+from jaxemo.training import Batches, fit, minibatches
+
+KEY = jax.random.key(0)
+
+
+def counting(weights):
+    """The arguments with which each step adds its batch's weight to the parameter."""
+    batches = [Batches(jnp.zeros(len(weights)), jnp.array(weights))]
+    return 0.0, lambda value, *_: -value, optax.sgd(1.0), lambda _: batches
+
+
+@pytest.mark.parametrize(
+    ("losses", "epochs", "best", "diverged"),
+    [([5, 3, 4, 2, 2, 3, 1], 6, 4, False), ([5, 3, np.nan, 1, 1, 1, 1], 3, 2, True)],
+)
+def test_stopping_keeps_the_best_epoch(losses, epochs, best, diverged):
+    def validate(value):
+        return jnp.array(losses, float)[value.astype(int) - 1]
+
+    trained = fit(KEY, *counting([1.0]), validate, epochs=7, patience=2)
+    assert (trained.epochs, trained.weights, trained.diverged) == (epochs, best, diverged)
+    assert np.isnan(trained.history[epochs:]).all()
+
+
+def test_a_batch_of_no_weight_does_not_move_a_schedule():
+    start, loss, _, batches = counting([2.0, 0.0, 1.0])
+    schedule = optax.sgd(lambda step: 10.0**step)
+    assert fit(KEY, start, loss, schedule, batches, jnp.negative, epochs=1).weights == 12
+
+
+def test_twenty_seeds_under_vmap_find_the_least_squares_solution():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(64, 3)).astype(np.float32)
+    y = x @ [1, -2, 3] + rng.normal(size=64)
+
+    def error(weights, batch, key=None):
+        return jnp.mean((batch[0] @ weights - batch[1]) ** 2)
+
+    def trial(key):
+        steps = error, optax.adam(optax.cosine_decay_schedule(0.3, 400)), minibatches((x, y), 16)
+        start = jax.random.normal(key, (3,))
+        return fit(key, start, *steps, lambda w: error(w, (x, y)), epochs=100, patience=100).weights
+
+    found = jax.vmap(trial)(jax.random.split(KEY, 20))
+    np.testing.assert_allclose(found, np.tile(np.linalg.lstsq(x, y)[0], (20, 1)), atol=0.01)
