@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from jaxemo import metrics
+from jaxemo import fuse_small_loops, metrics
 from jaxemo.cli.configs import shipped
 from jaxemo.corpora import crema_d, custom, emodb, ravdess
 from jaxemo.corpora.corpus import DIMENSIONS, Corpus
@@ -105,4 +105,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
+    fuse_small_loops()
     main()

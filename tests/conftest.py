@@ -5,6 +5,10 @@ from pathlib import Path
 import absl.logging
 import pytest
 
+import jaxemo
+
+jaxemo.fuse_small_loops()
+
 # Hydra closes all log handlers, and that of absl, which Orbax uses, would close pytest's stream.
 absl.logging.get_absl_handler().python_handler.setStream(sys.__stderr__)
 

@@ -10,6 +10,8 @@ from pathlib import Path
 
 import pandas as pd
 
+import jaxemo
+
 BENCHMARKS = ("lstm", "utcl", "baselines", "paralinguistic", "psychoacoustic", "tonal", "whisper")
 COLUMNS = ["name", "peer", "ours_s", "peer_s", "ratio"]
 OUTPUT = Path("outputs/benchmarks.csv")
@@ -17,6 +19,7 @@ OUTPUT = Path("outputs/benchmarks.csv")
 
 def main() -> None:
     """Prints each ratio beside its target and its compilation time."""
+    jaxemo.fuse_small_loops()
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=BENCHMARKS, help=", ".join(BENCHMARKS))
     modules = [importlib.import_module(f"{__package__}.{n}") for n in parser.parse_args().names]

@@ -55,7 +55,7 @@ def measure() -> Iterator[Timing]:
     losses, seconds = zip(*found, strict=True)
     _agree("training loss", ours.history[: cores * TRIALS, -1, 0], losses)
     peer_s = np.mean(seconds) * FOLDS * TRIALS / (cores * TORCH_TRIALS_PER_CORE)
-    yield Timing("lstm_torch", "a loop of PyTorch nn.LSTM", ours_s, peer_s, compile_s, 12)
+    yield Timing("lstm_torch", "a loop of PyTorch nn.LSTM", ours_s, peer_s, compile_s, 10)
 
 
 def _agree(what: str, ours: Any, theirs: Any) -> None:

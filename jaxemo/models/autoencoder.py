@@ -20,8 +20,8 @@ class Autoencoder(nn.Module):
 
     def setup(self) -> None:
         """Makes the two layers."""
-        self.encoder = nn.Dense(self.units, kernel_init=small_uniform)
-        self.decoder = nn.Dense(self.features, kernel_init=small_uniform)
+        self.encoder = nn.Dense(self.units, kernel_init=small_uniform, precision="highest")
+        self.decoder = nn.Dense(self.features, kernel_init=small_uniform, precision="highest")
 
     def encode(self, rows: jax.Array) -> jax.Array:
         """Maps (..., features) to (..., units)."""

@@ -20,7 +20,9 @@ def small_uniform(key: jax.Array, shape: tuple[int, ...], dtype: type = float) -
 
 def small_dense(features: int, name: str) -> nn.Dense:
     """Returns a linear layer whose weights and biases start as the paper's."""
-    return nn.Dense(features, kernel_init=small_uniform, bias_init=small_uniform, name=name)
+    return nn.Dense(
+        features, kernel_init=small_uniform, bias_init=small_uniform, precision="highest", name=name
+    )
 
 
 class Cell(nn.RNNCellBase):
@@ -90,7 +92,7 @@ class SRN(Cell):
     def step(self, state: State, drive: jax.Array) -> State:
         """Takes one step."""
         recurrent = self.param("recurrent", small_uniform, (self.units, self.units))
-        return (jnp.tanh(drive + state[0] @ recurrent),)
+        return (jnp.tanh(drive + jnp.matmul(state[0], recurrent, precision="highest")),)
 
 
 class LSTM(Cell):
@@ -108,7 +110,9 @@ class LSTM(Cell):
         output, memory = state
         recurrent = self.param("recurrent", small_uniform, (self.units, 4 * self.units))
         peepholes = self.param("peepholes", small_uniform, (3, self.units))
-        gates = (drive + output @ recurrent).reshape(*output.shape[:-1], 4, -1)
+        gates = (drive + jnp.matmul(output, recurrent, precision="highest")).reshape(
+            *output.shape[:-1], 4, -1
+        )
         write, keep, content, read = jnp.moveaxis(gates, -2, 0)
         write = nn.sigmoid(write + peepholes[0] * memory)  # Eq. 1
         keep = nn.sigmoid(keep + peepholes[1] * memory)  # Eq. 2

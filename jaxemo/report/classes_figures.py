@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
+from threadpoolctl import threadpool_limits
 
 from jaxemo.report.blocks import Detail, Picture, Table
 from jaxemo.report.comparison import Comparison, Entry, grouped
@@ -113,7 +114,8 @@ def _tsne(entry: Entry, figure: Figure) -> None:
         values = rows.filter(regex=r"^x\d+$").to_numpy()
         perplexity = min(30, (len(values) - 1) / 3)
         embedding = TSNE(perplexity=perplexity, max_iter=500, init="random", random_state=0)
-        points = embedding.fit_transform(values)
+        with threadpool_limits(1):  # on a busy machine its threads spin for longer than they work
+            points = embedding.fit_transform(values)
         for place, label in enumerate(sorted(set(rows.label))):
             for side, marker in (("source", "."), ("target", "x")):
                 if len(shown := points[(rows.label == label) & (rows.side == side)]):

@@ -253,15 +253,15 @@ def _fit_narrow(at: tuple[jax.Array, ...], shared: tuple[Design, PCA | None]) ->
 def _fit_wide(
     plan: Design, data: Stack, at: np.ndarray, columns: int, context: int
 ) -> tuple[Preprocessor, jax.Array]:
-    """Works on the host and in strips, since the features may take gigabytes."""
+    """Works in strips, since the features may take gigabytes."""
     _, split, targets = jax.device_get(plan.view(*at))
     strips = np.hsplit(data.features, range(_STRIP, data.features.shape[1], _STRIP))
     scalers = {}
 
-    def scaled() -> Iterator[np.ndarray]:
+    def scaled() -> Iterator[jax.Array]:
         for place, strip in enumerate(strips):
             scalers[place], values = _scale(plan.scaling, strip, split)
-            yield np.asarray(values)
+            yield values
 
     # A regression needs no stopping, so it also learns from what a blind run validates on.
     untested = np.where(split.test[:, None], np.nan, targets)
@@ -271,7 +271,7 @@ def _fit_wide(
         scaled, untested, plan.segments, groups, sets=sets, columns=columns
     )
     scaler = jax.tree.map(lambda *parts: np.hstack(parts), *scalers.values())
-    preprocessor = Preprocessor(scaler, Projection(jnp.asarray(matrix)), context)
+    preprocessor = Preprocessor(scaler, Projection(matrix), context)
     return preprocessor, with_context(rows, plan.segments, context)
 
 

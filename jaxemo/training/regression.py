@@ -2,6 +2,7 @@
 
 import functools
 import math
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -13,10 +14,11 @@ from flax import struct
 from jax.flatten_util import ravel_pytree
 
 from jaxemo.errors import JaxemoError
-from jaxemo.models.network import Network
+from jaxemo.models import Network, Regressor
 from jaxemo.training.losses import LOSSES, Loss, over_rated
 from jaxemo.training.sequences import Bucket, Frames
 from jaxemo.training.trainer import Batches, Trained, fit
+from jaxemo.xla import fuses_small_loops
 
 # The error of a longer sequence is scaled down to that of so many frames, or its step diverges.
 _MOST_FRAMES = 160
@@ -101,6 +103,9 @@ def train(
     Returns:
         The result, whose weights are all the net's variables. Only ``params`` are trained.
     """
+    if isinstance(net, Regressor) and jax.default_backend() == "cpu" and not fuses_small_loops():
+        advice = "call jaxemo.fuse_small_loops() before JAX first computes"
+        warnings.warn(f"Recurrent nets train up to 4 times as fast if you {advice}", stacklevel=2)
     frames, train, validation = jax.tree.map(jnp.asarray, (frames, train, validation))
     start_key, fit_key = jax.random.split(key)
     variables = variables or Network.init(net, start_key, frames.inputs[:1]).variables

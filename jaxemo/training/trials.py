@@ -2,7 +2,6 @@
 
 import functools
 import math
-import re
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -10,6 +9,8 @@ from typing import Any
 import jax
 import joblib
 import numpy as np
+from jax.extend.core import Jaxpr, subjaxprs
+from jax.lax import linalg
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from threadpoolctl import threadpool_limits
 
@@ -20,6 +21,7 @@ Trial = Callable[[Any, Any], Any]
 # For the CPU, whose devices share the host's memory and report no limit.
 HOST_BYTES = 2 * 2**30
 _SHARE_OF_DEVICE_MEMORY = 0.5
+_LAPACK = {getattr(linalg, name) for name in dir(linalg) if name.endswith("_p")}  # the primitives
 _SPLIT, _WHOLE = PartitionSpec("trials"), PartitionSpec()
 
 
@@ -55,8 +57,8 @@ def map_trials(
 
     @functools.cache
     def compiled(width: int) -> tuple[Any, Any]:
-        lowered = _sharded(function, mesh).lower(chunk(0, width), shared)
-        return lowered, lowered.compile()
+        traced = _sharded(function, mesh).trace(chunk(0, width), shared)
+        return traced.jaxpr.jaxpr, traced.lower().compile()
 
     def memory(width: int) -> float:
         return width * bytes_per_trial if bytes_per_trial else working_memory(compiled(width)[1])
@@ -67,9 +69,9 @@ def map_trials(
         while (fewer := default_width(count, memory(width) / width)) < width:
             width = fewer
     # JAX's settings are local to a thread, so only the compiled program goes to the others.
-    lowered, program = compiled(width)
+    jaxpr, program = compiled(width)
     starts = range(0, count, mesh.size * width)
-    threads = _threads(lowered, memory(width))
+    threads = _threads(jaxpr, memory(width))
     # With a trial on each core, BLAS's own threads would only spin beside them.
     with threadpool_limits(1 if threads > 1 else None, "blas"), ThreadPoolExecutor(threads) as pool:
         running = pool.map(lambda at: jax.device_get(program(chunk(at, width), shared)), starts)
@@ -112,18 +114,19 @@ def _sharded(function: Trial, mesh: Mesh) -> Any:
     return jax.jit(jax.shard_map(on_device, mesh=mesh, check_vma=False, **specs))
 
 
-def _threads(lowered: Any, bytes_per_chunk: float) -> int:
+def _threads(jaxpr: Jaxpr, bytes_per_chunk: float) -> int:
     """XLA runs small operations on one core, so a lone CPU device takes a chunk for each core."""
-    if jax.default_backend() != "cpu" or jax.local_device_count() > 1 or _stacks_lapack(lowered):
+    if jax.default_backend() != "cpu" or jax.local_device_count() > 1 or _stacks_lapack(jaxpr):
         return 1
     return max(1, min(joblib.cpu_count(), int(HOST_BYTES / max(bytes_per_chunk, 1))))
 
 
-def _stacks_lapack(lowered: Any) -> bool:
+def _stacks_lapack(jaxpr: Jaxpr) -> bool:
     """Whether a program factorises a stack of matrices.
 
     Such a call blocks one of XLA's threads until the others have done its work, so one for each
     core would wait for ever.
     """
-    shapes = re.findall(r"@lapack_.*: \(tensor<([\dx]+)x", lowered.as_text())
-    return any(math.prod(map(int, shape.split("x")[:-2])) > 1 for shape in shapes)
+    shapes = (each.invars[0].aval.shape for each in jaxpr.eqns if each.primitive in _LAPACK)  # type: ignore[attr-defined]
+    stacks = any(math.prod(shape[:-2]) > 1 for shape in shapes)
+    return stacks or any(map(_stacks_lapack, subjaxprs(jaxpr)))

@@ -89,7 +89,7 @@ class DAE(Method):
 
         def error(weights: Any, noisy: jax.Array, clean: jax.Array, real: jax.Array) -> jax.Array:
             errors = optax.l2_loss(jnp.asarray(net.apply(weights, noisy)), clean).sum(axis=1)
-            return errors @ real / jnp.maximum(real.sum(), 1)
+            return (errors * real).sum() / jnp.maximum(real.sum(), 1)
 
         def objective(weights: Any, batch: tuple[jax.Array, ...], key: jax.Array) -> jax.Array:
             size = sum(optax.l2_loss(each["kernel"]).sum() for each in weights["params"].values())

@@ -1,12 +1,16 @@
 """From thousands of features to the few that a net of a dozen units can learn from."""
 
+import functools
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+import jax
+import jax.numpy as jnp
 import numpy as np
 import pandas as pd
-import scipy.linalg
-import scipy.sparse
+from jax.scipy.linalg import cho_factor, cho_solve
+
+from jaxemo.transfer.linalg import centre, precise, principal_axes
 
 # Ratings move slowly and single seconds are noisy, so the fit is on means of so many seconds.
 _BLOCK_SECONDS = 10
@@ -16,7 +20,7 @@ _FOLDS = 10
 _WIDTH_POWER = 0.25
 
 # Yields normalised (seconds, a few features) until all are given. Together they may take gigabytes.
-Strips = Callable[[], Iterator[np.ndarray]]
+Strips = Callable[[], Iterator[jax.Array]]
 
 
 class Reduction(NamedTuple):
@@ -29,8 +33,8 @@ class Reduction(NamedTuple):
             those columns on recordings that are new.
     """
 
-    matrix: np.ndarray
-    rows: np.ndarray
+    matrix: jax.Array
+    rows: jax.Array
 
 
 def fit_reduction(
@@ -44,13 +48,15 @@ def fit_reduction(
 ) -> Reduction:
     """Fits a linear map to a few columns. Recordings with no rating play no part in it.
 
+    The host only numbers the blocks and the folds. The features stay on the device.
+
     Args:
         strips: The features.
-        targets: (seconds, 2), standardised, and NaN where unrated.
+        targets: (seconds, outputs), standardised, and NaN where unrated.
         recordings: (seconds,), the rising id of each second's recording.
         groups: (seconds,), that of its speaker or piece.
         sets: The number of features in each feature set.
-        columns: The width of the result, from 2 up.
+        columns: The width of the result, which is at least that of the targets.
     """
     rated = np.isfinite(targets).any(axis=1)
     known = np.isin(recordings, recordings[rated])
@@ -58,77 +64,83 @@ def fit_reduction(
     units = groups if np.ptp(groups[known]) else recordings  # a lone speaker cannot be left out
     folds[known] = pd.factorize(units[known])[0] % _FOLDS
 
-    blocks = _blocks(recordings, rated)
-    x = np.hstack([blocks @ each for each in strips()], dtype=float)
-    counts = blocks @ np.isfinite(targets)
-    y = blocks @ np.nan_to_num(targets) / np.where(counts, counts, 1)
-    matrix, *without_fold = _fit(x, y, folds[blocks.argmax(axis=1)], sets, columns)
-
-    rows, *left_out = _products(strips, [matrix, *without_fold])
-    deviation = rows[known].std(axis=0)
-    deviation[deviation == 0] = 1
-    rows[known, : y.shape[1]] = np.stack(left_out, axis=1)[known, folds[known]]
-    return Reduction(matrix / deviation, rows / deviation)
+    blocks, count = _blocks(recordings, rated)
+    x = jnp.hstack([_means(each, blocks, count) for each in strips()])
+    maps = _fit(x, _means(targets, blocks, count), blocks, folds, sets, columns)
+    products, start = jnp.zeros(()), 0
+    for strip in strips():
+        products, start = _add_product(products, strip, maps, start), start + strip.shape[1]
+    return _cross_fitted(maps, products, folds, columns)
 
 
-def _blocks(recordings: np.ndarray, rated: np.ndarray) -> scipy.sparse.csr_array:
-    """Returns the (blocks, seconds) matrix that averages each block's rated seconds."""
-    seconds = np.flatnonzero(rated)
-    firsts = seconds - (seconds - np.searchsorted(recordings, recordings[seconds])) % _BLOCK_SECONDS
-    _, block, sizes = np.unique(firsts, return_inverse=True, return_counts=True)
-    shares = (1 / sizes[block]).astype(np.float32)
-    matrix = scipy.sparse.csr_array((shares, (block, seconds)), (len(sizes), len(rated)))
-    return matrix[:: -(-len(sizes) // _MOST_BLOCKS)]
+def _blocks(recordings: np.ndarray, rated: np.ndarray) -> tuple[np.ndarray, int]:
+    """Returns each second's block, or -1, and room for as many as any fold can have."""
+    seconds = np.arange(len(rated))
+    firsts = seconds - (seconds - np.searchsorted(recordings, recordings)) % _BLOCK_SECONDS
+    blocks = np.full(len(rated), -1)
+    blocks[rated] = pd.factorize(firsts[rated])[0]
+    stride = -(-(blocks.max() + 1) // _MOST_BLOCKS)
+    kept = np.where(rated & (blocks % stride == 0), blocks // stride, -1)
+    return kept, min(len(np.unique(firsts)), _MOST_BLOCKS)
 
 
+@functools.partial(jax.jit, static_argnames="count")
+def _means(values: jax.Array, blocks: jax.Array, count: int) -> jax.Array:
+    """Returns (count, columns) means of the finite values, and 0 where there are none."""
+    finite = jnp.isfinite(values)
+    total, size = (
+        jax.ops.segment_sum(each, blocks, count)
+        for each in (jnp.where(finite, values, 0), 1.0 * finite)
+    )
+    return total / jnp.maximum(size, 1)
+
+
+@functools.partial(jax.jit, static_argnames=("sets", "columns"))
+@precise
 def _fit(
-    x: np.ndarray, y: np.ndarray, folds: np.ndarray, sets: tuple[int, ...], columns: int
-) -> list[np.ndarray]:
-    """Returns the (features, columns) map, and then a (features, 2) ridge without each fold."""
-    x -= x.mean(axis=0)
-    gains = _gains(x, sets)
-    x *= gains
+    x: jax.Array,
+    y: jax.Array,
+    blocks: jax.Array,
+    folds: jax.Array,
+    sets: tuple[int, ...],
+    columns: int,
+) -> jax.Array:
+    """Returns the (features, columns) map, followed by the ridge's columns without each fold."""
+    folds = jax.ops.segment_max(folds, blocks, len(x))
+    x, _ = centre(x, folds >= 0)
+    scatters = jnp.stack([(each**2).sum() for each in jnp.hsplit(x, np.cumsum(sets)[:-1])])
+    gains = jnp.sqrt(np.power(sets, _WIDTH_POWER) / jnp.where(scatters > 0, scatters, 1))
+    x *= (gains := jnp.repeat(gains, np.array(sets)))
     gram = x @ x.T
     # The penalty is a block's mean squared length, so it needs no setting for each kind of feature.
-    penalty = gram.diagonal().mean() or 1
-    ridge = _ridge(gram, y, np.ones(len(x), bool), penalty)
-    duals = [np.hstack([ridge, _principal(gram, columns - y.shape[1])])]
-    duals += [_ridge(gram, y, folds != fold, penalty) for fold in range(_FOLDS)]
-    return [(gains * (each.T @ x)).T.astype(np.float32) for each in duals]
+    penalty = jnp.where(gram.any(), gram.trace() / (folds >= 0).sum(), 1)
+    taken = (folds >= 0) & (folds != jnp.arange(-1, _FOLDS)[:, None])
+    whole, *without = x.T @ jax.lax.map(lambda each: _ridge(gram, y, each, penalty), taken)
+    spare = columns - y.shape[1]
+    axes = principal_axes(x, spare)[0] if spare else whole[:, :0]
+    axes = jnp.pad(axes, [(0, 0), (0, spare - axes.shape[1])])
+    return gains[:, None] * jnp.hstack([whole, axes, *without])
 
 
-def _products(strips: Strips, matrices: list[np.ndarray]) -> list[np.ndarray]:
-    """Returns the features times each matrix, in one pass over them."""
-    rest, total = np.hstack(matrices), np.zeros((), np.float32)
-    for strip in strips():
-        part, rest = np.split(rest, [strip.shape[1]])
-        total = total + strip @ part
-    return np.hsplit(total, np.cumsum([each.shape[1] for each in matrices[:-1]]))
+def _ridge(gram: jax.Array, y: jax.Array, taken: jax.Array, penalty: jax.Array) -> jax.Array:
+    """Returns the (blocks, outputs) dual weights of a regression with an offset on those taken."""
+    part = centre(centre(gram, taken)[0].T, taken)[0]
+    return cho_solve(cho_factor(part + penalty * jnp.eye(len(part))), centre(y, taken)[0])
 
 
-def _gains(x: np.ndarray, sets: tuple[int, ...]) -> np.ndarray:
-    """Returns a (features,) factor, the same throughout a set."""
-    scatters = np.add.reduceat(np.einsum("bf,bf->f", x, x), np.cumsum([0, *sets[:-1]]))
-    return np.repeat(np.sqrt(np.power(sets, _WIDTH_POWER) / np.where(scatters, scatters, 1)), sets)
+@jax.jit
+@precise
+def _add_product(total: jax.Array, strip: jax.Array, maps: jax.Array, start: int) -> jax.Array:
+    return total + strip @ jax.lax.dynamic_slice_in_dim(maps, start, strip.shape[1])
 
 
-def _ridge(gram: np.ndarray, y: np.ndarray, taken: np.ndarray, penalty: float) -> np.ndarray:
-    """Returns the (blocks, 2) dual weights of a regression with an offset on the blocks taken."""
-    weights = np.zeros_like(y)
-    if count := taken.sum():
-        part = gram[np.ix_(taken, taken)]
-        part -= part.mean(axis=0)
-        part -= part.mean(axis=1, keepdims=True)
-        factor = scipy.linalg.cho_factor(part + penalty * np.eye(count))
-        weights[taken] = scipy.linalg.cho_solve(factor, y[taken] - y[taken].mean(axis=0))
-    return weights
-
-
-def _principal(gram: np.ndarray, count: int) -> np.ndarray:
-    """Returns the (blocks, count) dual weights of the first axes, or zeros beyond the rank."""
-    if not count:
-        return np.zeros((len(gram), 0))
-    first = max(len(gram) - count, 0)
-    variances, axes = scipy.linalg.eigh(gram, subset_by_index=(first, len(gram) - 1))
-    axes = (axes * (variances > 1e-9 * variances[-1]))[:, ::-1]
-    return np.pad(axes, [(0, 0), (0, count)])[:, :count]
+@functools.partial(jax.jit, static_argnames="columns")
+def _cross_fitted(
+    maps: jax.Array, products: jax.Array, folds: jax.Array, columns: int
+) -> Reduction:
+    rows, known = products[:, :columns], folds[:, None] >= 0
+    own = products[:, columns:].reshape(len(rows), _FOLDS, -1)[jnp.arange(len(rows)), folds]
+    deviation = rows.std(axis=0, where=known)
+    deviation = jnp.where(deviation > 0, deviation, 1)
+    rows = jnp.where(known, rows.at[:, : own.shape[1]].set(own), rows)
+    return Reduction(maps[:, :columns] / deviation, rows / deviation)

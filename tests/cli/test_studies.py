@@ -25,7 +25,7 @@ def rated(tmp_path):
     for at, name in enumerate(("arousal", "valence", "dominance")):
         table[name] = np.tanh((table[f"f{at}"] + table[f"f{at + 3}"]) / 3)
     table.assign(speaker=table.index % 3).to_csv(tmp_path / "rated.csv", index=False)
-    return ["study=dimensional", "source=custom", "source.path=rated.csv", *QUICK]
+    return [*QUICK, "study=dimensional", "source=custom", "source.path=rated.csv"]
 
 
 def test_no_target_leaves_each_speaker_out(jaxemo, pair):
@@ -38,7 +38,7 @@ def test_several_sources_are_left_out_in_turn_or_all_teach(jaxemo, pair):
     write_manifest(clusters("c", seed=3, shift=-2.0), Path("radio.csv"))
     jaxemo("run", *QUICK, "sources=[studio.csv,phone.csv,{path:radio.csv,name:fm}]")
     table = pd.read_csv("out/tables/1-uar.csv").set_index("task").uar
-    assert list(table.index) == ["others → studio", "others → phone", "others → fm", "mean"]
+    assert list(table.index) == ["others → fm", "others → phone", "others → studio", "mean"]
     folds = ensemble().query("metric == 'uar'").set_index("fold").value
     assert table["others → fm"] == pytest.approx(folds["fm"]) and folds["all"] > 0.8
     jaxemo(
@@ -82,7 +82,7 @@ def test_segments_give_what_the_same_samples_give_as_files(jaxemo, tones, capsys
     one, other = (pd.read_csv(f"{each}/0/predictions.csv") for each in ("files", "parts"))
     pd.testing.assert_frame_equal(one.drop(columns="file"), other.drop(columns="file"))
     table.assign(end=table.end.replace(12, 15)).to_csv("call.csv", index=False)
-    with pytest.raises(SystemExit, match=r"past the end of .*call\.wav"):
+    with pytest.raises(SystemExit, match=r"call\.wav@11-15: is past the end"):
         jaxemo(*common, "target.path=call.csv", "hydra.sweep.dir=late")
 
 
@@ -90,7 +90,7 @@ def test_segments_give_what_the_same_samples_give_as_files(jaxemo, tones, capsys
     ("overrides", "message"),
     [
         (["source.path=unknown.csv"], "no label column, or only a blank one. Its headers are"),
-        (["source.path=ids.csv"], "no file column"),
+        (["source.path=ids.csv"], "has no column file; it has 'Emotion'"),
         (["+label_map.furious=anger"], "label_map.furious matches no label"),
         (["sources=[studio,phone]"], "takes the place of source"),
         (["study=dimensional", "model=ridge"], "has no ratings"),

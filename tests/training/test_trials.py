@@ -88,3 +88,13 @@ def test_the_width_comes_from_the_memory_of_the_compiled_program(monkeypatch):
     monkeypatch.setattr(trials, "default_width", lambda _, size: asked.append(size) or 3)
     map_trials(trial, jax.random.split(jax.random.key(0), 3))
     assert len(asked) == 2 and all(4e6 <= each <= 3e7 for each in asked)
+
+
+@pytest.mark.parametrize(
+    ("shape", "stacked"), [((4, 4), False), ((1, 4, 4), False), ((3, 4, 4), True)]
+)
+def test_a_stack_of_factorisations_is_found_inside_loops(shape, stacked):
+    def nested(matrix):
+        return jax.lax.fori_loop(0, 2, lambda _, each: jax.jit(jnp.linalg.cholesky)(each), matrix)
+
+    assert trials._stacks_lapack(jax.make_jaxpr(nested)(jnp.ones(shape)).jaxpr) == stacked

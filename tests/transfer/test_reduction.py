@@ -1,3 +1,4 @@
+import jax
 import numpy as np
 import pytest
 from sklearn.decomposition import PCA
@@ -10,9 +11,10 @@ def reduce(rows, targets, recordings, groups=None, sets=None, columns=2):
     groups = recordings if groups is None else groups
     sets = sets or (rows.shape[1],)
     strips = np.array_split(rows.astype(np.float32), 3, axis=1)
-    return fit_reduction(
+    found = fit_reduction(
         lambda: iter(strips), targets, recordings, groups, sets=sets, columns=columns
     )
+    return jax.device_get(found)
 
 
 def test_it_is_scikit_learns_ridge_and_pca_on_means_of_ten_seconds():

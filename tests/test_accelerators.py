@@ -1,0 +1,113 @@
+"""What can be known of a GPU or a TPU without one."""
+
+import os
+import subprocess
+import sys
+
+import jax
+import numpy as np
+import pytest
+from jax.extend.core import subjaxprs
+
+from jaxemo.cli.configs import build, shipped
+from jaxemo.models import LSTM, SRN, Nearest, Regressor
+from jaxemo.studies import Dataset, categorical, continuous, dimensional, trials
+from jaxemo.training import Training
+from jaxemo.transfer import reduction
+from tests.toys import CLASSES
+from tests.transfer.domains import KEY, problem
+
+METHODS = "none pca coral tca tjm jda bda tlda dtlc jdsc utcl utcl_orthogonal dae recommended"
+
+
+def products(jaxpr):
+    yield from (
+        e for e in jaxpr.eqns if e.primitive.name in ("dot_general", "conv_general_dilated")
+    )
+    for each in subjaxprs(jaxpr):
+        yield from products(each)
+
+
+def assert_ready(function, *arguments):
+    """It lowers for both platforms, and no product of it would be rounded to TF32."""
+    leaves, structure = jax.tree.flatten(arguments)
+    flat = jax.jit(lambda *leaves: jax.tree.leaves(function(*structure.unflatten(leaves))))
+    assert jax.export.export(flat, platforms=("cuda", "tpu"))(*leaves).mlir_module_serialized
+    precisions = {each.params["precision"] for each in products(flat.trace(*leaves).jaxpr.jaxpr)}
+    assert precisions <= {(jax.lax.Precision.HIGHEST,) * 2}
+
+
+@pytest.mark.parametrize("name", METHODS.split())
+def test_every_method_is_ready_under_vmap(name):
+    def trial(key, method, source, labels, target):
+        return method.fit(key, source, labels, target).transform(target.features, "target")
+
+    many = jax.vmap(trial, in_axes=(0, None, None, None, None))
+    assert_ready(many, jax.random.split(KEY), build(shipped("method", name)), *problem())
+
+
+def dataset(*seconds):
+    rows = np.random.default_rng(0).normal(size=(16, *seconds, 5))
+    return Dataset.from_arrays(
+        rows, CLASSES * 4, ratings=rows[..., :2], speakers=np.arange(16) // 4
+    )
+
+
+QUICK = continuous.Protocol(Training(epochs=2))
+STUDIES = {
+    "svm": lambda: categorical.run(
+        dataset(), protocol=categorical.Protocol(reduce=3), normalise="speaker"
+    ),
+    "nearest": lambda: categorical.run(dataset(), model=Nearest()),
+    "ridge": lambda: dimensional.run(dataset()),
+    "lstm": lambda: continuous.run(dataset(6), model=Regressor(LSTM(3), 1), protocol=QUICK),
+    "srn": lambda: continuous.run(dataset(6), model=Regressor(SRN(3), 1), protocol=QUICK),
+}
+
+
+@pytest.mark.parametrize("name", STUDIES)
+def test_every_task_is_two_calls_that_are_ready_under_vmap(name, monkeypatch):
+    calls = []
+
+    def lowered(function, batched, shared):
+        calls.append(many := jax.vmap(function, in_axes=(0, None)))
+        assert_ready(many, batched, shared)
+        return jax.tree.map(
+            lambda e: np.ones(e.shape, e.dtype), jax.eval_shape(many, batched, shared)
+        )
+
+    monkeypatch.setattr(trials, "map_trials", lowered)
+    monkeypatch.setattr("jaxemo.studies.study._losses", lambda *_: sys.exit())
+    with pytest.raises(SystemExit):  # once the trials are fitted, the device has no more to do
+        STUDIES[name]()
+    assert len(calls) == 2
+
+
+def test_the_reduction_of_wide_features_is_ready():
+    rows, ids = np.ones((30, 9), np.float32), np.arange(30)
+    assert_ready(lambda *data: reduction._fit(*data, (4, 5), 4), rows, rows[:, :2], ids, ids)
+
+
+@pytest.mark.parametrize(
+    ("program", "fused", "warning"),
+    [
+        ("jaxemo.fuse_small_loops(); jax.numpy.ones(1)", True, ""),
+        ("jax.numpy.ones(1); jaxemo.fuse_small_loops()", False, "too late"),
+        (
+            "train(jax.random.key(0), *data, net=Regressor(), training=Training(epochs=1))",
+            False,
+            "4 times",
+        ),
+    ],
+)
+def test_only_the_documented_call_edits_the_flags(program, fused, warning):
+    start = (
+        "import os, jax, jaxemo, numpy as np; from jaxemo.models import Regressor;"
+        "from jaxemo.training import *; one = buckets(np.array([3]), np.array([True]));"
+        "data = Frames(np.ones((3, 2)), np.ones((3, 2))), one, one"
+    )
+    command = [sys.executable, "-c", f"{start}; {program}; print(os.environ['XLA_FLAGS'])"]
+    plain = os.environ | {"XLA_FLAGS": "", "JAX_PLATFORMS": "cpu"}
+    done = subprocess.run(command, env=plain, capture_output=True, text=True, check=True)
+    assert ("small_while_loop" in done.stdout) == fused
+    assert warning in done.stderr and ("Warning" in done.stderr) == bool(warning)
