@@ -12,7 +12,7 @@ import pandas as pd
 
 import jaxemo
 
-BENCHMARKS = ("lstm", "utcl", "baselines", "paralinguistic", "psychoacoustic", "tonal", "whisper")
+BENCHMARKS = ("lstm", "utcl", "baselines", "paralinguistic", "psychoacoustic", "tonal", "encoder")
 COLUMNS = ["name", "peer", "ours_s", "peer_s", "ratio"]
 OUTPUT = Path("outputs/benchmarks.csv")
 

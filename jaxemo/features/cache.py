@@ -3,13 +3,14 @@
 import dataclasses
 import functools
 import hashlib
+import itertools
 import json
 import math
 import threading
 import zipfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,7 +25,7 @@ from jaxemo.features.extractor import Extractor, Unit
 from jaxemo.files import atomic, cache_folder
 from jaxemo.progress import say, track
 
-# Each thread holds a decoded file, and past this many they only wait for the interpreter.
+# Each thread holds a decoded file or batch, and past this many they only wait for the interpreter.
 _MOST_THREADS = 8
 
 
@@ -60,13 +61,14 @@ class Recipe:
     def compute(self, source: Source, sound: audio.Audio | None = None) -> np.ndarray:
         """Returns a file's or a segment's features without the cache. Pass its sound if read."""
         sound = audio.limit_bandwidth(sound or audio.read(source), self.bandwidth)
-        extractor = self.extractor
-        extract = extractor.per_second if self.unit == "second" else extractor.per_utterance
-        values = np.asarray(extract(sound), np.float32)
+        return self.checked(source, self.extractor.each([sound], self.unit)[0])
+
+    def checked(self, source: Source, values: np.ndarray) -> np.ndarray:
+        """Returns what the extractor gave for a source as float32, if that is finite."""
+        values = np.asarray(values, np.float32)
         if not np.isfinite(values).all():
-            raise JaxemoError(
-                f"{source}: {type(extractor).__name__} gave values that are not finite"
-            )
+            kind = type(self.extractor).__name__
+            raise JaxemoError(f"{source}: {kind} gave values that are not finite")
         return values
 
     def key(self, content: str) -> str:
@@ -85,11 +87,18 @@ class _Entry(NamedTuple):
 def extract(source: Source, recipe: Recipe) -> np.ndarray:
     """Returns a file's or a segment's features, computing those that the cache lacks."""
     segment = Segment.of(source)
-    return _File([segment]).features(segment, recipe).values
+    (result,) = _work_on([_Task(segment, _File([segment]))], recipe.parts)
+    if isinstance(result, JaxemoError):
+        raise result
+    return result.values
 
 
 def extract_each(
-    sources: Sequence[Source], recipe: Recipe, *, on_note: Callable[[str], object] = say
+    sources: Sequence[Source],
+    recipe: Recipe,
+    *,
+    first: Extractor | None = None,
+    on_note: Callable[[str], object] = say,
 ) -> list[np.ndarray | JaxemoError]:
     """Returns, for each file or segment, its features or what is wrong with it.
 
@@ -98,22 +107,21 @@ def extract_each(
     Args:
         sources: The files and segments.
         recipe: The features.
+        first: Gives further columns, which come first, from audio whose band is not yet limited.
         on_note: Is told of gaps that were filled with silence, even if the features were cached.
     """
-
-    def attempt(file: _File, segment: Segment) -> _Entry | JaxemoError:
-        try:
-            return file.features(segment, recipe)
-        except JaxemoError as error:
-            return JaxemoError(*error.args)  # without its traceback, which holds the sound
-
     _ = recipe.names  # an extractor that cannot find its weights says so once, and before any work
-    files: dict[Segment, _File] = {}
+    parts = (Recipe(first, recipe.unit).parts if first else ()) + recipe.parts
+    tasks: list[_Task] = []
     for segments in audio.by_file(sources).values():
-        files |= dict.fromkeys(segments, _File(segments))
-    with ThreadPoolExecutor(min(joblib.cpu_count(), _MOST_THREADS)) as pool:
-        done = track(pool.map(attempt, files.values(), files), "Extracting features", len(files))
-        results = dict(zip(files, done, strict=True))
+        file = _File(segments)
+        tasks += [_Task(each, file) for each in segments]
+    threads = min(joblib.cpu_count(), _MOST_THREADS)
+    batches = _batches(tasks, max(each.extractor.batch_seconds for each in parts), threads)
+    with ThreadPoolExecutor(threads) as pool:
+        finished = pool.map(functools.partial(_work_on, parts=parts), batches)
+        done = track(itertools.chain.from_iterable(finished), "Extracting features", len(tasks))
+        results = dict(zip((each.segment for each in tasks), done, strict=True))
     repairs = {key: each.repairs for key, each in results.items() if isinstance(each, _Entry)}
     for note in audio.repairs_note(repairs):
         on_note(note)
@@ -137,43 +145,120 @@ class _File:
     def __init__(self, segments: Sequence[Segment]) -> None:
         self.reader, self.hashing = audio.Reader(segments), threading.Lock()
 
-    def features(self, segment: Segment, recipe: Recipe) -> _Entry:
-        """Returns a segment's features. It is read once, and only if some part is not cached."""
 
-        @functools.cache
-        def sound() -> audio.Audio:
-            taken = self.reader.take(segment)
-            if identity(segment) != content:
-                raise JaxemoError(f"{segment.path}: the file changed while it was being read")
-            return audio.limit_bandwidth(taken, recipe.bandwidth)
+class _Task:
+    """One segment on its way through a recipe's parts. It is read once, and only if needed."""
 
-        def compute(part: Recipe) -> _Entry:
-            return _Entry(part.compute(segment, sound()), self.reader.repairs(segment))
+    def __init__(self, segment: Segment, file: _File) -> None:
+        self.segment, self.file = segment, file
+        self.content = ""
+        self.entries: dict[str, _Entry] = {}
+        self.error: JaxemoError | None = None
+        self._sound: audio.Audio | None = None
 
-        try:
-            with self.hashing:
-                content = identity(segment)
-            parts = [_cached(e.key(content), functools.partial(compute, e)) for e in recipe.parts]
-            return _Entry(np.hstack([each.values for each in parts]), parts[0].repairs)
-        finally:
-            self.reader.skip(segment)
+    def identify(self) -> None:
+        """Notes the segment's content."""
+        with self.file.hashing:
+            self.content = identity(self.segment)
+
+    def lacks(self, part: Recipe) -> bool:
+        """Takes a part from the cache, and tells whether it must be computed instead."""
+        key = part.key(self.content)
+        if key not in self.entries and (entry := _read_entry(_place(key))):
+            self.entries[key] = entry
+        return not self.error and key not in self.entries
+
+    def sound(self, bandwidth: float | None) -> audio.Audio:
+        """Returns the sound, which keeps any limit to its band for later parts."""
+        if self._sound is None:
+            self._sound = self.file.reader.take(self.segment)
+            if identity(self.segment) != self.content:
+                raise JaxemoError(f"{self.segment.path}: the file changed while it was being read")
+        self._sound = audio.limit_bandwidth(self._sound, bandwidth)
+        return self._sound
+
+    def keep(self, part: Recipe, values: np.ndarray) -> None:
+        """Stores a part. A cache without room or rights costs only time."""
+        entry = _Entry(part.checked(self.segment, values), self.file.reader.repairs(self.segment))
+        self.entries[key := part.key(self.content)] = entry
+        with suppress(OSError), atomic(_place(key)) as draft:
+            _write_entry(draft, entry)
+
+    def finish(self, parts: Sequence[Recipe]) -> _Entry | JaxemoError:
+        """Returns all parts side by side, or the fault, and lets go of all else."""
+        entries, self.entries, self._sound = self.entries, {}, None
+        if self.error:
+            return self.error
+        found = [entries[each.key(self.content)] for each in parts]
+        return _Entry(np.hstack([each.values for each in found]), found[0].repairs)
 
 
-def _cached(key: str, compute: Callable[[], _Entry]) -> _Entry:
-    """Reads or makes an entry. A cache without room, rights or locks costs only time."""
-    path = cache_folder() / "features" / key[:2] / f"{key}.npz"
-    if entry := _read_entry(path):
-        return entry
+def _batches(tasks: list[_Task], seconds: float, threads: int) -> list[list[_Task]]:
+    """Cuts the list into runs of nearly equal duration, the same number for each thread."""
+    if not seconds or len(tasks) <= threads:
+        return [[each] for each in tasks]
+    extents = audio.inspect(each.segment for each in tasks)
+    durations = np.array([getattr(extents[each.segment], "duration", 0.0) for each in tasks])
+    durations = durations.clip(0.5, seconds)  # however short or long, a segment is some work
+    count = threads * math.ceil(durations.sum() / seconds / threads)
+    numbers = (durations.cumsum() - durations / 2) * count // durations.sum()
+    runs = itertools.groupby(zip(numbers, tasks, strict=True), lambda pair: pair[0])
+    return [[task for _, task in run] for _, run in runs]
+
+
+def _work_on(batch: Sequence[_Task], parts: Sequence[Recipe]) -> list[_Entry | JaxemoError]:
+    try:
+        for task in batch:
+            with _blaming(task):
+                task.identify()
+            if not any(map(task.lacks, parts)):  # or its file would stay open for it
+                task.file.reader.skip(task.segment)
+        for part in parts:
+            for group in [batch] if part.extractor.batch_seconds else [[each] for each in batch]:
+                if missing := [each for each in group if each.lacks(part)]:
+                    with _locked(part.key(group[0].content)):
+                        _compute([each for each in missing if each.lacks(part)], part)
+        return [each.finish(parts) for each in batch]
+    finally:
+        for task in batch:
+            task.file.reader.skip(task.segment)
+
+
+def _compute(tasks: Sequence[_Task], part: Recipe) -> None:
+    sounds = {}
+    for task in tasks:
+        with _blaming(task):
+            sounds[task] = task.sound(part.bandwidth)
+    with _blaming(*sounds):
+        computed = part.extractor.each(list(sounds.values()), part.unit) if sounds else []
+        for task, values in zip(sounds, computed, strict=True):
+            with _blaming(task):
+                task.keep(part, values)
+
+
+@contextmanager
+def _blaming(*tasks: _Task) -> Iterator[None]:
+    """Makes a fault the result of these tasks, so that it costs no others."""
+    try:
+        yield
+    except JaxemoError as error:
+        for task in tasks:
+            task.error = JaxemoError(*error.args)  # without its traceback, which holds the sound
+
+
+@contextmanager
+def _locked(key: str) -> Iterator[None]:
+    """Lets parallel jobs extract each segment once. A cache without locks costs only time."""
     with ExitStack() as stack:
         with suppress(OSError):
-            path.parent.mkdir(parents=True, exist_ok=True)
-            # So that parallel jobs extract each segment once. A soft lock could outlive its job.
-            stack.enter_context(filelock.FileLock(path.parent / "lock", fallback_to_soft=False))
-        if not (entry := _read_entry(path)):
-            entry = compute()
-            with suppress(OSError), atomic(path) as draft:
-                _write_entry(draft, entry)
-    return entry
+            (folder := _place(key).parent).mkdir(parents=True, exist_ok=True)
+            # A soft lock could outlive its job.
+            stack.enter_context(filelock.FileLock(folder / "lock", fallback_to_soft=False))
+        yield
+
+
+def _place(key: str) -> Path:
+    return cache_folder() / "features" / key[:2] / f"{key}.npz"
 
 
 def _write_entry(path: Path, entry: _Entry) -> None:

@@ -2,6 +2,7 @@
 
 import abc
 import dataclasses
+from collections.abc import Sequence
 from pathlib import Path
 from typing import ClassVar, Literal, Self
 
@@ -22,9 +23,12 @@ class Extractor(abc.ABC):
 
     Attributes:
         version: Raise it when a change to the code changes the values, to retire cached ones.
+        batch_seconds: About how much audio the cache hands to `each` at once. With 0 it is one
+            recording.
     """
 
     version: ClassVar[int]
+    batch_seconds: ClassVar[float] = 0
 
     @abc.abstractmethod
     def names(self, unit: Unit) -> tuple[str, ...]:
@@ -37,6 +41,10 @@ class Extractor(abc.ABC):
     @abc.abstractmethod
     def per_utterance(self, audio: Audio) -> np.ndarray:
         """Returns (features,), which describe the whole recording."""
+
+    def each(self, sounds: Sequence[Audio], unit: Unit) -> list[np.ndarray]:
+        """Returns each recording's features. Override it where many are quicker together."""
+        return list(map(self.per_second if unit == "second" else self.per_utterance, sounds))
 
     def for_domain(self, domain: str) -> Self:
         """Returns the extractor for a study of ``music`` or ``speech``. Both give equal widths."""

@@ -48,7 +48,7 @@ def test_a_multirun_that_is_killed_at_each_stage_ends_as_if_it_never_was(
         jaxemo("report", "out", "--out", "early")
 
     first_job = Path("out/0/results.csv").stat().st_mtime_ns
-    monkeypatch.setattr(Recipe, "compute", lambda *_: pytest.fail("extracted again"))
+    monkeypatch.setattr(Recipe, "checked", lambda *_: pytest.fail("extracted again"))
     jaxemo(*arguments, "hydra.sweep.dir=out")
     assert Path("out/0/results.csv").stat().st_mtime_ns == first_job
     for name in ("results.csv", "1/predictions.csv"):

@@ -24,9 +24,9 @@ RECIPE = Recipe(Crossings(), "utterance")
 def computed(monkeypatch, tmp_path):
     """The files whose features were computed and not read from the cache."""
     monkeypatch.setenv("JAXEMO_CACHE", str(tmp_path / "cache"))
-    paths, compute = [], Recipe.compute
+    paths, checked = [], Recipe.checked
     monkeypatch.setattr(
-        Recipe, "compute", lambda self, p, *a: paths.append(p.path) or compute(self, p, *a)
+        Recipe, "checked", lambda self, p, *a: paths.append(p.path) or checked(self, p, *a)
     )
     return paths
 

@@ -10,7 +10,8 @@ import soundfile
 from jaxemo import audio
 from jaxemo.corpora import demo, ravdess
 from jaxemo.features.cache import extract
-from jaxemo.features.whisper import Whisper, weights
+from jaxemo.features.pretrained import hub
+from jaxemo.features.whisper import Whisper
 from jaxemo.recordings.predict import BUNDLED, BUNDLED_FOLDER, load_model, predict
 from jaxemo.studies.checkpoint import STRUCTURE
 
@@ -83,7 +84,7 @@ def test_the_whisper_model_was_fitted_on_todays_features():
     fields = json.loads((BUNDLED_FOLDER / "whisper" / STRUCTURE).read_text())["tree"]["fields"]
     settings = fields["recipe"]["fields"]["extractor"]["fields"]
     assert fields["extractor_version"] == Whisper.version
-    assert settings["fingerprint"] == weights.REVISIONS[settings["model"]]
+    assert settings["fingerprint"] == hub.REVISIONS[settings["model"]]
 
 
 def test_the_wheel_takes_every_file():

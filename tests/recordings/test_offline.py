@@ -5,7 +5,8 @@ import pytest
 
 from jaxemo.errors import JaxemoError
 from jaxemo.features.combined import Combined
-from jaxemo.features.whisper import Whisper, weights
+from jaxemo.features.pretrained import hub
+from jaxemo.features.whisper import Whisper
 from jaxemo.recordings.predict import load_model, predict
 from jaxemo.studies import checkpoint
 from tests.features.whisper.reference import random_weights, save_model
@@ -15,11 +16,12 @@ NAME = "openai/whisper-base"
 
 
 @pytest.fixture(autouse=True)
-def offline(monkeypatch):
+def offline(monkeypatch, tmp_path):
     def download(*_, **__):
         raise ConnectionError("no route")
 
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", download)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub"))
 
 
 @pytest.fixture
@@ -27,8 +29,8 @@ def copy(tmp_path, monkeypatch):
     """Small weights that pass for a copy of the hub's."""
     (tmp_path / "copy").mkdir()
     folder = save_model(tmp_path / "copy", random_weights(seed=0))
-    digests = weights.find(str(folder)).fingerprint
-    monkeypatch.setitem(weights._COPIES, weights.REVISIONS[NAME], digests)
+    digests = hub.find(str(folder)).fingerprint
+    monkeypatch.setitem(hub._COPIES, hub.REVISIONS[NAME], digests)
     return folder
 
 
@@ -45,7 +47,7 @@ def test_a_folder_stands_in_for_the_hub(tmp_path, copy, combined):
         return dataclasses.replace(bundled.recipe, extractor=extractor)
 
     bundled, path = load_model(), write_tone(tmp_path / "a.wav")
-    named = recipe(Whisper(NAME, (1,), fingerprint=weights.REVISIONS[NAME]))
+    named = recipe(Whisper(NAME, (1,), fingerprint=hub.REVISIONS[NAME]))
     saved = checkpoint.Checkpoint(bundled.predictor, named, named.extractor.version, {})
     checkpoint.save(saved, tmp_path / "model")
     found = load_model(tmp_path / "model", encoder=copy).recipe.compute(path)

@@ -5,44 +5,49 @@ import functools
 import itertools
 import math
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import ClassVar, NamedTuple, Self
+from typing import ClassVar, Self
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from scipy import ndimage
 
 from jaxemo.audio import Audio, limit_bandwidth, resample, whole_seconds
 from jaxemo.errors import JaxemoError
 from jaxemo.features.extractor import Extractor, Unit
 from jaxemo.features.level import LEVEL, at_one_level
+from jaxemo.features.pretrained import hub, packing
 from jaxemo.features.whisper import weights
 from jaxemo.features.whisper.encoder import STRIDE, Encoder
 from jaxemo.features.whisper.spectrogram import HOP, RATE, cut_frames, log_mel
 
 _SPEEDS = (1, 2)  # at which a second is a whole number of the encoder's steps
-_PADDED_SECONDS = (2, 3, 4, 6, 8, 11, 16, 22, 30)  # each is one compilation, when first needed
-_LONGEST_WINDOW = _PADDED_SECONDS[-1]
+_LONGEST_WINDOW = 30
 _BANDWIDTH = 7500  # above it, what is left at 16 kHz tells the resampler and not the sound
 _PAUSE = 0.03 * LEVEL  # the RMS of a frame in a pause, at most
 _PAUSE_MARGIN = 0.1  # seconds that are kept at each end of a pause
 _ONE_READER = threading.Lock()  # or each thread would read its own copy of the weights
 
 
-class Moments(NamedTuple):
-    """The encoder's states in each second.
+@dataclasses.dataclass(frozen=True)
+class _Network:
+    """All that runs on the device, as `packing.Network` describes."""
 
-    Attributes:
-        steps: (seconds, 1, 1) how many states there are.
-        mean: (seconds, layers, width).
-        variance: (seconds, layers, width).
-    """
+    encoder: Encoder
+    rate: int
+    noise: float
+    unit_states: bool
+    stride: int = STRIDE
 
-    steps: np.ndarray
-    mean: np.ndarray
-    variance: np.ndarray
+    def __call__(
+        self, parameters: weights.Parameters, frames: jax.Array, clips: jax.Array
+    ) -> jax.Array:
+        mel = log_mel(frames, self.encoder.bands, noise=self.noise, clips=clips)
+        states = jnp.asarray(self.encoder.apply(parameters, mel, clips))
+        if self.unit_states:
+            states /= jnp.sqrt((states**2).mean(axis=-1, keepdims=True))
+        return states
 
 
 @dataclasses.dataclass(frozen=True)
@@ -53,8 +58,8 @@ class Whisper(Extractor):
     One that is given a fingerprint, as from a checkpoint, looks for its weights on first use.
 
     Attributes:
-        model: ``openai/whisper-tiny``, ``-base`` or ``-small``, or a folder that holds a model's
-            config.json and model.safetensors.
+        model: Any Whisper's name on the hub, such as ``openai/whisper-large-v3-turbo``, or a folder
+            that holds its config.json and its safetensors files.
         layers: As in `Encoder`: 0 is the input of the first block, and k the output of the k-th.
         window: Seconds that the encoder hears at once, from 1 to 30. A longer recording is cut into
             nearly equal windows.
@@ -70,6 +75,7 @@ class Whisper(Extractor):
     """
 
     version: ClassVar[int] = 2
+    batch_seconds: ClassVar[float] = 300
     model: str = "openai/whisper-base"
     layers: tuple[int, ...] = (2, 3, 4, 5)
     window: int = 10
@@ -99,8 +105,8 @@ class Whisper(Extractor):
             _ = self._encoder  # refuses layers that the model lacks
 
     @functools.cached_property
-    def _files(self) -> weights.Model:
-        files = weights.find(str(self.model))
+    def _files(self) -> hub.Model:
+        files = hub.find(str(self.model), self.fingerprint)
         if self.fingerprint and not files.holds(self.fingerprint):
             raise JaxemoError(f"{files.name} no longer holds the weights that made these features")
         return files
@@ -116,7 +122,7 @@ class Whisper(Extractor):
 
     def with_weights(self, folder: Path) -> Self:
         """Returns these features from a folder, if it holds a copy of their weights."""
-        files = weights.find(str(folder.expanduser().absolute()))
+        files = hub.find(str(folder.expanduser().absolute()))
         return (
             dataclasses.replace(self, model=files.name) if files.holds(self.fingerprint) else self
         )
@@ -128,36 +134,36 @@ class Whisper(Extractor):
 
     def per_second(self, audio: Audio) -> np.ndarray:
         """Returns (audio.seconds, layers * 2 * width)."""
-        frames = _frames(audio, self.speed)
-        _, mean, variance = self._moments(frames, np.arange(len(frames)), audio.seconds)
-        return _columns(mean, variance)[: audio.seconds]
+        return self.each([audio], "second")[0]
 
     def per_utterance(self, audio: Audio) -> np.ndarray:
         """Returns (layers * 2 * width,). Pauses are cut out before the encoder hears the rest."""
-        frames = _frames(audio, self.speed)
-        kept = _outside_pauses(frames, round(_PAUSE_MARGIN * self._frame_rate))
-        seconds = whole_seconds(len(kept) / self._frame_rate)
-        count, mean, variance = self._moments(frames, kept, seconds)
-        share = count / count.sum()
-        overall = (share * mean).sum(axis=0, dtype=float)
-        return _columns(overall, (share * (variance + (mean - overall) ** 2)).sum(axis=0))
+        return self.each([audio], "utterance")[0]
 
-    def _moments(self, frames: np.ndarray, kept: np.ndarray, seconds: int) -> Moments:
-        """Encodes the frames with the kept indices. Has a row for every second that is begun."""
+    def each(self, sounds: Sequence[Audio], unit: Unit) -> list[np.ndarray]:
+        """Returns each recording's features, which the others change by rounding alone."""
         with _ONE_READER:
             parameters = weights.read_parameters(self._files, self._encoder)
-        rate, noise = self._frame_rate, LEVEL * 10 ** (-(self.floor or math.inf) / 20)
-        parts = []
-        for window in _windows(kept, seconds, self.window, rate):
-            begun = math.ceil(len(window) / rate)
-            size = rate * next(each for each in _PADDED_SECONDS if each >= begun)
-            padded = np.pad(frames[window], ((0, size - len(window)), (0, 0)))
-            mask = np.arange(size) < len(window)
-            moments = _encode(
-                parameters, padded, mask, self._encoder, rate, noise, self.unit_states
-            )
-            parts.append([np.asarray(each)[:begun] for each in moments])
-        return Moments(*map(np.concatenate, zip(*parts, strict=True)))
+        recordings = [self.clips(each, unit) for each in sounds]
+        found = packing.encode(self.network, parameters, recordings)
+        if unit == "utterance":
+            return [each.overall().columns()[0] for each in found]
+        return [each.columns()[: sound.seconds] for each, sound in zip(found, sounds, strict=True)]
+
+    @property
+    def network(self) -> packing.Network:
+        """The function from frames to states."""
+        noise = LEVEL * 10 ** (-(self.floor or math.inf) / 20)
+        return _Network(self._encoder, self._frame_rate, noise, self.unit_states)
+
+    def clips(self, audio: Audio, unit: Unit) -> list[packing.Clip]:
+        """Returns what the encoder hears of a recording, window by window."""
+        frames, rate = _frames(audio, self.speed), self._frame_rate
+        kept, seconds = np.arange(len(frames)), audio.seconds
+        if unit == "utterance":
+            kept = _outside_pauses(frames, round(_PAUSE_MARGIN * rate))
+            seconds = whole_seconds(len(kept) / rate)
+        return [packing.Clip(frames, each) for each in _windows(kept, seconds, self.window, rate)]
 
 
 def _frames(audio: Audio, speed: int) -> np.ndarray:
@@ -168,7 +174,7 @@ def _frames(audio: Audio, speed: int) -> np.ndarray:
 def _outside_pauses(frames: np.ndarray, margin: int) -> np.ndarray:
     """The indices of the frames near an audible one, or of all if none is audible."""
     audible = np.einsum("ft,ft->f", frames, frames) > _PAUSE**2 * frames.shape[1]
-    near = ndimage.maximum_filter1d(audible, 2 * margin + 1)
+    near = np.convolve(audible, np.ones(2 * margin + 1))[margin:][: len(frames)] > 0
     return np.flatnonzero(near | ~audible.any())
 
 
@@ -177,32 +183,3 @@ def _windows(kept: np.ndarray, seconds: int, window: int, rate: int) -> Iterator
     count = math.ceil(seconds / window)
     cuts = np.arange(1, count) * seconds // count * rate
     return (part[: _LONGEST_WINDOW * rate] for part in np.split(kept, cuts))
-
-
-@functools.partial(jax.jit, static_argnames=("encoder", "rate", "noise", "unit_states"))
-def _encode(
-    parameters: weights.Parameters,
-    frames: jax.Array,
-    mask: jax.Array,
-    encoder: Encoder,
-    rate: int,
-    noise: float,
-    unit_states: bool,
-) -> tuple[jax.Array, jax.Array, jax.Array]:
-    """Maps whole seconds of frames, `rate` in each, to the fields of `Moments`."""
-    mel = log_mel(frames, encoder.bands, noise=noise)
-    states = jnp.asarray(encoder.apply(parameters, mel, mask))
-    if unit_states:
-        states /= jnp.sqrt((states**2).mean(axis=-1, keepdims=True))
-    real = mask[::STRIDE].reshape(-1, 1, rate // STRIDE, 1)
-    states = states.reshape(len(states), len(real), -1, encoder.width).swapaxes(0, 1)
-    count = real.sum(axis=2, dtype=states.dtype)
-    mean = (states * real).sum(axis=2) / jnp.maximum(count, 1)
-    squares = ((states - mean[:, :, None]) ** 2 * real).sum(axis=2)
-    return count, mean, squares / jnp.maximum(count, 1)
-
-
-def _columns(mean: np.ndarray, variance: np.ndarray) -> np.ndarray:
-    """Maps two (..., layers, width) arrays to the columns of `Whisper.names`."""
-    both = np.concatenate([mean, np.sqrt(variance)], axis=-1, dtype=np.float32)
-    return both.reshape(*both.shape[:-2], -1)

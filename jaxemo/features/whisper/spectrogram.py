@@ -21,17 +21,22 @@ def cut_frames(samples: np.ndarray) -> np.ndarray:
     return frames[: max(1, len(samples) // HOP)]
 
 
-def log_mel(frames: jax.Array, bands: int, *, noise: float = 0.0) -> jax.Array:
+def log_mel(
+    frames: jax.Array, bands: int, *, noise: float = 0.0, clips: jax.Array | None = None
+) -> jax.Array:
     """Maps (frames, LENGTH) samples to (frames, bands). Frames of zeros change no other frame.
 
     The expected spectrum of white noise whose RMS is `noise` is added. Whisper's own has none.
+    Frames with different numbers in `clips`, which is (frames,), do not change each other.
     """
     chex.assert_shape(frames, (None, LENGTH))
     spectrum = jnp.fft.rfft(frames * _WINDOW)
     power = spectrum.real**2 + spectrum.imag**2 + noise**2 * (_WINDOW @ _WINDOW)
     power = jnp.matmul(power, _filters(bands), precision="highest")
     decades = jnp.log10(jnp.maximum(power, _POWER_FLOOR))
-    return jnp.maximum(decades, decades.max() - _DECADES) / 4 + 1
+    clips = jnp.zeros(len(frames), int) if clips is None else clips
+    strongest = jax.ops.segment_max(decades.max(axis=1), clips, len(frames) + 1)[clips, None]
+    return jnp.maximum(decades, strongest - _DECADES) / 4 + 1
 
 
 def _filters(bands: int) -> np.ndarray:

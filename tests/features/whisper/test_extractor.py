@@ -4,8 +4,8 @@ import pytest
 from jaxemo import audio
 from jaxemo.audio import Audio
 from jaxemo.errors import JaxemoError
+from jaxemo.features.pretrained import packing
 from jaxemo.features.whisper import Whisper
-from jaxemo.features.whisper import extractor as module
 from jaxemo.features.whisper.spectrogram import RATE, cut_frames, log_mel
 from tests.features.whisper import reference
 
@@ -90,11 +90,11 @@ def test_the_length_of_pauses_does_not_change_an_utterance(whisper):
 
 
 def test_many_lengths_share_a_few_programs(whisper):
-    before = module._encode._cache_size()
+    before = packing.encode_batch._cache_size()
     for seconds in np.linspace(0.05, 9, 25):
         clip = sound(seconds)
         assert whisper.per_second(clip).shape == (clip.seconds, len(whisper.names("second")))
-    assert module._encode._cache_size() - before <= 2
+    assert packing.encode_batch._cache_size() - before <= 1
 
 
 def test_the_longest_window_fits_the_encoder(folder):

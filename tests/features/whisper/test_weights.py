@@ -1,14 +1,14 @@
 import dataclasses
 import json
 
-import huggingface_hub
+import jax.numpy as jnp
 import numpy as np
 import pytest
 
 from jaxemo.audio import Audio
 from jaxemo.errors import JaxemoError
 from jaxemo.features.cache import Recipe
-from jaxemo.features.whisper import Whisper, weights
+from jaxemo.features.whisper import Whisper
 from tests.features.whisper.reference import CONFIG, random_weights, save_model
 
 SOUND = Audio(np.random.default_rng(0).normal(size=8000).astype(np.float32), 16000)
@@ -24,9 +24,10 @@ def test_needs_no_decoder_and_no_later_block(folder, tensors, tmp_path):
     np.testing.assert_array_equal(features(tmp_path), features(folder))
 
 
-def test_reads_half_precision(folder, tensors, tmp_path):
-    save_model(tmp_path, {name: each.astype(np.float16) for name, each in tensors.items()})
-    np.testing.assert_allclose(features(tmp_path), features(folder), atol=0.01)
+@pytest.mark.parametrize(("dtype", "tolerance"), [(np.float16, 0.01), (jnp.bfloat16, 0.08)])
+def test_reads_half_precision(folder, tensors, tmp_path, dtype, tolerance):
+    save_model(tmp_path, {name: each.astype(dtype) for name, each in tensors.items()})
+    np.testing.assert_allclose(features(tmp_path), features(folder), atol=tolerance)
 
 
 def test_new_weights_in_the_same_folder_are_never_taken_for_the_old(tensors, tmp_path):
@@ -55,31 +56,3 @@ def test_a_bad_folder_is_explained(tensors, tmp_path, file, content, message):
     path.write_text(content) if content else path.unlink()
     with pytest.raises(JaxemoError, match=message):
         features(tmp_path)
-
-
-def test_an_unknown_name_lists_the_known_ones():
-    with pytest.raises(JaxemoError, match="neither a folder nor one of openai/whisper-tiny"):
-        Whisper("whisper-huge")
-
-
-def test_the_hub_is_asked_for_a_fixed_revision(folder, monkeypatch):
-    asked = set()
-
-    def download(name, file, revision):
-        asked.add((name, revision))
-        return str(folder / file)
-
-    monkeypatch.setattr(huggingface_hub, "hf_hub_download", download)
-    extractor = Whisper("openai/whisper-tiny", (1, 2))
-    assert asked == {("openai/whisper-tiny", extractor.fingerprint)}
-    assert extractor.fingerprint == weights.REVISIONS["openai/whisper-tiny"]
-    np.testing.assert_array_equal(extractor.per_utterance(SOUND), features(folder))
-
-
-def test_a_failed_download_says_what_to_do(monkeypatch):
-    def download(*args, **kwargs):
-        raise ConnectionError("no route")
-
-    monkeypatch.setattr(huggingface_hub, "hf_hub_download", download)
-    with pytest.raises(JaxemoError, match=r"no route\nWithout a network.*predict --encoder DIR"):
-        Whisper()

@@ -1,0 +1,85 @@
+"""Layers whose parameters have PyTorch's names and axes, so that weights load as they are stored.
+
+Every product is in full float32. Accelerators would otherwise use TF32 or bfloat16, and features
+from them would not match those that a model was fitted on, or that share their cache.
+"""
+
+import functools
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+
+_ONES, _ZEROS = nn.initializers.ones, nn.initializers.zeros
+_einsum = functools.partial(jnp.einsum, precision="highest")
+
+
+def gelu(x: jax.Array) -> jax.Array:
+    """The exact GELU. That of `jax.nn` goes through erfc, which is slower."""
+    return x * (0.5 + 0.5 * jax.lax.erf(x * 0.5**0.5))
+
+
+class Linear(nn.Module):
+    """An affine map of the last axis, with a (features, inputs) weight."""
+
+    features: int
+    use_bias: bool = True
+
+    @nn.compact
+    def __call__(self, x: jax.Array) -> jax.Array:
+        """Maps (steps, inputs) to (steps, features)."""
+        weight = self.param("weight", _ZEROS, (self.features, x.shape[1]))
+        x = _einsum("ti,oi->to", x, weight)
+        return x + self.param("bias", _ZEROS, (self.features,)) if self.use_bias else x
+
+
+class Convolution(nn.Module):
+    """A convolution over time, with zeros beyond the ends and a (features, inputs, size) weight."""
+
+    features: int
+    stride: int = 1
+    size: int = 3
+
+    @nn.compact
+    def __call__(self, x: jax.Array) -> jax.Array:
+        """Maps (frames, inputs) to (frames / stride, features)."""
+        weight = self.param("weight", _ZEROS, (self.features, x.shape[1], self.size))
+        padded = jnp.pad(x, ((self.size // 2, self.size // 2), (0, 0)))
+        shifts = [padded[first : first + len(x) : self.stride] for first in range(self.size)]
+        patches = jnp.stack(shifts, axis=2).reshape(len(shifts[0]), -1)
+        x = _einsum("ti,oi->to", patches, weight.reshape(self.features, -1))
+        return x + self.param("bias", _ZEROS, (self.features,))
+
+
+class LayerNorm(nn.Module):
+    """Layer normalisation."""
+
+    @nn.compact
+    def __call__(self, x: jax.Array) -> jax.Array:
+        """Maps (steps, width) to (steps, width)."""
+        x = jax.nn.standardize(x, epsilon=1e-5, algorithm="stable")
+        return x * self.param("weight", _ONES, x.shape[1:]) + self.param(
+            "bias", _ZEROS, x.shape[1:]
+        )
+
+
+class Attention(nn.Module):
+    """Multi-head self-attention."""
+
+    heads: int
+    key_bias: bool = True
+
+    @nn.compact
+    def __call__(self, x: jax.Array, mask: jax.Array) -> jax.Array:
+        """Maps (steps, width) to the same. The (steps, steps) mask says what each step sees."""
+        steps, width = x.shape
+        query, key, value = (
+            Linear(width, use_bias, name=name)(x).reshape(steps, self.heads, -1).swapaxes(0, 1)
+            for name, use_bias in {"q_proj": True, "k_proj": self.key_bias, "v_proj": True}.items()
+        )
+        # Flax's own attention takes more passes over the (heads, steps, steps) weights.
+        logits = _einsum("hqd,hkd->hqk", query * query.shape[2] ** -0.5, key)
+        logits += jnp.where(mask, 0, -jnp.inf)
+        weights = jnp.exp(logits - jax.lax.stop_gradient(logits.max(axis=2, keepdims=True)))
+        mixed = _einsum("hqk,hkd->hqd", weights, value) / weights.sum(axis=2, keepdims=True)
+        return Linear(width, name="out_proj")(mixed.swapaxes(0, 1).reshape(steps, width))

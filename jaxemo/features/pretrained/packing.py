@@ -1,0 +1,169 @@
+"""Runs an encoder on many clips at once, and pools its states.
+
+Clips are laid end to end in rows of a few fixed sizes, so that little is padding and few programs
+are compiled. The encoder is told which frames belong together, and keeps the clips apart.
+"""
+
+import dataclasses
+import functools
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple, Protocol
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxemo.features.pretrained.pooling import Moments, pool
+
+# A row's steps are a multiple of this. Products are slow with fewer, and attention with more.
+_ROW = 256
+# A CPU is at full speed on one row. An accelerator takes as many as make up this many steps.
+_ACCELERATOR_STEPS = 4096
+_SECONDS_IN_A_ROW = 32
+
+
+class Network(Protocol):
+    """An encoder with all its settings. It is hashable, and equal ones share their programs."""
+
+    @property
+    def stride(self) -> int:
+        """Frames in a step."""
+
+    @property
+    def rate(self) -> int:
+        """Frames in a second."""
+
+    def __call__(self, parameters: Any, frames: jax.Array, clips: jax.Array) -> jax.Array:
+        """Maps one row's (frames, ...) to (layers, steps, width).
+
+        ``clips`` is (frames,), with each clip's number from 1, and 0 in the padding. A clip starts
+        on a step, and one frame or more of padding follows it.
+        """
+
+
+class Clip(NamedTuple):
+    """What the encoder hears at once, for up to 30 s: some of a recording's frames."""
+
+    frames: np.ndarray
+    indices: np.ndarray
+
+
+class Batch(NamedTuple):
+    """The input of one call.
+
+    Attributes:
+        frames: (rows, frames, ...).
+        clips: (rows, frames), as for `Network`.
+        seconds: (rows, steps), which count on through a row's clips. They are -1 in the padding.
+    """
+
+    frames: np.ndarray
+    clips: np.ndarray
+    seconds: np.ndarray
+
+
+class _Place(NamedTuple):
+    clip: int
+    steps: slice
+    seconds: slice
+
+
+@dataclasses.dataclass
+class _Row:
+    size: int
+    steps: int = 0
+    seconds: int = 0
+    places: list[_Place] = dataclasses.field(default_factory=list)
+
+    def add(self, clip: int, steps: int, seconds: int) -> None:
+        spans = slice(self.steps, self.steps + steps), slice(self.seconds, self.seconds + seconds)
+        self.places.append(_Place(clip, *spans))
+        self.steps, self.seconds = (each.stop for each in spans)
+
+
+def encode(
+    network: Network, parameters: Any, recordings: Sequence[Sequence[Clip]]
+) -> list[Moments]:
+    """Returns each recording's moments, for every second that is begun in its clips."""
+    clips = [clip for each in recordings for clip in each]
+    found: dict[int, Moments] = {}
+
+    def collect(rows: list[_Row], moments: Moments) -> None:
+        for row, *fields in zip(rows, *jax.device_get(moments), strict=False):
+            for place in row.places:
+                found[place.clip] = Moments(*(each[place.seconds].copy() for each in fields))
+
+    running: list[tuple[list[_Row], Moments]] = []
+    for rows in _calls(_pack(clips, network)):
+        running.append((rows, encode_batch(network, parameters, _fill(rows, clips, network))))
+        if len(running) > 1:  # the device has its next call before the host waits for the last
+            collect(*running.pop(0))
+    for each in running:
+        collect(*each)
+    ordered = map(found.pop, range(len(clips)))
+    results = [Moments.join(itertools.islice(ordered, len(each))) for each in recordings]
+    for index, each in enumerate(recordings):  # no mask stops a NaN from spreading through a row
+        if len(recordings) > 1 and not np.isfinite(results[index].mean).all():
+            (results[index],) = encode(network, parameters, [each])
+    return results
+
+
+@functools.partial(jax.jit, static_argnames="network")
+def encode_batch(network: Network, parameters: Any, batch: Batch) -> Moments:
+    """Returns the moments of each row's seconds. This is all that runs on the device."""
+
+    def encode_row(row: Any) -> Moments:
+        return pool(network(parameters, row.frames, row.clips), row.seconds, _SECONDS_IN_A_ROW)
+
+    return jax.vmap(encode_row)(batch)
+
+
+def same_clip(clips: jax.Array) -> jax.Array:
+    """Maps (steps,) numbers of clips to attention's block-diagonal (steps, steps) mask."""
+    return clips[:, None] == clips
+
+
+def positions(clips: jax.Array) -> jax.Array:
+    """Maps (steps,) numbers of clips to each step's place in its clip."""
+    return jnp.arange(len(clips)) - same_clip(clips).argmax(axis=1)
+
+
+def _pack(clips: Sequence[Clip], network: Network) -> list[_Row]:
+    """First-fit decreasing. A row has the least size that holds its first, longest, clip."""
+    rows: list[_Row] = []
+    for index in np.argsort([-len(each.indices) for each in clips], kind="stable"):
+        frames = len(clips[index].indices)
+        steps, seconds = frames // network.stride + 1, math.ceil(frames / network.rate)
+        for row in rows:
+            if row.steps + steps <= row.size and row.seconds + seconds <= _SECONDS_IN_A_ROW:
+                break
+        else:
+            rows.append(row := _Row(_ROW * math.ceil(steps / _ROW)))
+        row.add(int(index), steps, seconds)
+    return rows
+
+
+def _rows_in_a_call(size: int) -> int:
+    return 1 if jax.default_backend() == "cpu" else _ACCELERATOR_STEPS // size
+
+
+def _calls(rows: list[_Row]) -> Iterator[list[_Row]]:
+    for size in dict.fromkeys(each.size for each in rows):
+        alike, count = [each for each in rows if each.size == size], _rows_in_a_call(size)
+        yield from (alike[first : first + count] for first in range(0, len(alike), count))
+
+
+def _fill(rows: list[_Row], clips: Sequence[Clip], network: Network) -> Batch:
+    size, stride = rows[0].size, network.stride
+    shape = _rows_in_a_call(size), size * stride
+    frames = np.zeros(shape + clips[0].frames.shape[1:], np.float32)
+    numbers, seconds = np.zeros(shape, np.int32), np.full(shape, -1, np.int32)
+    for index, row in enumerate(rows):
+        for number, place in enumerate(row.places, start=1):
+            clip, start = clips[place.clip], place.steps.start * stride
+            span = index, slice(start, start + len(clip.indices))
+            frames[span], numbers[span] = clip.frames[clip.indices], number
+            seconds[span] = place.seconds.start + np.arange(len(clip.indices)) // network.rate
+    return Batch(frames, numbers, seconds[:, ::stride])

@@ -1,0 +1,113 @@
+import dataclasses
+import json
+import shutil
+
+import huggingface_hub
+import numpy as np
+import pytest
+import safetensors.numpy
+
+from jaxemo.audio import Audio
+from jaxemo.errors import JaxemoError
+from jaxemo.features.pretrained import hub
+from jaxemo.features.whisper import Whisper
+from tests.features.whisper.reference import CONFIG, random_weights, save_model
+
+SOUND = Audio(np.random.default_rng(0).normal(size=8000).astype(np.float32), 16000)
+NAME, FIRST, SECOND = "someone/whisper-tuned", "a" * 40, "b" * 40
+
+
+def features(model):
+    return Whisper(str(model), (1, 2)).per_utterance(SOUND)
+
+
+def whole(folder, seed=0):
+    folder.mkdir()
+    return save_model(folder, random_weights(seed))
+
+
+def sharded(folder, seed=0):
+    folder.mkdir()
+    tensors = {f"model.encoder.{name}": each for name, each in random_weights(seed).items()}
+    places = {name: f"model-{number % 3}.safetensors" for number, name in enumerate(tensors)}
+    for shard in set(places.values()):
+        held = {name: each for name, each in tensors.items() if places[name] == shard}
+        safetensors.numpy.save_file(held, folder / shard)
+    (folder / "model.safetensors.index.json").write_text(json.dumps({"weight_map": places}))
+    (folder / "config.json").write_text(json.dumps(CONFIG))
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def commits(monkeypatch, tmp_path):
+    """A stand-in for the hub: the folder of each commit. The last is main, and none is offline."""
+    commits, cache = {}, tmp_path / "hub"
+
+    def download(name, file, revision):
+        if not commits:
+            raise ConnectionError("no route")
+        commit = list(commits)[-1] if revision == "main" else revision
+        if not (commits[commit] / file).exists():
+            raise huggingface_hub.errors.EntryNotFoundError(file)
+        root = cache / f"models--{name.replace('/', '--')}"
+        (folder := root / "snapshots" / commit).mkdir(parents=True, exist_ok=True)
+        if revision == "main":
+            (root / "refs").mkdir(exist_ok=True)
+            (root / "refs" / "main").write_text(commit)
+        return shutil.copy(commits[commit] / file, folder)
+
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", download)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(cache))
+    return commits
+
+
+def test_shards_give_what_one_file_gives_and_each_is_in_the_fingerprint(tmp_path):
+    folder = sharded(tmp_path / "shards")
+    np.testing.assert_array_equal(features(folder), features(whole(tmp_path / "whole")))
+    before = hub.find(str(folder))
+    shutil.copy(sharded(tmp_path / "other", seed=1) / "model-2.safetensors", folder)
+    assert not hub.find(str(folder)).holds(before.fingerprint)
+    (folder / "model-1.safetensors").unlink()
+    with pytest.raises(JaxemoError, match=r"model-1\.safetensors: No such file"):
+        features(folder)
+
+
+@pytest.mark.parametrize("save", [whole, sharded])
+def test_any_name_is_pinned_to_the_commit_that_it_first_had(commits, tmp_path, save):
+    commits[FIRST] = save(tmp_path / "first")
+    stored = dataclasses.asdict(Whisper(NAME, (1, 2)))
+    assert stored["model"] == NAME and stored["fingerprint"].startswith(FIRST)
+
+    commits[SECOND] = save(tmp_path / "second", seed=1)
+    assert dataclasses.asdict(Whisper(NAME, (1, 2))) == stored
+    shutil.rmtree(tmp_path / "hub")  # as on another machine
+    assert Whisper(NAME, (1, 2)).fingerprint.startswith(SECOND)
+    np.testing.assert_array_equal(Whisper(**stored).per_utterance(SOUND), features(commits[FIRST]))
+
+
+def test_a_cached_model_needs_no_network_and_a_copy_is_known(commits, tmp_path):
+    commits[FIRST] = copy = sharded(tmp_path / "first")
+    named = Whisper(NAME, (1, 2))
+    commits.clear()
+    assert Whisper(NAME, (1, 2)) == named
+    assert named.with_weights(copy).model == str(copy)
+    np.testing.assert_array_equal(named.with_weights(copy).per_utterance(SOUND), features(NAME))
+    assert named.with_weights(sharded(tmp_path / "other", seed=1)) is named
+
+
+def test_a_default_model_keeps_its_fixed_revision(commits, tmp_path):
+    name = "openai/whisper-tiny"
+    commits |= {hub.REVISIONS[name]: whole(tmp_path / "a"), SECOND: whole(tmp_path / "b", seed=1)}
+    assert Whisper(name, (1, 2)).fingerprint == hub.REVISIONS[name]
+    np.testing.assert_array_equal(features(name), features(tmp_path / "a"))
+
+
+@pytest.mark.parametrize("name", ["whisper-huge", "./models/whisper", "/models/whisper"])
+def test_what_cannot_be_a_name_on_the_hub_is_not_asked_for(name):
+    with pytest.raises(JaxemoError, match="neither a folder nor a name on the hub"):
+        Whisper(name)
+
+
+def test_a_failed_download_says_what_to_do():
+    with pytest.raises(JaxemoError, match=r"no route\nWithout a network.*predict --encoder DIR"):
+        Whisper()
