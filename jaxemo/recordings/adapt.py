@@ -135,11 +135,11 @@ def _readable(corpus: Corpus) -> tuple[Corpus, list[str]]:
 def _audible(corpus: Corpus, recipe: Recipe) -> tuple[Dataset, list[str], list[str], list[str]]:
     """Returns the recordings that hold sound, the silent ones' names, problems and notes."""
     recordings = {each.segment: each for each in corpus.recordings if each.segment}
-    silences, undecoded, notes = extract_good(list(recordings), Recipe(Silence(), "utterance"))
-    features, bad, _ = extract_good([each for each, flag in silences.items() if not flag], recipe)
+    good, bad, notes = extract_good(list(recordings), recipe, first=Silence())
+    features = {each: columns[1:] for each, columns in good.items() if not columns[0]}
     audible = corpus.with_recordings(recordings[each] for each in features)
-    silent = [recordings[each].name for each, flag in silences.items() if flag]
-    return Dataset(audible, tuple(features.values()), recipe.names), silent, undecoded + bad, notes
+    silent = [recordings[each].name for each in good if each not in features]
+    return Dataset(audible, tuple(features.values()), recipe.names), silent, bad, notes
 
 
 def _notes(bandwidth: float, silent_source: int, silent_target: int) -> list[str]:

@@ -56,18 +56,18 @@ def predict(audio: Iterable[str | Path], model: checkpoint.Checkpoint | None = N
     model = model or load_model()
     recipe = _recipe(model)
     paths, absent = gather(audio)
-    good, bad, notes = extract_good(paths, recipe)
-    silences, changed, _ = extract_good(list(good), Recipe(Silence(), recipe.unit))
+    good, bad, notes = extract_good(paths, recipe, first=Silence())
     tables, silent = {}, 0
-    for path, flags in silences.items():
+    for path, columns in good.items():
+        flags, features = columns[..., 0], columns[..., 1:]
         name = model.scored.get(digest(path), "")
-        tables[path] = model.predictor.predict(name, good[path])
+        tables[path] = model.predictor.predict(name, features)
         if not name:
             tables[path] = without_silence(tables[path], flags.ravel() > 0)
             silent += int(flags.sum())
     what = "seconds" if recipe.unit == "second" else "recordings"
     notes += [f"Silent {what}, which are given no emotion: {silent}."] if silent else []
-    return Batch(stack(tables), (*absent, *bad, *changed), tuple(notes))
+    return Batch(stack(tables), (*absent, *bad), tuple(notes))
 
 
 def without_silence(rows: pd.DataFrame, silent: np.ndarray) -> pd.DataFrame:
