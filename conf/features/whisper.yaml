@@ -1,5 +1,5 @@
 _target_: jaxemo.features.whisper.Whisper
-model: openai/whisper-base  # or -tiny, -small, or a folder with config.json and model.safetensors
+model: openai/whisper-base  # or any Whisper on the hub, or a folder with its files
 layers: [2, 3, 4, 5]  # of 4 in tiny, 6 in base and 12 in small
 window: 10  # seconds that the encoder hears at once, up to 30
 floor: 35  # dB under the level, which hides the recorder's noise; or null

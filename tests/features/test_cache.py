@@ -172,7 +172,7 @@ def test_the_segments_of_one_file_are_worked_on_side_by_side(talk, monkeypatch):
 def test_first_columns_hear_the_whole_band_and_cost_no_second_decoding(talk, monkeypatch):
     recipe, calls, decode = Recipe(Crossings(2.0), "second", 2000.0), [], audio.Reader._decode
     expected = np.hstack(
-        [each.compute(talk[0]) for each in (Recipe(Crossings(), "second"), recipe)]
+        [each.compute(Segment(talk[0])) for each in (Recipe(Crossings(), "second"), recipe)]
     )
     monkeypatch.setattr(audio.Reader, "_decode", lambda *a: calls.append(1) or decode(*a))
     (found,) = cache.extract_each([talk[0]], recipe, first=Crossings())

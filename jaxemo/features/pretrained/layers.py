@@ -57,10 +57,10 @@ class LayerNorm(nn.Module):
     @nn.compact
     def __call__(self, x: jax.Array) -> jax.Array:
         """Maps (steps, width) to (steps, width)."""
-        x = jax.nn.standardize(x, epsilon=1e-5, algorithm="stable")
-        return x * self.param("weight", _ONES, x.shape[1:]) + self.param(
-            "bias", _ZEROS, x.shape[1:]
-        )
+        x -= x.mean(axis=1, keepdims=True)
+        x *= jax.lax.rsqrt((x**2).mean(axis=1, keepdims=True) + 1e-5)
+        x *= self.param("weight", _ONES, x.shape[1:])
+        return x + self.param("bias", _ZEROS, x.shape[1:])
 
 
 class Attention(nn.Module):

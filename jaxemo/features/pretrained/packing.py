@@ -100,8 +100,8 @@ def encode(
         running.append((rows, encode_batch(network, parameters, _fill(rows, clips, network))))
         if len(running) > 1:  # the device has its next call before the host waits for the last
             collect(*running.pop(0))
-    for each in running:
-        collect(*each)
+    for call in running:
+        collect(*call)
     ordered = map(found.pop, range(len(clips)))
     results = [Moments.join(itertools.islice(ordered, len(each))) for each in recordings]
     for index, each in enumerate(recordings):  # no mask stops a NaN from spreading through a row

@@ -49,4 +49,4 @@ def read_parameters(model: Model, encoder: Encoder) -> Parameters:
     wanted = jax.eval_shape(lambda: encoder.init(jax.random.key(0), mel, mask))
     leaves, tree = jax.tree.flatten_with_path(wanted)
     shapes = {".".join(["encoder", *(k.key for k in keys[1:])]): e.shape for keys, e in leaves}
-    return tree.unflatten(read_tensors(model, shapes).values())
+    return jax.tree.unflatten(tree, read_tensors(model, shapes).values())
