@@ -36,8 +36,7 @@ def measure() -> Iterator[Timing]:
     agreement = np.corrcoef(np.array(ours)[:, column], np.array(theirs)[:, column])[0, 1]
     if np.shape(ours) != np.shape(theirs) or not agreement > 0.95:
         raise AssertionError(f"The features correlate with openSMILE's by only {agreement:.2f}")
-    name = f"paralinguistic, {len(paths)} utterances"
-    yield Timing(name, "openSMILE IS10", ours_s, peer_s, compiling, 2)
+    yield Timing("paralinguistic", "openSMILE IS10", ours_s, peer_s, compiling, 3)
 
 
 @functools.cache

@@ -1,8 +1,10 @@
-"""The ten psychoacoustic features, together and apart, against the packages that have them.
+"""The psychoacoustic features against the fastest package that has each.
 
-Both sides start from decoded audio and take one recording after another on one core, since the
-peers would leave a second one idle. mosqito is timed on the middle of a few recordings, and its
-time is scaled up.
+The row ``psychoacoustic`` sums the features that Essentia, librosa or Praat also have, over music
+and speech, and ``mosqito`` the three that only it has. Both sides start from decoded audio,
+resample it for each job, and take one recording after another on one core, since the peers would
+leave a second one idle. Praat gets 16 kHz, as jaxemo does. mosqito is timed on the middle of a few
+recordings, and its time is scaled up.
 """
 
 import multiprocessing
@@ -15,36 +17,36 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from experiments import psychoacoustic_peers as peers
-from experiments.benchmarks.harness import Timing, cold_and_warm, timed
+from experiments.benchmarks.harness import Timing, timed
 from experiments.benchmarks.speech import utterances
 from jaxemo import audio
 from jaxemo.audio import Audio
 from jaxemo.features.psychoacoustic import Psychoacoustic
+from jaxemo.features.psychoacoustic.blocks import SPEECH_RATE
 from jaxemo.files import data_folder
 
 SONGS, UTTERANCES = 3, 40
-MOSQITO_EXCERPTS, MOSQITO_SECONDS = 3, 2
+MOSQITO_EXCERPTS, MOSQITO_SECONDS = 2, 2
+LEAST_SECONDS = 1  # a shorter job is repeated for this long, and its fastest run counts
 
 
 class Job(NamedTuple):
-    """Some features, their fastest peer, the ratio to reach, and whether the chain has them."""
+    """Some features, and their fastest peer."""
 
     features: tuple[str, ...]
     peer: str
     work: Callable[[Audio], Any]
-    target: float = 2
-    in_chain: bool = True
 
 
 JOBS = (
-    Job(("loudness", "sharpness"), "mosqito", peers.mosqito_loudness_and_sharpness, 200),
-    Job(("roughness",), "Essentia", peers.essentia_dissonance, in_chain=False),
-    Job(("dissonance",), "mosqito", peers.mosqito_roughness),
-    Job(("flux", "centroid"), "Essentia", peers.essentia_flux_and_centroid, in_chain=False),
+    Job(("roughness",), "Essentia", peers.essentia_dissonance),
+    Job(("flux", "centroid"), "Essentia", peers.essentia_flux_and_centroid),
     Job(("tempo",), "librosa", peers.librosa_beats),
     Job(("speech_rate",), "Praat", peers.praat_syllables),
     Job(("melody",), "Essentia", peers.essentia_melody),
     Job(("prosody",), "Praat", peers.praat_prosody_inputs),
+    Job(("loudness", "sharpness"), "mosqito", peers.mosqito_loudness_and_sharpness),
+    Job(("dissonance",), "mosqito", peers.mosqito_roughness),
 )
 
 
@@ -54,42 +56,55 @@ def measure() -> Iterator[Timing]:
     os.sched_setaffinity(0, {max(cores)})  # binds a new process, but no thread that JAX has started
     try:
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-            songs = audio.find_audio(data_folder() / "deam")[:SONGS]
-            tables = list(
-                process.map(_timings, ("music", "speech"), (songs, utterances(UTTERANCES)))
-            )
+            paths = audio.find_audio(data_folder() / "deam")[:SONGS], utterances(UTTERANCES)
+            music, speech = process.map(_timings, ("music", "speech"), paths)
     finally:
         os.sched_setaffinity(0, cores)
-    for table in tables:
-        yield from table
+    parts = [each for each in music + speech if each.peer != "mosqito"]
+    yield total("psychoacoustic", "Essentia, librosa and Praat", parts, target=6)
+    yield from parts
+    yield total("mosqito", "mosqito", [each for each in music + speech if each not in parts])
+
+
+def total(name: str, peer: str, parts: list[Timing], *, target: float = 2) -> Timing:
+    """Returns one row for the sum of several."""
+    ours_s, peer_s, compile_s = np.sum([(t.ours_s, t.peer_s, t.compile_s) for t in parts], axis=0)
+    return Timing(name, peer, ours_s, peer_s, compile_s, target)
 
 
 def _timings(domain: str, paths: list[Path]) -> list[Timing]:
-    clips = [audio.read(path) for path in paths]
-    (all_s, all_compile_s), chain_s, timings = _ours(Psychoacoustic(), clips), 0.0, []
-    _check(clips[0])
+    clips, timings = [audio.read(path) for path in paths], []
     for job in JOBS:
         ours_s, compile_s = _ours(Psychoacoustic(job.features), clips)
-        peer_s = _theirs(job, clips)
-        chain_s += peer_s * job.in_chain
-        name = f"{' and '.join(job.features)}, {domain}"
-        timings.append(Timing(name, job.peer, ours_s, peer_s, compile_s, job.target))
-    name, chain = f"all ten psychoacoustic, {domain}", "mosqito, Essentia, librosa and Praat"
-    return [*timings, Timing(name, chain, all_s, chain_s, all_compile_s, 100)]
+        name = f"psychoacoustic: {' and '.join(job.features)}, {domain}"
+        timings.append(Timing(name, job.peer, ours_s, _theirs(job, clips), compile_s, 2))
+    _check(clips[0])
+    return timings
 
 
 def _ours(extractor: Psychoacoustic, clips: list[Audio]) -> tuple[float, float]:
-    _, warm, compiling = cold_and_warm(lambda: [extractor.per_second(clip) for clip in clips])
-    return warm, compiling
+    _, cold = timed(lambda: [extractor.per_second(clip) for clip in clips])
+    warm = _fastest(extractor.per_second, clips)
+    return warm, max(0.0, cold - warm)
 
 
 def _theirs(job: Job, clips: list[Audio]) -> float:
+    def work(clip: Audio) -> Any:
+        return job.work(audio.resample(clip, SPEECH_RATE) if job.peer == "Praat" else clip)
+
     share = clips
     if job.peer == "mosqito":
         share = [_middle(clip, MOSQITO_SECONDS) for clip in clips[:MOSQITO_EXCERPTS]]
-    job.work(_middle(clips[0], 0.5))  # to import and compile
-    _, seconds = timed(lambda: [job.work(clip) for clip in share])
-    return seconds * sum(clip.duration for clip in clips) / sum(clip.duration for clip in share)
+    work(_middle(clips[0], 0.5))  # to import and compile
+    scale = sum(clip.duration for clip in clips) / sum(clip.duration for clip in share)
+    return scale * _fastest(work, share)
+
+
+def _fastest(work: Callable[[Audio], Any], clips: list[Audio]) -> float:
+    times: list[float] = []
+    while sum(times) < LEAST_SECONDS:
+        times.append(timed(lambda: [work(clip) for clip in clips])[1])
+    return min(times)
 
 
 def _middle(clip: Audio, seconds: float) -> Audio:

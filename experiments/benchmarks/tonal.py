@@ -6,6 +6,7 @@ recording, and librosa stops at the chroma. Each side has a thread or a process 
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import essentia.standard
@@ -14,6 +15,7 @@ import librosa
 import numpy as np
 
 from experiments.benchmarks.harness import Timing, cold_and_warm
+from experiments.benchmarks.psychoacoustic import total
 from experiments.benchmarks.speech import in_threads, utterances
 from jaxemo import audio
 from jaxemo.audio import Audio
@@ -25,19 +27,24 @@ SONGS, UTTERANCES = 200, 1000
 
 
 def measure() -> Iterator[Timing]:
-    """Times each on audio that is already at 16 kHz."""
+    """Times audio that is already at 16 kHz, and sums music and speech against the faster peer."""
     songs = audio.find_audio(data_folder() / "deam-excerpts")[:SONGS]
-    for domain, paths in (("music", songs), ("speech", utterances(UTTERANCES))):
-        clips = [audio.resample(audio.read(path), RATE) for path in paths]
-        ours, ours_s, compile_s = cold_and_warm(partial(in_threads, Tonal().per_utterance, clips))
-        keys, essentia_s, _ = cold_and_warm(partial(_in_processes, _essentia, clips))
-        _, librosa_s, _ = cold_and_warm(partial(_in_processes, _librosa, clips))
-        agreement = np.corrcoef(np.array(ours)[:, FEATURES.index("key_mode")], keys)[0, 1]
-        print(f"tonal, {domain}: key_mode correlates with Essentia's mode by {agreement:.2f}")
-        if domain == "music" and not agreement > 0.5:
-            raise AssertionError("jaxemo and Essentia do not hear the same modes")
-        for peer, peer_s in (("Essentia", essentia_s), ("librosa", librosa_s)):
-            yield Timing(f"tonal, {domain}", peer, ours_s, peer_s, compile_s, 2)
+    parts = [_timing("music", songs), _timing("speech", utterances(UTTERANCES))]
+    yield total("tonal", " and ".join(sorted({each.peer for each in parts})), parts, target=2)
+    yield from parts
+
+
+def _timing(domain: str, paths: list[Path]) -> Timing:
+    clips = in_threads(lambda path: audio.resample(audio.read(path), RATE), paths)
+    ours, ours_s, compile_s = cold_and_warm(partial(in_threads, Tonal().per_utterance, clips))
+    keys, essentia_s, _ = cold_and_warm(partial(_in_processes, _essentia, clips))
+    _, librosa_s, _ = cold_and_warm(partial(_in_processes, _librosa, clips))
+    agreement = np.corrcoef(np.array(ours)[:, FEATURES.index("key_mode")], keys)[0, 1]
+    print(f"tonal, {domain}: key_mode correlates with Essentia's mode by {agreement:.2f}")
+    if domain == "music" and not agreement > 0.5:
+        raise AssertionError("jaxemo and Essentia do not hear the same modes")
+    peer_s, peer = min((essentia_s, "Essentia"), (librosa_s, "librosa"))
+    return Timing(f"tonal: {domain}", peer, ours_s, peer_s, compile_s, 2)
 
 
 def _in_processes(work: Callable[[Audio], Any], clips: list[Audio]) -> list[Any]:

@@ -11,11 +11,12 @@ from scipy import ndimage
 
 from jaxemo.audio import Audio
 from jaxemo.features.extractor import Extractor, Unit
-from jaxemo.features.psychoacoustic.blocks import SPEECH_RATE, Framing, map_frames
+from jaxemo.features.psychoacoustic.blocks import SPEECH_RATE, map_frames
 from jaxemo.features.psychoacoustic.dsp import TINY, audible, hann_power, parabola
+from jaxemo.features.stretches import Framing, Kernel
 
-_FRAMING = Framing(SPEECH_RATE, 4096, block=20)
 _FRAMES_PER_SECOND = 10
+_FRAMING = Framing(SPEECH_RATE, 4096, hop=SPEECH_RATE // _FRAMES_PER_SECOND, block=20)
 _BINS = slice(14, 1024)  # 55 Hz to 4 kHz, which even telephone audio reaches
 _FLOOR_REACH = 15  # bins either side
 _STEPS = 10  # in a semitone
@@ -68,9 +69,9 @@ class Tonal(Extractor):
 
 def _frames(audio: Audio) -> tuple[np.ndarray, np.ndarray]:
     """Returns (frames, features), and whether each frame sounds."""
-    hop = _FRAMING.rate // _FRAMES_PER_SECOND
+    hop = _FRAMING.hop
     starts = np.arange(audio.seconds * _FRAMES_PER_SECOND) * hop + (hop - _FRAMING.length) // 2
-    pitches = map_frames(_pitch_classes, audio, starts, _FRAMING)
+    pitches = map_frames(Kernel(_pitch_classes), audio, starts, _FRAMING)
     heard = np.stack(
         [ndimage.uniform_filter1d(pitches, n, axis=0, mode="constant") for n in _SPANS.values()]
     )
@@ -80,7 +81,6 @@ def _frames(audio: Audio) -> tuple[np.ndarray, np.ndarray]:
     return np.column_stack(columns), pitches.any(axis=1)
 
 
-@jax.jit
 def _pitch_classes(frames: jax.Array) -> jax.Array:
     """Returns (frames, _OCTAVE): how far the peaks at each pitch above an A rise from the floor."""
     power = hann_power(frames)

@@ -23,7 +23,6 @@ _RELATIVE_REACH = 0.2
 _TINY = 1e-15
 
 
-@jax.jit
 @jax.vmap
 def perturbation(frame: jax.Array, f0: jax.Array) -> jax.Array:
     """Measures how much the cycles of each frame differ.

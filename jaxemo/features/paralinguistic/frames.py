@@ -1,4 +1,4 @@
-"""Cuts a waveform into frames, and feeds them to compiled functions in blocks of one size.
+"""Cuts a waveform into frames, and holds what the kernels on them share.
 
 Frame t describes the time from t to t + 1 hundredths of a second, whatever its length.
 """
@@ -8,6 +8,8 @@ from collections.abc import Callable
 import jax
 import jax.numpy as jnp
 import numpy as np
+
+from jaxemo.features import stretches
 
 RATE = 16_000
 HOP = 160
@@ -28,7 +30,7 @@ def map_frames(
     length: int,
     frames: np.ndarray | None = None,
 ) -> np.ndarray:
-    """Applies a function to each frame, with one compilation and the memory of one block.
+    """Applies a function to each frame.
 
     A frame that would overhang the waveform slides inside it, so no edge looks like an onset.
 
@@ -46,14 +48,9 @@ def map_frames(
         frames = np.arange(frame_count(samples))
     if len(samples) < length:
         samples = np.pad(samples, (0, length - len(samples)), mode="reflect")
-    windows = np.lib.stride_tricks.sliding_window_view(samples, length)
-    starts = np.clip(frames * HOP + (HOP - length) // 2, 0, len(windows) - 1)
-    results = []
-    for first in range(0, len(frames), _BLOCK):
-        rows = np.minimum(np.arange(first, first + _BLOCK), len(frames) - 1)
-        block = function(windows[starts[rows]], *(argument[rows] for argument in arguments))
-        results.append(np.array(block))
-    return np.concatenate(results)[: len(frames)]
+    starts = np.clip(frames * HOP + (HOP - length) // 2, 0, len(samples) - length)
+    framing = stretches.Framing(RATE, length, HOP, _BLOCK)
+    return stretches.map_frames(stretches.Kernel(function, arguments), samples, starts, framing)
 
 
 def matmul(left: jax.Array, right: jax.Array | np.ndarray) -> jax.Array:

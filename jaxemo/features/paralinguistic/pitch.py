@@ -11,6 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from scipy import ndimage
 
+from jaxemo.features import stretches
 from jaxemo.features.paralinguistic.frames import (
     FRAMES_PER_SECOND,
     RATE,
@@ -65,7 +66,6 @@ def track(samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.where(path > 0, 2 ** octaves[np.arange(len(path)), path], 0), voicing
 
 
-@jax.jit
 def _candidates(frames: jax.Array) -> jax.Array:
     """Maps frames to columns of candidates' log2 F0, their strengths, the voicing and the RMS."""
     chex.assert_shape(frames, (None, _LENGTH))
@@ -116,20 +116,25 @@ def _unvoiced_strength(level: np.ndarray) -> np.ndarray:
 
 
 def _search(octaves: np.ndarray, strengths: np.ndarray) -> np.ndarray:
-    """Runs `best_path` over overlapping stretches of one length."""
+    """Runs `best_path` over overlapping passages of one length."""
     count = len(octaves)
     # Frames of padding favour no state, so they leave the best path as it is.
     padding = ((_SEARCH_CONTEXT, _SEARCH_CONTEXT + -count % _SEARCH_FRAMES), (0, 0))
-    octaves, strengths = np.pad(octaves, padding, mode="edge"), np.pad(strengths, padding)
-    paths = []
-    for first in range(0, count, _SEARCH_FRAMES):
-        stretch = slice(first, first + _SEARCH_FRAMES + 2 * _SEARCH_CONTEXT)
-        path = np.array(best_path(octaves[stretch], strengths[stretch]))
-        paths.append(path[_SEARCH_CONTEXT:-_SEARCH_CONTEXT])
-    return np.concatenate(paths)[:count]
+    table = np.hstack([np.pad(octaves, padding, mode="edge"), np.pad(strengths, padding)])
+    # Read row by row, the table is a signal whose frames are the passages.
+    width, length = table.shape[1], _SEARCH_FRAMES + 2 * _SEARCH_CONTEXT
+    framing = stretches.Framing(width * FRAMES_PER_SECOND, width * length, width * _SEARCH_FRAMES)
+    starts = width * np.arange(0, count, _SEARCH_FRAMES)
+    paths = stretches.map_frames(stretches.Kernel(_middle_of_path), table.ravel(), starts, framing)
+    return paths.ravel()[:count]
 
 
-@jax.jit
+@jax.vmap
+def _middle_of_path(passage: jax.Array) -> jax.Array:
+    octaves, strengths = jnp.split(passage.reshape(-1, 2 * (_CANDIDATES + 1)), 2, axis=1)
+    return best_path(octaves, strengths)[_SEARCH_CONTEXT:-_SEARCH_CONTEXT]
+
+
 def best_path(octaves: jax.Array, strengths: jax.Array) -> jax.Array:
     """Finds the states whose strengths, less the costs of moving between them, sum highest.
 

@@ -30,7 +30,6 @@ NAMES = (
 )
 
 
-@jax.jit
 def describe(frames: jax.Array) -> jax.Array:
     """Maps (frames, LENGTH) samples to (frames, 32) descriptors, in the order of `NAMES`."""
     chex.assert_shape(frames, (None, LENGTH))

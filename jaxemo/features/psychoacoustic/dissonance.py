@@ -12,12 +12,12 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxemo.audio import Audio
-from jaxemo.features.psychoacoustic.blocks import WIDE_RATE, Framing, map_frames
+from jaxemo.features.psychoacoustic.blocks import WIDE_RATE, centres, inside, map_frames
 from jaxemo.features.psychoacoustic.dsp import FULL_SCALE_DB, TINY, power, pressure_gain
 from jaxemo.features.psychoacoustic.frames import Frames
+from jaxemo.features.stretches import Framing, Kernel
 
-_FRAMING = Framing(WIDE_RATE, WIDE_RATE // 5, block=8)
-_HOP = WIDE_RATE // 10
+_FRAMING = Framing(WIDE_RATE, WIDE_RATE // 5, hop=WIDE_RATE // 10, block=8)
 _BIN_HZ = 5
 
 # fmt: off
@@ -78,13 +78,12 @@ def dissonance(audio: Audio, *, full_scale_db: float = FULL_SCALE_DB) -> Frames:
         audio: The recording.
         full_scale_db: The sound pressure level that a full-scale sine stands for.
     """
-    starts = _FRAMING.inside(audio, _HOP)
-    gain = pressure_gain(full_scale_db)
-    asper = map_frames(lambda frames: _asper(frames, gain), audio, starts, _FRAMING)
-    return Frames.of(_FRAMING.centres(starts), asper)
+    starts = inside(audio, _FRAMING)
+    kernel = Kernel(_asper, settings=(pressure_gain(full_scale_db),))
+    asper = map_frames(kernel, audio, starts, _FRAMING)
+    return Frames.of(centres(starts, _FRAMING), asper)
 
 
-@jax.jit
 @functools.partial(jax.vmap, in_axes=(0, None))
 def _asper(frame: jax.Array, gain: float) -> jax.Array:
     window = np.blackman(len(frame))

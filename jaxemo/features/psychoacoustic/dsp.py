@@ -8,7 +8,7 @@ FULL_SCALE_DB = 94.0  # the sound pressure level of a full-scale sine, unless on
 SILENCE = 10 ** (-90 / 20)  # as the amplitude of a sine: just above the dither of 16-bit audio
 TINY = 1e-30
 
-_RUN = 32
+_WORD = 32  # bits
 
 
 def pressure_gain(full_scale_db: float) -> float:
@@ -21,6 +21,11 @@ def power(spectrum: jax.Array) -> jax.Array:
     return spectrum.real**2 + spectrum.imag**2
 
 
+def weighted_sum(rows: jax.Array, weights: jax.Array | np.ndarray) -> jax.Array:
+    """Sums along the last axis, in full float32. On a CPU it is faster than a product and a sum."""
+    return jnp.matmul(rows, weights.astype(rows.dtype), precision="highest")
+
+
 def hann_power(frames: jax.Array) -> jax.Array:
     """Returns the power spectrum of each frame, in which a sine has its squared amplitude."""
     window = np.hanning(frames.shape[-1] + 1)[:-1]
@@ -29,7 +34,8 @@ def hann_power(frames: jax.Array) -> jax.Array:
 
 def audible(spectra: jax.Array) -> jax.Array:
     """Tells which spectra of `hann_power` hold more than `SILENCE` and a constant."""
-    return spectra[..., 2:].sum(-1) > 1.5 * SILENCE**2  # the window spreads a sine over 1.5 bins
+    # The window spreads a sine over 1.5 bins.
+    return weighted_sum(spectra, np.arange(spectra.shape[-1]) >= 2) > 1.5 * SILENCE**2
 
 
 def parabola(before: jax.Array, at: jax.Array, after: jax.Array) -> tuple[jax.Array, jax.Array]:
@@ -48,14 +54,12 @@ def largest_peaks(spectra: jax.Array, count: int, range_db: float) -> tuple[jax.
     middle = spectra[:, 1:-1]
     peaks = jnp.where((middle > spectra[:, :-2]) & (middle >= spectra[:, 2:]), middle, 0)
     # No two neighbours are both maxima, which halves what must be searched.
-    pairs = jnp.pad(peaks, ((0, 0), (0, -peaks.shape[1] % (2 * _RUN)))).reshape(len(peaks), -1, 2)
+    pairs = jnp.pad(peaks, ((0, 0), (0, -peaks.shape[1] % (2 * _WORD)))).reshape(len(peaks), -1, 2)
     heights = jnp.maximum(pairs[..., 0], pairs[..., 1])
-    ranks = _running_count(heights > _threshold(heights, count, range_db))
-    wanted = jnp.arange(1, count + 1, dtype=ranks.dtype)
-    pair = jax.vmap(jnp.searchsorted, (0, None))(ranks, wanted)
+    pair, found = _first_true(heights > _threshold(heights, count, range_db), count)
     index = 1 + 2 * pair + (_pick(spectra, 2 * pair + 1) != _pick(heights, pair))
     around = jnp.stack([_pick(spectra, index + step) for step in (-1, 0, 1)])
-    return index, jnp.where(wanted <= ranks[:, -1:], around, 0)
+    return index, jnp.where(found, around, 0)
 
 
 def _threshold(heights: jax.Array, count: int, range_db: float) -> jax.Array:
@@ -63,17 +67,32 @@ def _threshold(heights: jax.Array, count: int, range_db: float) -> jax.Array:
 
     def halve(step: jax.Array, low: jax.Array) -> jax.Array:
         middle = low * 10 ** (range_db / 10 * 0.5 ** (step + 1))
-        enough = (heights > middle).sum(1, np.float32, keepdims=True) >= count
+        # XLA writes out what it is to sum, so most of the adding is done as it compares.
+        above = sum((part > middle).astype(np.float32) for part in jnp.split(heights, 16, axis=1))
+        enough = jnp.sum(above, 1, keepdims=True) >= count
         return jnp.where(enough, middle, low)
 
     return jax.lax.fori_loop(0, 14, halve, heights.max(1, keepdims=True) / 10 ** (range_db / 10))
 
 
-def _running_count(mask: jax.Array) -> jax.Array:
-    """Returns `cumsum` along each row, by matrix products, which take a quarter of its time."""
-    runs = mask.astype(np.float32).reshape(len(mask), -1, _RUN) @ np.tri(_RUN, dtype=np.float32).T
-    earlier = runs[..., -1] @ np.tri(runs.shape[1], k=-1, dtype=np.float32).T
-    return (runs + earlier[..., None]).reshape(mask.shape)
+def _first_true(mask: jax.Array, count: int) -> tuple[jax.Array, jax.Array]:
+    """Returns the places of each row's first `count` true values, and which of them exist.
+
+    It counts bits in words, which takes a fraction of the time of `cumsum` and `searchsorted`.
+    """
+    bits = 1 << np.arange(_WORD, dtype=np.uint32)
+    words = jnp.where(mask.reshape(len(mask), -1, _WORD), bits, 0).sum(2, np.uint32)
+    sizes = jax.lax.population_count(words).astype(np.int32)
+    ends, ranks = sizes.cumsum(1), np.arange(count, dtype=np.int32)
+    word = (ends[:, None, :] <= ranks[:, None]).sum(2, np.int32)
+    chosen, rank = _pick(words, word), ranks - _pick(ends - sizes, word)
+
+    def halve(step: jax.Array, place: jax.Array) -> jax.Array:
+        further = place + (_WORD // 2 >> step)
+        earlier = jax.lax.population_count(chosen << (-further % _WORD).astype(np.uint32))
+        return jnp.where(earlier.astype(np.int32) <= rank, further, place)
+
+    return jax.lax.fori_loop(0, 5, halve, _WORD * word), ends[:, -1:] > ranks
 
 
 def _pick(rows: jax.Array, index: jax.Array) -> jax.Array:

@@ -10,7 +10,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxemo.features.psychoacoustic.blocks import WIDE_RATE, Framing
+from jaxemo.features.psychoacoustic.blocks import WIDE_RATE
+from jaxemo.features.stretches import Framing
 
 BANDS = 24
 HOP = 88
@@ -32,8 +33,8 @@ _DECIMATIONS = {8: slice(0, 8), 4: slice(8, 12), 2: slice(12, 20), 1: slice(20, 
 # In hops: a segment, the time for the filters to settle, and the temporal window and its peak.
 _SEGMENT, _SETTLING, _WINDOW, _PEAK = 512, 23, 25, 16
 
-FRAMING = Framing(WIDE_RATE, _SEGMENT * HOP)
 FRAMES = _SEGMENT - _SETTLING - _WINDOW
+FRAMING = Framing(WIDE_RATE, _SEGMENT * HOP, hop=FRAMES * HOP)
 LEAD = (_SETTLING + _PEAK) * HOP
 
 

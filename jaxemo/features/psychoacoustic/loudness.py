@@ -8,11 +8,12 @@ import numpy as np
 
 from jaxemo.audio import Audio
 from jaxemo.features.psychoacoustic import gammatone
-from jaxemo.features.psychoacoustic.blocks import blocks, joined
+from jaxemo.features.psychoacoustic.blocks import length_at, map_frames
 from jaxemo.features.psychoacoustic.dsp import FULL_SCALE_DB, pressure_gain
 from jaxemo.features.psychoacoustic.frames import Frames
 from jaxemo.features.psychoacoustic.gammatone import BANDS, FRAMING, HOP
 from jaxemo.features.psychoacoustic.sharpness import aures_sharpness
+from jaxemo.features.stretches import Kernel
 
 # fmt: off
 _EAR_LOSS_DB = np.array(
@@ -71,12 +72,10 @@ def loudness_and_sharpness(
     audio: Audio, *, full_scale_db: float = FULL_SCALE_DB
 ) -> tuple[Frames, Frames]:
     """Returns `loudness` and `sharpness` for the cost of one."""
-    centres = np.arange(0, FRAMING.samples(audio), HOP)
-    state, results = _AT_REST, []
-    for (segment,) in blocks(audio, centres[:: gammatone.FRAMES] - gammatone.LEAD, FRAMING):
-        state, result = _advance(state, segment, pressure_gain(full_scale_db))
-        results.append(result)
-    sone, acum = joined(results, len(centres))
+    centres = np.arange(0, length_at(audio, FRAMING.rate), HOP)
+    kernel = Kernel(_advance, settings=(pressure_gain(full_scale_db),), state=_AT_REST)
+    segments = map_frames(kernel, audio, centres[:: gammatone.FRAMES] - gammatone.LEAD, FRAMING)
+    sone, acum = (each.ravel()[: len(centres)] for each in segments)
     times = centres / FRAMING.rate
     return Frames.of(times, sone), Frames.of(times, acum, acum > 0)
 
@@ -115,14 +114,13 @@ def spread_upwards(core: jax.Array) -> tuple[jax.Array, jax.Array]:
     return areas.sum(0), pattern.reshape(-1, len(core))
 
 
-@jax.jit
-def _advance(state: tuple, segment: jax.Array, gain: float) -> tuple[tuple, tuple]:
-    """Returns the state after a segment, and the loudness and sharpness of its frames."""
-    core = _core_loudness(gammatone.band_power(segment) * gain**2)
+def _advance(state: tuple, segments: jax.Array, gain: float) -> tuple[tuple, tuple]:
+    """Returns the state after one segment, and its (1, frames) loudness and sharpness."""
+    core = _core_loudness(gammatone.band_power(segments[0]) * gain**2)
     masking, core = jax.lax.scan(_mask_forwards, state[0], core)
     total, pattern = spread_upwards(core)
     memory, smooth = jax.lax.scan(_low_pass, state[1], total)
-    return (masking, memory), (smooth, aures_sharpness(total, pattern))
+    return (masking, memory), (smooth[None], aures_sharpness(total, pattern)[None])
 
 
 def _core_loudness(intensity: jax.Array) -> jax.Array:

@@ -1,17 +1,15 @@
 """The onsets of notes, from the rise of the magnitude spectrum, after Dixon (2006)."""
 
-import itertools
-
 import jax
 import jax.numpy as jnp
 import numpy as np
 
 from jaxemo.audio import Audio
-from jaxemo.features.psychoacoustic.blocks import WIDE_RATE, Framing, map_frames
-from jaxemo.features.psychoacoustic.dsp import TINY, audible, hann_power
+from jaxemo.features.psychoacoustic.blocks import WIDE_RATE, centres, length_at, map_frames
+from jaxemo.features.psychoacoustic.dsp import TINY, audible, hann_power, weighted_sum
+from jaxemo.features.stretches import Framing, Kernel
 
-_FRAMING = Framing(WIDE_RATE, 2048, block=95, context=1)
-_HOP = 441
+_FRAMING = Framing(WIDE_RATE, 2048, hop=441, block=47, context=1)
 # In frames: an onset is the highest within _REACH, and well above the mean of those around it.
 _REACH, _BEFORE, _AFTER = 6, 18, 5
 _MARGIN, _DECAY = 0.35, 0.84
@@ -19,8 +17,8 @@ _MARGIN, _DECAY = 0.35, 0.84
 
 def onsets(audio: Audio) -> tuple[np.ndarray, np.ndarray]:
     """Returns the time of each onset in seconds, and its salience."""
-    starts = np.arange(0, _FRAMING.samples(audio), _HOP) - _FRAMING.length // 2
-    rise = map_frames(_rise, audio, starts, _FRAMING).astype(float)
+    starts = np.arange(0, length_at(audio, WIDE_RATE), _FRAMING.hop) - _FRAMING.length // 2
+    rise = map_frames(Kernel(_rise), audio, starts, _FRAMING).astype(float)
     rise = (rise - rise.mean()) / max(rise.std(), TINY)
 
     around = np.lib.stride_tricks.sliding_window_view
@@ -28,13 +26,13 @@ def onsets(audio: Audio) -> tuple[np.ndarray, np.ndarray]:
     peaks = np.flatnonzero(highest == _REACH)
     padded = np.pad(rise, (_BEFORE, _AFTER), constant_values=np.nan)
     means = np.nanmean(around(padded, _BEFORE + 1 + _AFTER)[peaks], axis=1)
-    decaying = itertools.accumulate(rise.tolist(), lambda g, d: max(d, d + _DECAY * (g - d)))
-    thresholds = np.fromiter(decaying, float)[peaks]
-    peaks = peaks[(rise[peaks] > means + _MARGIN) & (rise[peaks] >= thresholds)]
-    return _FRAMING.centres(starts[peaks]), rise[peaks] - rise.min()
+    level = -np.inf
+    decaying = [level := d + _DECAY * (level - d) if level > d else d for d in rise.tolist()]
+    peaks = peaks[(rise[peaks] > means + _MARGIN) & (rise[peaks] >= [decaying[p] for p in peaks])]
+    return centres(starts[peaks], _FRAMING), rise[peaks] - rise.min()
 
 
-@jax.jit
 def _rise(frames: jax.Array) -> jax.Array:
     power = hann_power(frames)
-    return jnp.maximum(jnp.diff(jnp.sqrt(power), axis=0), 0).sum(1) * audible(power[1:])
+    rises = jnp.maximum(jnp.diff(jnp.sqrt(power), axis=0), 0)
+    return weighted_sum(rises, np.ones(rises.shape[1])) * audible(power)[1:]

@@ -3,7 +3,7 @@
 All work on the band under 8 kHz. The pitch tracker is that of Boersma (1993).
 """
 
-import functools
+import itertools
 from typing import NamedTuple
 
 import jax
@@ -13,10 +13,12 @@ import numpy as np
 from jaxemo.audio import Audio
 from jaxemo.features.psychoacoustic import dsp
 from jaxemo.features.psychoacoustic.blocks import SPEECH_RATE as RATE
-from jaxemo.features.psychoacoustic.blocks import Framing, blocks, joined, map_frames, offset
+from jaxemo.features.psychoacoustic.blocks import map_frames, offset
 from jaxemo.features.psychoacoustic.frames import Frames
+from jaxemo.features.stretches import Framing, Kernel
 
-_BLOCK = 64
+_BLOCK = 32
+_HOP = RATE // 200  # the shortest that a feature uses
 _CANDIDATES = 14  # besides the unvoiced one
 _FFT_SIZES = (768, 1152, 1536, 2400)  # few, since the pitch floor differs from file to file
 _OCTAVE_COST, _JUMP_COST, _SILENCE_THRESHOLD = 0.01, 0.35, 0.03
@@ -24,7 +26,7 @@ _IMPOSSIBLE = -1e6
 
 
 class _Analysis(NamedTuple):
-    """The traced settings of the pitch tracker. Each array is padded to the frame's length."""
+    """The traced settings of the pitch tracker. Each array is padded to the FFT's size."""
 
     window: np.ndarray
     window_correlation: np.ndarray
@@ -61,8 +63,8 @@ def intensity(
     """
     half = int(3.2 / floor * RATE)
     starts = np.floor(times * RATE + 1e-6).astype(int) - half
-    level = functools.partial(_level, band=band)
-    return map_frames(level, audio, starts, Framing(RATE, 2 * half + 1, 2 * _BLOCK))
+    level = Kernel(_level, options=(band,))
+    return map_frames(level, audio, starts, Framing(RATE, 2 * half + 1, _HOP, 2 * _BLOCK))
 
 
 def pitch(
@@ -87,20 +89,18 @@ def pitch(
     times = frame_times(audio, 3 / floor, step)
     length = 2 * (int(3 / floor * RATE) // 2 - 1)
     size = next((size for size in _FFT_SIZES if size >= 1.5 * length), 3 * length // 2)
-    framing = Framing(RATE, 2 * size // 3, _BLOCK)
+    framing = Framing(RATE, size, _HOP, _BLOCK)
     mean = offset(audio)
     peak = max(audio.samples.max(initial=mean) - mean, mean - audio.samples.min(initial=mean))
     lowest = RATE / (length // 3 + 1.5)  # where a peak passes the last whole lag that Praat tries
     settings = lowest, ceiling, voicing, switch_cost * 0.01 / step, _JUMP_COST * 0.01 / step, peak
     windows = _windows(length, int(RATE / floor), size)
-    analysis = jax.device_put(_Analysis._make([*windows, *map(float, settings)]))
+    analysis = _Analysis._make([*windows, *map(float, settings)])
 
     starts = np.floor(times * RATE - 0.5).astype(int) + 1 - length // 2
-    state, results = np.zeros((2, _CANDIDATES + 1), np.float32), []
-    for frames in blocks(audio, starts, framing):
-        state, result = _advance(state, frames, analysis)
-        results.append(result)
-    hertz = _trace_back(*joined(results, len(times)))
+    state = np.zeros((2, _CANDIDATES + 1), np.float32)
+    kernel = Kernel(_advance, (np.arange(len(times)),), (analysis,), state=state)
+    hertz = _trace_back(*map_frames(kernel, audio, starts, framing))
     return Frames.of(times, hertz, hertz > 0)
 
 
@@ -119,27 +119,31 @@ def runs(mask: np.ndarray) -> np.ndarray:
     return np.flatnonzero(np.diff(np.concatenate([[False], mask, [False]]))).reshape(-1, 2)
 
 
-@functools.partial(jax.jit, static_argnames="band")
 def _level(frames: jax.Array, band: tuple[float, float] | None) -> jax.Array:
     length = frames.shape[1] - 1  # the last sample has no weight, and would slow the FFT
     weights = np.kaiser(length + 1, 2 * np.pi**2 + 0.5)[:-1]
-    frames = frames[:, :length] - frames.mean(1, keepdims=True)
-    frames *= np.sqrt(weights / weights.sum()).astype(np.float32)
-    squares = frames**2
-    if band is not None:  # by Parseval's theorem
+    weights /= weights.sum()
+    frames = (
+        frames[:, :length]
+        - dsp.weighted_sum(frames, np.full(length + 1, 1 / (length + 1)))[:, None]
+    )
+    if band is None:
+        mean_square = dsp.weighted_sum(frames**2, weights)
+    else:  # by Parseval's theorem
         hertz = np.fft.rfftfreq(length, 1 / RATE)
         inside = np.clip(np.minimum(hertz - band[0], band[1] - hertz) / 100, -1, 1)
         response = 0.5 + 0.5 * np.sin(np.pi / 2 * inside)
-        squares = dsp.power(jnp.fft.rfft(frames)) * (2 * response**2 / length).astype(np.float32)
-    return 10 * jnp.log10(squares.sum(1) / 4e-10 + dsp.TINY)
+        power = dsp.power(jnp.fft.rfft(frames * np.sqrt(weights).astype(np.float32)))
+        mean_square = dsp.weighted_sum(power, 2 * response**2 / length)
+    return 10 * jnp.log10(mean_square / 4e-10 + dsp.TINY)
 
 
 def _windows(length: int, period: int, size: int) -> list[np.ndarray]:
     """Returns the arrays of `_Analysis`, for a window and a longest period in samples."""
-    place = np.arange(2 * size // 3)
+    place = np.arange(size)
     window = np.sin(np.pi * (place + 1) / (length + 1)) ** 2 * (place < length)
     correlation = np.fft.irfft(abs(np.fft.rfft(window, size)) ** 2, 2 * size)[
-        : 2 * (len(place) // 3) + 5
+        : 2 * (2 * size // 9) + 6
     ]
     lags_wanted = np.arange(len(correlation)) <= 2 * (length // 3) + 4
     distance = abs(place - (length - 1) / 2)
@@ -152,25 +156,40 @@ def _windows(length: int, period: int, size: int) -> list[np.ndarray]:
     return [array.astype(np.float32) for array in arrays]
 
 
+def _autocorrelation(frames: jax.Array, analysis: _Analysis) -> jax.Array:
+    """Lags go in half samples, or a parabola would miss the height of a narrow peak."""
+    size = frames.shape[1]
+    power = dsp.power(jnp.fft.rfft(frames))
+    # A cosine transform, which a forward FFT gives in half the time of an inverse one.
+    power *= np.where(np.arange(power.shape[1]), 1, 0.5).astype(np.float32)
+    products = jnp.fft.rfft(power, 2 * size)[:, : len(analysis.window_correlation)].real
+    return (
+        products * (1 / analysis.window_correlation) * (1 / jnp.maximum(products[:, :1], dsp.TINY))
+    )
+
+
+def _higher_of_each_pair(values: jax.Array) -> tuple[jax.Array, ...]:
+    """Returns the values before, at and after each place that may be a peak, and those places."""
+    even, odd = jnp.moveaxis(values.reshape(len(values), -1, 2), 2, 0)
+    row = odd[:, :-2], even[:, 1:-1], odd[:, 1:-1], even[:, 2:]
+    is_odd = row[2] > row[1]
+    around = (jnp.where(is_odd, later, earlier) for earlier, later in itertools.pairwise(row))
+    return *around, 2 * jnp.arange(1, is_odd.shape[1] + 1) + is_odd
+
+
 def _candidates(frames: jax.Array, analysis: _Analysis) -> tuple[jax.Array, jax.Array]:
     """Returns (frames, candidates) frequencies and strengths. The first, at 0 Hz, is unvoiced."""
-    frames = (frames - (frames * analysis.mean_weights).sum(1, keepdims=True)) * analysis.window
-    size = 3 * frames.shape[1] // 2
-    # Lags go in half samples, or a parabola would miss the height of a narrow peak.
-    products = jnp.fft.irfft(dsp.power(jnp.fft.rfft(frames, size)), 2 * size)
-    r = products[:, 1 : len(analysis.window_correlation)] / analysis.window_correlation[1:]
-    r /= jnp.maximum(products[:, :1], dsp.TINY)
-
-    before, at, after = r[:, :-2], r[:, 1:-1], r[:, 2:]
+    frames = (frames - dsp.weighted_sum(frames, analysis.mean_weights)[:, None]) * analysis.window
+    before, at, after, lag = _higher_of_each_pair(_autocorrelation(frames, analysis))
     shift, height = dsp.parabola(before, at, after)
-    hertz = 2 * RATE / (jnp.arange(2, at.shape[1] + 2) + shift)
+    hertz = 2 * RATE / (lag + shift)
     strength = jnp.minimum(height, 1 / height) - _OCTAVE_COST * jnp.log2(analysis.ceiling / hertz)
     is_peak = (at > before) & (at >= after) & (at > analysis.voicing / 2)
     strength, index = jax.lax.top_k(jnp.where(is_peak, strength, _IMPOSSIBLE), _CANDIDATES)
     hertz = jnp.take_along_axis(hertz, index, axis=1)
     possible = (strength > _IMPOSSIBLE) & (hertz > analysis.lowest) & (hertz < analysis.ceiling)
 
-    peak = abs(frames * analysis.centre).max(1, keepdims=True)
+    peak = jnp.where(analysis.centre > 0, abs(frames), 0).max(1, keepdims=True)
     share = jnp.minimum(peak / jnp.maximum(analysis.peak, dsp.SILENCE), 1)
     quiet = jnp.maximum(0, 2 - share * (1 + analysis.voicing) / _SILENCE_THRESHOLD)
     return (
@@ -179,8 +198,9 @@ def _candidates(frames: jax.Array, analysis: _Analysis) -> tuple[jax.Array, jax.
     )
 
 
-@jax.jit
-def _advance(state: jax.Array, frames: jax.Array, analysis: _Analysis) -> tuple[jax.Array, tuple]:
+def _advance(
+    state: jax.Array, frames: jax.Array, numbers: jax.Array, analysis: _Analysis
+) -> tuple[jax.Array, tuple]:
     """Extends Viterbi's search. The state is the last frame's scores and frequencies in octaves.
 
     Returns:
@@ -198,9 +218,13 @@ def _advance(state: jax.Array, frames: jax.Array, analysis: _Analysis) -> tuple[
 
     gains = strengths[:, None, :] - costs
     scores, earlier = jax.lax.scan(extend, state[0], gains)
-    totals = earlier[:, :, None] + gains
-    paths = totals.argmax(1).astype(np.uint8), totals.max(1).argmax(1).astype(np.uint8)
-    return jnp.stack([scores, octaves[-1]]), (hertz, *paths)
+    every = jnp.vstack([earlier, scores])
+    paths = (
+        (earlier[:, :, None] + gains).argmax(1).astype(np.uint8),
+        every[1:].argmax(1).astype(np.uint8),
+    )
+    count = numbers[-1] - numbers[0] + 1  # a stretch may end within a block
+    return jnp.stack([every[count], octaves[count]]), (hertz, *paths)
 
 
 def _trace_back(hertz: np.ndarray, predecessors: np.ndarray, best: np.ndarray) -> np.ndarray:

@@ -1,6 +1,5 @@
 """Two measures of how pairs of partials beat: Vassilakis (2001), Hutchinson and Knopoff (1978)."""
 
-import functools
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -9,11 +8,11 @@ import jax.numpy as jnp
 
 from jaxemo.audio import Audio
 from jaxemo.features.psychoacoustic import dsp
-from jaxemo.features.psychoacoustic.blocks import WIDE_RATE, Framing, map_frames
+from jaxemo.features.psychoacoustic.blocks import WIDE_RATE, centres, inside, map_frames
 from jaxemo.features.psychoacoustic.frames import Frames
+from jaxemo.features.stretches import Framing, Kernel
 
-_FRAMING = Framing(WIDE_RATE, 4096, block=48)
-_HOP = 1024
+_FRAMING = Framing(WIDE_RATE, 4096, hop=1024, block=48)
 _SCALLOPING_DB = 2  # a peak may rise by this much when it is refined
 _BIN_HZ = _FRAMING.rate / _FRAMING.length
 
@@ -86,12 +85,11 @@ def _sum(table: jax.Array) -> jax.Array:
 
 
 def _over_time(model: Callable, audio: Audio, limits: PartialLimits) -> Frames:
-    starts = _FRAMING.inside(audio, _HOP)
-    measure = functools.partial(_measure, model=model, limits=limits)
-    return Frames.of(_FRAMING.centres(starts), map_frames(measure, audio, starts, _FRAMING))
+    starts = inside(audio, _FRAMING)
+    measure = Kernel(_measure, options=(model, limits))
+    return Frames.of(centres(starts, _FRAMING), map_frames(measure, audio, starts, _FRAMING))
 
 
-@functools.partial(jax.jit, static_argnames=("model", "limits"))
 def _measure(frames: jax.Array, model: Callable, limits: PartialLimits) -> jax.Array:
     first, last = int(limits.lowest_hz / _BIN_HZ), int(limits.highest_hz / _BIN_HZ)
     spectra = dsp.hann_power(frames)[:, first : last + 2]

@@ -1,6 +1,5 @@
 """The front end of Melodia: how strongly each pitch is supported by its harmonics."""
 
-import functools
 from typing import NamedTuple
 
 import jax
@@ -9,7 +8,8 @@ import numpy as np
 
 from jaxemo.audio import Audio
 from jaxemo.features.psychoacoustic import dsp
-from jaxemo.features.psychoacoustic.blocks import WIDE_RATE, Framing, blocks
+from jaxemo.features.psychoacoustic.blocks import WIDE_RATE, by_stretch, length_at
+from jaxemo.features.stretches import Framing, Kernel, cut
 
 HOP = 128
 LOWEST_HZ = 55
@@ -22,8 +22,9 @@ _NOTHING = 1e-8  # an amplitude under the steps of 24-bit audio
 _DECIMATION = 2
 _PAD = 4
 _WINDOW, _SETTLING = 2048, 1024
-_FRAMING = Framing(WIDE_RATE, 2**15)
-_FRAMES = (_FRAMING.length - _WINDOW - 2 * _SETTLING) // HOP
+_SEGMENT = 2**15
+_FRAMES = (_SEGMENT - _WINDOW - 2 * _SETTLING) // HOP
+_FRAMING = Framing(WIDE_RATE, _SEGMENT, hop=_FRAMES * HOP, block=4, seconds=7)
 _PART = _FRAMES // 4  # frames whose spectra stay in the processor's cache
 
 # The equal-loudness filter of ReplayGain, before its high-pass.
@@ -57,54 +58,64 @@ class Peaks(NamedTuple):
 
 def salience_peaks(audio: Audio) -> Peaks:
     """Returns the candidate pitches of each frame. Frame n is centred on sample n * HOP."""
-    centres = np.arange(0, _FRAMING.samples(audio), HOP)
+    centres = np.arange(0, length_at(audio, WIDE_RATE), HOP)
     counts, bins, saliences = [np.zeros(1, int)], [], []
-    segments = blocks(audio, centres[::_FRAMES] - _WINDOW // 2 - _SETTLING, _FRAMING)
-    for (segment,), left in zip(segments, range(len(centres), 0, -_FRAMES), strict=True):
-        table = np.asarray(_maxima(segment, min(left, _FRAMES)))
-        found = np.flatnonzero(table > 0)
-        frame, pitch = np.divmod(found, table.shape[1])
-        counts.append(np.bincount(frame, minlength=_FRAMES))
-        bins.append(pitch.astype(np.int16))
-        saliences.append(table.take(found))
+    starts = centres[::_FRAMES] - _WINDOW // 2 - _SETTLING
+    ends = np.minimum(_FRAMES * np.arange(1, len(starts) + 1), len(centres))
+    for tables in by_stretch(Kernel(_maxima, columns=(ends,)), audio, starts, _FRAMING):
+        table = tables.reshape(-1, _BINS // 2)
+        found = np.flatnonzero(table != 0)
+        values, firsts = table.take(found), _BINS // 2 * np.arange(len(table) + 1)
+        counts.append(np.diff(np.searchsorted(found, firsts)))
+        pairs = (found - firsts[:-1].repeat(counts[-1])).astype(np.int16)
+        bins.append(2 * pairs + (values < 0))
+        saliences.append(abs(values))
     edges = np.cumsum(np.concatenate(counts))[: len(centres) + 1]
     return Peaks(edges, np.concatenate(bins)[: edges[-1]], np.concatenate(saliences)[: edges[-1]])
 
 
-@jax.jit
-def _maxima(segment: jax.Array, wanted: int) -> jax.Array:
-    """Returns (frames, bins): salience at its local maxima, else 0, in at least `wanted` frames."""
-    parts = _filtered_frames(segment).reshape(-1, _PART, _WINDOW // _DECIMATION)
+def _maxima(segments: jax.Array, ends: jax.Array) -> jax.Array:
+    """Finds the local maxima of salience, of which two neighbouring bins hold one at most.
 
-    def fill(part: int, salience: jax.Array) -> jax.Array:
-        return salience.at[part].set(_salience(*_spectral_peaks(parts[part])))
+    Args:
+        segments: (segments, samples).
+        ends: (segments,) the number of the frame after each one's last, of those that are wanted.
 
-    empty = jnp.zeros((len(parts), _PART, _BINS), parts.dtype)
-    salience = jax.lax.fori_loop(0, -(-wanted // _PART), fill, empty).reshape(_FRAMES, _BINS)
-    around = jnp.pad(salience, ((0, 0), (1, 1)))
-    return jnp.where((salience > around[:, :-2]) & (salience >= around[:, 2:]), salience, 0)
+    Returns:
+        (segments, _FRAMES, _BINS / 2): a maximum in the lower bin, less one in the upper, or 0.
+    """
+    size = _PAD * _WINDOW // _DECIMATION
+    filtered = jnp.pad(_filtered(segments).ravel(), (0, size))
+
+    def fill(part: jax.Array, salience: jax.Array) -> jax.Array:
+        segment, first = jnp.divmod(part * _PART, _FRAMES)
+        starts = (segment * _SEGMENT + _SETTLING + HOP * (first + np.arange(_PART))) // _DECIMATION
+        return salience.at[part].set(_salience(*_spectral_peaks(cut(filtered, starts, size))))
+
+    wanted = ends[-1] - (ends[0] - 1) // _FRAMES * _FRAMES
+    empty = jnp.zeros((len(segments) * _FRAMES // _PART, _PART, _BINS), segments.dtype)
+    salience = jax.lax.fori_loop(0, -(-wanted // _PART), fill, empty)
+    around = jnp.pad(salience.reshape(len(segments), _FRAMES, _BINS), ((0, 0), (0, 0), (1, 1)))
+    below, lower, upper, above = (around[..., at : at + _BINS : 2] for at in range(4))
+    return jnp.where(upper > lower, -upper * (upper >= above), lower * (lower > below))
 
 
-def _filtered_frames(segment: jax.Array) -> jax.Array:
-    """Applies the equal-loudness filter, lowers the rate, and cuts (frames, samples)."""
-    size = len(segment) // _DECIMATION
-    delay = np.exp(-2j * np.pi * np.arange(size // 2 + 1) / len(segment))
+def _filtered(segments: jax.Array) -> jax.Array:
+    """Applies the equal-loudness filter to each row, and lowers the rate."""
+    delay = np.exp(-2j * np.pi * np.arange(_SEGMENT // _DECIMATION // 2 + 1) / _SEGMENT)
     s = (1 - delay) / (1 + delay) / np.tan(np.pi * _HIGH_PASS_HZ / WIDE_RATE)
     response = np.polyval(_NUMERATOR[::-1], delay) / np.polyval(_DENOMINATOR[::-1], delay)
     response *= s**2 / (s**2 + 2**0.5 * s + 1) / _DECIMATION
     response *= np.linspace(200, 0, len(delay)).clip(0, 1)  # a sharp edge would ring
-    filtered = jnp.fft.irfft(jnp.fft.rfft(segment)[: len(delay)] * response.astype(np.complex64))
-    cut = functools.partial(
-        jax.lax.dynamic_slice_in_dim, filtered, slice_size=_WINDOW // _DECIMATION
-    )
-    return jax.vmap(cut)((_SETTLING + HOP * np.arange(_FRAMES)) // _DECIMATION)
+    return jnp.fft.irfft(jnp.fft.rfft(segments)[:, : len(delay)] * response.astype(np.complex64))
 
 
 def _spectral_peaks(frames: jax.Array) -> tuple[jax.Array, jax.Array]:
     """Returns (frames, _PEAKS) frequencies, and amplitudes that are 0 for faint peaks."""
-    size = _PAD * frames.shape[1]
-    window = np.hanning(_WINDOW)[::_DECIMATION]
-    spectra = jnp.fft.rfft(frames * (2 * window / window.sum()).astype(np.float32), size)
+    size, window = frames.shape[1], np.hanning(_WINDOW)[::_DECIMATION]
+    # The window brings the zeros, since XLA would not vectorise a product that it must pad.
+    window = np.pad(2 * window / window.sum(), (0, size - len(window)))
+    spectra = jnp.fft.rfft(frames * window.astype(np.float32))
     index, around = dsp.largest_peaks(dsp.power(spectra), _PEAKS, _RANGE_DB + 1)
     shift, amplitudes = dsp.parabola(*jnp.sqrt(around))
     top = amplitudes.max(1, keepdims=True)

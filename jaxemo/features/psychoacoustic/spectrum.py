@@ -1,6 +1,5 @@
 """Spectral flux and centroid, from one power spectrum."""
 
-import functools
 from typing import Literal
 
 import jax
@@ -8,14 +7,14 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxemo.audio import Audio
-from jaxemo.features.psychoacoustic.blocks import WIDE_RATE, Framing, map_frames
-from jaxemo.features.psychoacoustic.dsp import TINY, audible, hann_power
+from jaxemo.features.psychoacoustic.blocks import WIDE_RATE, centres, inside, map_frames
+from jaxemo.features.psychoacoustic.dsp import TINY, audible, hann_power, weighted_sum
 from jaxemo.features.psychoacoustic.frames import Frames
+from jaxemo.features.stretches import Framing, Kernel
 
 FluxScale = Literal["power", "magnitude", "unit_sum"]
 
-_FRAMING = Framing(WIDE_RATE, 2048, block=63, context=1)
-_HOP = 1024
+_FRAMING = Framing(WIDE_RATE, 2048, hop=1024, block=31, context=1)
 
 
 def flux(audio: Audio, *, scale: FluxScale = "power") -> Frames:
@@ -36,17 +35,17 @@ def centroid(audio: Audio) -> Frames:
 
 def flux_and_centroid(audio: Audio, *, scale: FluxScale = "power") -> tuple[Frames, Frames]:
     """Returns `flux` and `centroid` for the cost of one."""
-    starts = _FRAMING.inside(audio, _HOP)
-    describe = functools.partial(_describe, scale=scale)
-    change, hertz = map_frames(describe, audio, starts, _FRAMING)
-    times = _FRAMING.centres(starts)
+    starts = inside(audio, _FRAMING)
+    change, hertz = map_frames(Kernel(_describe, options=(scale,)), audio, starts, _FRAMING)
+    times = centres(starts, _FRAMING)
     return Frames.of(times, change), Frames.of(times, hertz, hertz > 0)
 
 
-@functools.partial(jax.jit, static_argnames="scale")
 def _describe(frames: jax.Array, scale: FluxScale) -> tuple[jax.Array, jax.Array]:
     power = hann_power(frames)
-    shares = power * (audible(power) / jnp.maximum(power.sum(1), TINY))[:, None]
+    heard, total = audible(power), jnp.maximum(power.sum(1), TINY)
+    shares = jnp.where(heard[:, None], power / total[:, None], 0)
     compared = {"power": power, "magnitude": jnp.sqrt(power), "unit_sum": shares}[scale]
-    hertz = np.fft.rfftfreq(_FRAMING.length, 1 / _FRAMING.rate).astype(np.float32)
-    return jnp.linalg.norm(jnp.diff(compared, axis=0), axis=1), (shares[1:] * hertz).sum(1)
+    hertz = np.fft.rfftfreq(_FRAMING.length, 1 / _FRAMING.rate)
+    change = jnp.linalg.norm(jnp.diff(compared, axis=0), axis=1)
+    return change, (heard * weighted_sum(power, hertz) / total)[1:]

@@ -1,9 +1,10 @@
+import jax
 import numpy as np
 import pytest
 
 from jaxemo import audio
 from jaxemo.audio import Audio
-from jaxemo.features.paralinguistic import Paralinguistic, cycles, pitch, spectrum
+from jaxemo.features.paralinguistic import Paralinguistic
 from jaxemo.features.paralinguistic.frames import RATE
 from tests.features.paralinguistic.voices import steady
 
@@ -33,15 +34,16 @@ def test_each_second_has_its_own_pitch_at_any_rate(rate):
     assert f0[[0, 2, 4, 5]] == pytest.approx([120, 0, 200, 200], rel=0.01)
 
 
-def test_new_lengths_compile_nothing():
-    kernels = spectrum.describe, pitch._candidates, pitch.best_path, cycles.perturbation
+def test_new_lengths_compile_nothing(caplog):
     EXTRACTOR.per_utterance(TWO_NOTES)
-    before = [kernel._cache_size() for kernel in kernels]
-    for seconds in np.geomspace(0.01, 20, 12):
-        clip = Audio(steady(150, seconds), RATE)
-        EXTRACTOR.per_utterance(clip)
-        assert EXTRACTOR.per_second(clip).shape == (clip.seconds, 76)
-    assert [kernel._cache_size() for kernel in kernels] == before
+    with jax.log_compiles():
+        for seconds in np.geomspace(0.01, 30, 12):
+            clip = Audio(steady(150, seconds), RATE)
+            EXTRACTOR.per_utterance(clip)
+            assert EXTRACTOR.per_second(clip).shape == (clip.seconds, 76)
+        assert not caplog.records
+        jax.jit(lambda x: -x)(0)
+    assert caplog.records
 
 
 @pytest.mark.filterwarnings("error")

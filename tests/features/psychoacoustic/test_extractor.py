@@ -127,10 +127,9 @@ def test_steady_pitch_has_no_seams():
 
 
 def test_a_long_file_resampled_in_pieces_gives_the_same_frames(monkeypatch):
-    audio = resample(TUNE, 48_000)
+    audio = resample(sound(np.tile(TUNE.samples, 6)), 48_000)  # longer than a stretch
     whole = ALL.frames(audio)
     monkeypatch.setattr(blocks, "_LONGEST_COPY_SECONDS", 0)
-    monkeypatch.setattr(blocks, "_BLOCKS_PER_EXCERPT", 1)
     for name, (_, values, _) in ALL.frames(audio).items():
         expected = whole[name].values
         np.testing.assert_allclose(values, expected, atol=1e-3 * expected.max(), err_msg=name)

@@ -1,0 +1,171 @@
+"""Runs a kernel over a recording's frames, with one call to the device for each long stretch.
+
+The samples of a stretch go to the device once and are cut into frames there. All stretches have one
+shape, so no length compiles anew and memory does not grow with length. A CPU works through only
+the blocks of frames that are filled, each of which stays in its cache. An accelerator takes all
+blocks at once, unless each needs the state of the one before.
+"""
+
+import functools
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+_ALIGNMENT = 64  # bytes; a CPU device uses an array that starts there without copying it
+
+Fill = Callable[[np.ndarray, int], None]  # writes the samples from some index on into an array
+
+
+class Framing(NamedTuple):
+    """The shape of a kernel's frames.
+
+    Attributes:
+        rate: Samples per second.
+        length: Samples in a frame.
+        hop: Samples from a frame to the next. If frames lie closer, a stretch is shorter.
+        block: New frames that the kernel takes at a time.
+        context: Earlier frames that a block starts with. Before the first frame, it is repeated.
+        seconds: The least length of a stretch. Large results want a shorter one.
+    """
+
+    rate: int
+    length: int
+    hop: int
+    block: int = 1
+    context: int = 0
+    seconds: int = 24
+
+
+class Kernel(NamedTuple):
+    """A function of one block, and what it takes after the (context + block, length) frames.
+
+    Attributes:
+        function: Returns arrays with a row for each new frame. Given a `state`, it takes that
+            first, and returns the next state and the arrays.
+        columns: (frames,) arrays, of which it takes the block's part.
+        settings: Arguments that are the same for all blocks, and are traced.
+        options: Last arguments, each value of which is compiled.
+        state: What the first block starts from, if a block depends on the one before.
+    """
+
+    function: Callable
+    columns: tuple[np.ndarray, ...] = ()
+    settings: tuple = ()
+    options: tuple = ()
+    state: Any = None
+
+
+def results(kernel: Kernel, fill: Fill, starts: np.ndarray, framing: Framing) -> Iterator[Any]:
+    """Yields the kernel's results for each stretch, on the host. The next is already under way.
+
+    Args:
+        kernel: What to compute.
+        fill: Gives the samples.
+        starts: (frames,) the first sample of each frame, rising.
+        framing: The shape of the frames.
+    """
+    state, waiting = kernel.state, []
+    for rows, count in _stretches(starts, framing):
+        first, stop = int(starts[rows[0, 0]]), int(starts[rows[-1, -1]]) + framing.length
+        samples = _aligned(_capacity(framing))
+        fill(samples[: stop - first], first)
+        columns = tuple(column[rows[:, framing.context :]] for column in kernel.columns)
+        stretch = samples, (starts[rows] - first).astype(np.int32), columns, count
+        program = _Program(kernel.function, kernel.options, framing, _is_accelerated())
+        state, result = _run(program, stretch, kernel.settings, state)
+        waiting.append((result, count))
+        if len(waiting) > 1:
+            yield _fetched(*waiting.pop(0))
+    yield from (_fetched(*each) for each in waiting)
+
+
+def map_frames(kernel: Kernel, samples: np.ndarray, starts: np.ndarray, framing: Framing) -> Any:
+    """Returns a kernel's results for frames that all lie within (time,) samples."""
+
+    def fill(excerpt: np.ndarray, first: int) -> None:
+        excerpt[:] = samples[first : first + len(excerpt)]
+
+    return joined(results(kernel, fill, starts, framing))
+
+
+def joined(parts: Iterable[Any]) -> Any:
+    """Joins the stretches' arrays, or their tuples of arrays."""
+    return jax.tree.map(lambda *arrays: np.concatenate(arrays), *parts)
+
+
+def cut(samples: jax.Array, starts: jax.Array, length: int) -> jax.Array:
+    """Returns (frames, length) from (time,) samples, on the device."""
+    one = functools.partial(jax.lax.dynamic_slice_in_dim, samples, allow_negative_indices=False)
+    return jax.vmap(lambda start: one(start, length))(starts)
+
+
+def _is_accelerated() -> bool:
+    return jax.default_backend() != "cpu"
+
+
+def _blocks(framing: Framing) -> int:
+    return -(-framing.seconds * framing.rate // (framing.hop * framing.block))
+
+
+def _capacity(framing: Framing) -> int:
+    """Returns the samples in a stretch."""
+    return (framing.context + _blocks(framing) * framing.block) * framing.hop + framing.length
+
+
+def _stretches(starts: np.ndarray, framing: Framing) -> Iterator[tuple[np.ndarray, int]]:
+    """Yields (blocks, context + block) indices of frames, and how many are new and not padding."""
+    reach, block, blocks = _capacity(framing) - framing.length, framing.block, _blocks(framing)
+    table = block * np.arange(blocks)[:, None] + np.arange(-framing.context, block)
+    first = 0
+    while first < len(starts):
+        fitting = np.searchsorted(starts, starts[max(0, first - framing.context)] + reach, "right")
+        stop = min(int(fitting), first + blocks * block)
+        yield np.minimum(np.maximum(first + table, 0), stop - 1), stop - first
+        first = stop
+
+
+def _aligned(length: int) -> np.ndarray:
+    """Returns float32 that is not cleared, since a short recording leaves most of it unread."""
+    room = np.empty(4 * length + _ALIGNMENT, np.uint8)
+    return room[-room.ctypes.data % _ALIGNMENT :][: 4 * length].view(np.float32)
+
+
+def _fetched(result: Any, count: int) -> Any:
+    return jax.tree.map(lambda array: np.asarray(array)[:count], result)
+
+
+class _Program(NamedTuple):
+    function: Callable
+    options: tuple
+    framing: Framing
+    is_wide: bool
+
+
+@functools.partial(jax.jit, static_argnums=0)
+def _run(program: _Program, stretch: tuple, settings: tuple, state: Any) -> tuple[Any, Any]:
+    """Returns the state after a stretch, and results that are defined for its `count` frames."""
+    samples, starts, columns, count = stretch
+    framing = program.framing
+
+    @jax.jit  # so that it is traced once, for its shapes and for the loop
+    def step(state: Any, index: jax.Array) -> tuple[Any, Any]:
+        given = cut(samples, starts[index], framing.length), *(column[index] for column in columns)
+        given += settings + program.options
+        return (
+            (None, program.function(*given)) if state is None else program.function(state, *given)
+        )
+
+    def advance(index: jax.Array, carry: tuple[Any, Any]) -> tuple[Any, Any]:
+        state, result = step(carry[0], index)
+        return state, jax.tree.map(lambda every, one: every.at[index].set(one), carry[1], result)
+
+    if program.is_wide and state is None:
+        _, result = jax.vmap(step)(None, jnp.arange(len(starts)))
+    else:
+        _, shapes = step.eval_shape(state, count)
+        blank = jax.tree.map(lambda s: jnp.zeros((len(starts), *s.shape), s.dtype), shapes)
+        state, result = jax.lax.fori_loop(0, -(-count // framing.block), advance, (state, blank))
+    return state, jax.tree.map(lambda array: array.reshape(-1, *array.shape[2:]), result)
