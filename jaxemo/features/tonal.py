@@ -88,14 +88,19 @@ def _pitch_classes(frames: jax.Array) -> jax.Array:
     power = power[:, : _BINS.stop + _FLOOR_REACH] + TINY
     height = jnp.sqrt(jnp.sqrt(power))  # or the loudest note would be the only one
     width = 2 * _FLOOR_REACH + 1
-    floor = jax.lax.reduce_window(height, 0.0, jax.lax.add, (1, width), (1, 1), "SAME") / width
+    # `reduce_window` gives the same, but is not vectorised on a CPU.
+    around = jnp.pad(height, ((0, 0), (_FLOOR_REACH, 0)))
+    shifted = functools.partial(jax.lax.dynamic_slice_in_dim, around, slice_size=_BINS.stop, axis=1)
+    floor = jax.lax.fori_loop(1, width, lambda n, total: total + shifted(n), shifted(0), unroll=10)
     before, at, after = (jnp.log(power[:, _BINS.start + n : _BINS.stop + n]) for n in (-1, 0, 1))
-    weights = jnp.maximum(height - floor, 0)[:, _BINS] * (heard & (at > before) & (at >= after))
+    weights = jnp.maximum(height[:, _BINS] - floor[:, _BINS] / width, 0) * (
+        heard & (at > before) & (at >= after)
+    )
     bins = np.arange(_BINS.start, _BINS.stop) + parabola(before, at, after)[0]
     steps = jnp.round(_OCTAVE * jnp.log2(bins * _FRAMING.rate / _FRAMING.length / 440))
-    return jax.vmap(lambda s, w: jnp.bincount(s, w, length=_OCTAVE))(
-        steps.astype(int) % _OCTAVE, weights
-    )
+    places = steps.astype(int) % _OCTAVE + _OCTAVE * np.arange(len(frames))[:, None]
+    sums = jnp.bincount(places.ravel(), weights.ravel(), length=_OCTAVE * len(frames))
+    return sums.reshape(-1, _OCTAVE)
 
 
 def _tuning(pitches: np.ndarray) -> np.ndarray:

@@ -39,13 +39,19 @@ class Contours(NamedTuple):
         """Returns the slope, per frame, of a line through the five frames around each."""
         return self._filtered({-2: -2, 2: 2, -1: -1, 1: 1}, divisor=10)
 
+    def with_deltas(self) -> Self:
+        """Returns the descriptors followed by their `deltas`."""
+        return self._replace(values=np.hstack([self.values, self.deltas().values]))
+
     def _filtered(self, weights: dict[int, int], *, divisor: int) -> Self:
         """Sums weighted neighbours. A run repeats its ends, so that a gap is not a jump."""
         rows, run = np.arange(len(self.frames)), self.frames - np.arange(len(self.frames))
         first, last = np.searchsorted(run, run), np.searchsorted(run, run, side="right") - 1
         total = np.zeros_like(self.values)
         for offset, weight in weights.items():
-            total += weight * self.values[np.clip(rows + offset, first, last)]
+            total += weight * self.values.take(
+                np.minimum(np.maximum(rows + offset, first), last), 0
+            )
         return self._replace(values=total / divisor)
 
     def functionals(self) -> np.ndarray:

@@ -83,10 +83,8 @@ class Paralinguistic(Extractor):
         every, voiced = (contours.smoothed() for contours in descriptors(audio))
         onsets = np.count_nonzero(np.diff(voiced.frames, prepend=-2) > 1)
         parts = [
-            every.functionals(),
-            every.deltas().functionals(),
-            voiced.functionals()[:, _VOICED_COLUMNS],
-            voiced.deltas().functionals()[:, _VOICED_COLUMNS],
+            every.with_deltas().functionals(),
+            voiced.with_deltas().functionals()[:, _VOICED_COLUMNS],
             np.array([onsets, audio.duration]),
         ]
         return np.concatenate(parts, axis=None, dtype=np.float32)

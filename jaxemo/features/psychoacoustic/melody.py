@@ -94,19 +94,19 @@ def _follow(peak: int, frames: range, views: tuple[memoryview, ...]) -> list[int
     path: list[int] = []
     pitch, kept = bins[peak], 0
     for frame in frames:
-        stop = edges[frame + 1]
-        index = bisect.bisect_left(bins, pitch - _LARGEST_STEP, edges[frame], stop)
-        best = 0
-        while index < stop and (step := bins[index] - pitch) <= _LARGEST_STEP:
-            merit = kind[index] * 2 * _LARGEST_STEP - abs(step)  # strong first, then near
-            if merit > best or (0 < merit == best and saliences[index] > saliences[peak]):
-                best, peak = merit, index
-            index += 1
-        if not best:
+        stop, highest = edges[frame + 1], pitch + _LARGEST_STEP
+        peak = bisect.bisect_left(bins, pitch - _LARGEST_STEP, edges[frame], stop)
+        rival = peak + 1
+        if rival > stop or bins[peak] > highest:
+            break
+        while rival < stop and bins[rival] <= highest:  # seldom, so the rest is kept short
+            merits = [(kind[p], -abs(bins[p] - pitch), saliences[p]) for p in (peak, rival)]
+            peak, rival = rival if merits[1] > merits[0] else peak, rival + 1
+        if (strength := kind[peak]) == _USED:
             break
         path.append(peak)
         pitch = bins[peak]
-        if kind[peak] == _STRONG:
+        if strength == _STRONG:
             kept = len(path)
         elif len(path) - kept > _LONGEST_GAP:
             break

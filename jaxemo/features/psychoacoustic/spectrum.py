@@ -37,6 +37,7 @@ def flux_and_centroid(audio: Audio, *, scale: FluxScale = "power") -> tuple[Fram
     """Returns `flux` and `centroid` for the cost of one."""
     starts = inside(audio, _FRAMING)
     change, hertz = map_frames(Kernel(_describe, options=(scale,)), audio, starts, _FRAMING)
+    change[0] = 0  # the first frame is compared with itself, and rounding is no change
     times = centres(starts, _FRAMING)
     return Frames.of(times, change), Frames.of(times, hertz, hertz > 0)
 
@@ -47,5 +48,5 @@ def _describe(frames: jax.Array, scale: FluxScale) -> tuple[jax.Array, jax.Array
     shares = jnp.where(heard[:, None], power / total[:, None], 0)
     compared = {"power": power, "magnitude": jnp.sqrt(power), "unit_sum": shares}[scale]
     hertz = np.fft.rfftfreq(_FRAMING.length, 1 / _FRAMING.rate)
-    change = jnp.linalg.norm(jnp.diff(compared, axis=0), axis=1)
+    change = jnp.sqrt(weighted_sum(jnp.diff(compared, axis=0) ** 2, np.ones(len(hertz))))
     return change, (heard * weighted_sum(power, hertz) / total)[1:]

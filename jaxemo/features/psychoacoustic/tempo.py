@@ -140,12 +140,11 @@ def _offer(agents: list[_Agent], time: float, salience: float) -> list[_Agent]:
     clones = []
     for agent in agents:
         first, period, last = agent.first_period, agent.period, agent.last
-        count = round((time - last) / period)
-        error = time - last - count * period
+        error = math.remainder(time - last, period)  # from the nearest beat
         miss = error / (_LATE * first) if error > 0 else -error / (_EARLY * first)
-        if count < 1 or miss > 1:
+        if miss > 1 or time - last < period / 2:
             continue
-        if abs(error) > _ON_TIME:
+        if not -_ON_TIME <= error <= _ON_TIME:
             clones.append(_Agent(first, period, agent.score, last, agent.history))
         agent.last, agent.history = time, (last, agent.history)
         agent.score += salience * (1 - miss / 2)
