@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint lowest bench
+.PHONY: demo test lint lowest bench accelerator
 
 demo: .venv/has-core
 	$(BIN)/jaxemo run experiment=demo
@@ -29,6 +29,10 @@ lowest: .venv/has-lint
 
 bench: .venv/has-bench
 	$(BIN)/python -m experiments.benchmarks $(ONLY)
+
+# It installs nothing, so that it needs no network: PYTHON must have jaxemo, and JAX for the device.
+accelerator:
+	$(PYTHON) -m experiments.accelerator $(ARGS)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

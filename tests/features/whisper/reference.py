@@ -16,15 +16,16 @@ CONFIG = {
 }
 
 
-def random_weights(seed):
+def random_weights(seed, config=CONFIG):
     """Tensors with the names and the axes of the published ones."""
-    shapes = {"conv1": (WIDTH, BANDS, 3), "conv2": (WIDTH, WIDTH, 3), "layer_norm": (WIDTH,)}
-    block = {f"self_attn.{name}_proj": (WIDTH, WIDTH) for name in ("q", "k", "v", "out")}
-    block |= {"self_attn_layer_norm": (WIDTH,), "final_layer_norm": (WIDTH,)}
-    block |= {"fc1": (HIDDEN, WIDTH), "fc2": (WIDTH, HIDDEN)}
-    shapes |= {f"layers.{k}.{name}": shape for k in range(DEPTH) for name, shape in block.items()}
+    bands, width, _, hidden, depth = config.values()
+    shapes = {"conv1": (width, bands, 3), "conv2": (width, width, 3), "layer_norm": (width,)}
+    block = {f"self_attn.{name}_proj": (width, width) for name in ("q", "k", "v", "out")}
+    block |= {"self_attn_layer_norm": (width,), "final_layer_norm": (width,)}
+    block |= {"fc1": (hidden, width), "fc2": (width, hidden)}
+    shapes |= {f"layers.{k}.{name}": shape for k in range(depth) for name, shape in block.items()}
     rng = np.random.default_rng(seed)
-    tensors = {"embed_positions.weight": 0.1 * rng.normal(size=(1500, WIDTH))}
+    tensors = {"embed_positions.weight": 0.1 * rng.normal(size=(1500, width))}
     for name, shape in shapes.items():
         tensors[f"{name}.weight"] = rng.normal(size=shape) / np.sqrt(np.prod(shape[1:]))
         if not name.endswith("k_proj"):
@@ -32,8 +33,8 @@ def random_weights(seed):
     return {name: tensor.astype(np.float32) for name, tensor in tensors.items()}
 
 
-def save_model(folder, tensors, prefix="model.encoder."):
-    (folder / "config.json").write_text(json.dumps(CONFIG))
+def save_model(folder, tensors, prefix="model.encoder.", config=CONFIG):
+    (folder / "config.json").write_text(json.dumps(config))
     named = {prefix + name: tensor for name, tensor in tensors.items()}
     safetensors.numpy.save_file(named, folder / "model.safetensors")
     return folder

@@ -1,0 +1,96 @@
+"""Many seeds, a UTCL sweep and the encoder on the default device. Peers' times are scaled up."""
+
+import importlib.util
+import math
+from collections.abc import Iterator
+from pathlib import Path
+
+import jax
+import numpy as np
+import soundfile
+
+from experiments.benchmarks.harness import Timing, cold_and_warm
+from experiments.benchmarks.inputs import speech_like
+from jaxemo.features import Recipe, Whisper, extract_all
+from jaxemo.models import Regressor
+from jaxemo.studies import Dataset, categorical
+from jaxemo.training import Frames, Training, buckets, map_trials, train
+from jaxemo.transfer import UTCL
+from tests.features.whisper.reference import random_weights, save_model
+
+GRID = {"alpha": [0.1, 1.0, 10.0], "beta": [0.01, 0.1, 1.0], "gamma": [0.1, 1.0, 10.0]}
+# The sizes of whisper-small, as far as its layer 8.
+ENCODER = {
+    "num_mel_bins": 80,
+    "d_model": 768,
+    "encoder_attention_heads": 12,
+    "encoder_ffn_dim": 3072,
+    "encoder_layers": 8,
+}
+CLIP_SECONDS = 4
+
+
+def measure(scratch: Path, *, small: bool) -> Iterator[Timing]:
+    """Yields the timings. Without PyTorch for this device, the peers' are NaN."""
+    for seeds in (2,) if small else (20, 1000):
+        yield _seeds(seeds, epochs=2 if small else 50)
+    yield _sweep(*((60, 70, 2) if small else (1000, 1582, 20)))
+    yield _encoder(scratch, *((2, ENCODER | {"encoder_layers": 1}) if small else (300, ENCODER)))
+
+
+def _peer(name: str, *arguments: object) -> float:
+    if not importlib.util.find_spec("torch"):
+        return math.nan
+    from experiments.accelerator import peers
+
+    same_device = {"gpu": "cuda"}.get(jax.default_backend(), jax.default_backend()) == peers.DEVICE
+    return getattr(peers, name)(*arguments) if same_device else math.nan
+
+
+def _seeds(count: int, epochs: int) -> Timing:
+    inputs = np.random.default_rng(0).normal(size=(8, 105, 8)).astype(np.float32)
+    targets, lengths, held_out = np.tanh(inputs[..., :2]), np.full(8, 105), np.arange(8) == 7
+    data = (
+        Frames(np.vstack(inputs), np.vstack(targets)),
+        buckets(lengths, ~held_out),
+        buckets(lengths, held_out),
+    )
+    training = Training(epochs=epochs, patience=epochs)
+
+    def trial(key: jax.Array, data: tuple) -> jax.Array:
+        return train(key, *data, net=Regressor(), training=training).loss
+
+    keys = jax.random.split(jax.random.key(0), count)
+    _, ours, compiling = cold_and_warm(lambda: map_trials(trial, keys, data))
+    peer = count * _peer("lstm", inputs, targets, epochs)
+    return Timing(f"{count} seeds", "a loop of nn.LSTM", ours, peer, compiling)
+
+
+def _sweep(rows: int, features: int, trials: int) -> Timing:
+    source, _, target = speech_like(rows, features)
+    pair, classes = (
+        [np.asarray(each.features) for each in (source, target)],
+        categorical.Protocol().classes,
+    )
+    data = [Dataset.from_arrays(each, np.resize(classes, len(each))) for each in pair]
+    protocol = categorical.Protocol(calibrate=False)
+    settings = {"method": UTCL(), "grid": GRID, "selection": "oracle", "protocol": protocol}
+    _, ours, compiling = cold_and_warm(
+        lambda: categorical.run(*data, trials=trials, **settings).scores.size
+    )
+    parts = [each[: round(protocol.train_share * len(each))] for each in pair]
+    peer = trials * _peer("utcl", *parts, UTCL(), math.prod(map(len, GRID.values())))
+    return Timing("UTCL sweep", "dense PyTorch, fits alone", ours, peer, compiling)
+
+
+def _encoder(scratch: Path, clips: int, config: dict[str, int]) -> Timing:
+    (folder := scratch / "encoder").mkdir()
+    save_model(folder, random_weights(0, config), config=config)
+    recipe = Recipe(Whisper(str(folder), (config["encoder_layers"],)), "utterance")
+    rng, paths = np.random.default_rng(0), [scratch / f"{n}.wav" for n in range(2 * clips)]
+    for path in paths:
+        soundfile.write(path, rng.uniform(-0.1, 0.1, 16000 * CLIP_SECONDS), 16000)
+    halves = iter([paths[:clips], paths[clips:]])  # other files, which the cache does not hold
+    _, ours, compiling = cold_and_warm(lambda: extract_all(next(halves), recipe))
+    peer = _peer("encoder", config, clips, 100 * CLIP_SECONDS)
+    return Timing(f"encoder, {clips} clips", "PyTorch, from spectrograms", ours, peer, compiling)
