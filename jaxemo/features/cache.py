@@ -22,11 +22,12 @@ from jaxemo import audio
 from jaxemo.audio import Segment, Source, identity
 from jaxemo.errors import JaxemoError, raise_together
 from jaxemo.features.extractor import Extractor, Unit
-from jaxemo.files import atomic, cache_folder
+from jaxemo.files import atomic, cache_folder, write_text
 from jaxemo.progress import say, track
 
 # Each thread holds a decoded file or batch, and past this many they only wait for the interpreter.
 _MOST_THREADS = 8
+_ONE_AT_A_TIME = threading.Lock()
 
 
 @dataclasses.dataclass(frozen=True)
@@ -184,6 +185,22 @@ class _Task:
         with suppress(OSError), atomic(_place(key)) as draft:
             _write_entry(draft, entry)
 
+    def keep_once(self, part: Recipe, values: np.ndarray) -> None:
+        """The same, but takes the stored values of any earlier file with the same samples.
+
+        Rounding depends on a recording's place in its batch, and studies know copies, which must
+        not be in both training and test, by their equal features.
+        """
+        samples, rate = self.sound(part.bandwidth)
+        heard = f"{hashlib.sha256(np.ascontiguousarray(samples).data).hexdigest()} at {rate} Hz"
+        pointer, earlier = _place(part.key(heard)).with_suffix(".first"), None
+        with _ONE_AT_A_TIME:
+            with suppress(OSError, ValueError):
+                earlier = _read_entry(_place(pointer.read_text()))
+            self.keep(part, earlier.values if earlier else values)
+            with suppress(OSError):
+                write_text(pointer, part.key(self.content))
+
     def finish(self, parts: Sequence[Recipe]) -> _Entry | JaxemoError:
         """Returns all parts side by side, or the fault, and lets go of all else."""
         entries, self.entries, self._sound = self.entries, {}, None
@@ -233,7 +250,8 @@ def _compute(tasks: Sequence[_Task], part: Recipe) -> None:
         computed = part.extractor.each(list(sounds.values()), part.unit) if sounds else []
         for task, values in zip(sounds, computed, strict=True):
             with _blaming(task):
-                task.keep(part, values)
+                keep = task.keep_once if part.extractor.batch_seconds else task.keep
+                keep(part, values)
 
 
 @contextmanager

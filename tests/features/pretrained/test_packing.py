@@ -88,6 +88,20 @@ def test_the_cache_packs_what_it_lacks_and_a_bad_file_costs_no_other(whisper, ca
     np.testing.assert_allclose(results, expected, atol=2e-5)
 
 
+def test_copies_get_the_very_same_values_by_which_studies_know_them(whisper, calls, tmp_path):
+    many, paths = sounds(np.linspace(0.3, 1.5, 12)), []
+    for suffix, comment in [("wav", "a"), ("wav", "a"), ("flac", "b"), ("wav", "c")]:
+        for sound in many:
+            paths.append(tmp_path / f"{len(paths)}.{suffix}")
+            with soundfile.SoundFile(paths[-1], "w", RATE, 1, "PCM_16") as file:
+                file.comment = comment
+                file.write((sound.samples * 2**15).astype(np.int16))
+    recipe = Recipe(whisper, "utterance")
+    found = extract_all(paths[:41], recipe) + extract_all(paths[41:], recipe)
+    np.testing.assert_array_equal(found, found[:12] * 4)
+    assert len(np.unique(found, axis=0)) == 12
+
+
 @pytest.mark.parametrize("platform", ["cuda", "tpu"])
 def test_lowers_for_accelerators_with_every_product_in_float32(whisper, calls, platform):
     whisper.per_second(*sounds([1]))
