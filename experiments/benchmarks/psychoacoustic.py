@@ -27,7 +27,7 @@ from jaxemo.files import data_folder
 
 SONGS, UTTERANCES = 3, 40
 MOSQITO_EXCERPTS, MOSQITO_SECONDS = 2, 2
-LEAST_SECONDS = 1  # a shorter job is repeated for this long, and its fastest run counts
+LEAST_SECONDS = 0.5  # a shorter job is repeated for this long, and its fastest run counts
 
 
 class Job(NamedTuple):

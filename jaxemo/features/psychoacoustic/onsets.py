@@ -24,8 +24,9 @@ def onsets(audio: Audio) -> tuple[np.ndarray, np.ndarray]:
     around = np.lib.stride_tricks.sliding_window_view
     highest = around(np.pad(rise, _REACH, constant_values=-np.inf), 2 * _REACH + 1).argmax(1)
     peaks = np.flatnonzero(highest == _REACH)
-    padded = np.pad(rise, (_BEFORE, _AFTER), constant_values=np.nan)
-    means = np.nanmean(around(padded, _BEFORE + 1 + _AFTER)[peaks], axis=1)
+    running = np.concatenate([[0], rise.cumsum()])
+    first, stop = np.maximum(peaks - _BEFORE, 0), np.minimum(peaks + _AFTER + 1, len(rise))
+    means = (running[stop] - running[first]) / (stop - first)
     level = -np.inf
     decaying = [level := d + _DECAY * (level - d) if level > d else d for d in rise.tolist()]
     peaks = peaks[(rise[peaks] > means + _MARGIN) & (rise[peaks] >= [decaying[p] for p in peaks])]
