@@ -1,4 +1,4 @@
-"""The scores of both studies, in float64 NumPy. The reference comes before the estimate."""
+"""The scores of every task, in float64 NumPy. The reference comes before the estimate."""
 
 from typing import NamedTuple
 

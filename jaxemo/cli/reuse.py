@@ -11,7 +11,6 @@ import jax
 import joblib
 
 import jaxemo
-from jaxemo.features.cache import identity
 from jaxemo.files import cache_folder, copy_verified, digest, write_text
 from jaxemo.studies.job import Prepared
 from jaxemo.studies.saving import versions
@@ -30,21 +29,12 @@ _CODE = [digest(path) for path in sorted(Path(jaxemo.__file__).parent.rglob("*.p
 
 def fingerprint(config: Mapping[str, Any], prepared: Prepared) -> str:
     """Returns a hash of all that a run depends on: its config, its data and the code."""
-    from_audio = prepared.recipe is not None  # precomputed features need none
     data = [
         (
             dataclasses.replace(dataset.corpus, recordings=()),
             dataset.names,
-            [
-                (
-                    e.name,
-                    e.speaker,
-                    e.label,
-                    e.dominance,
-                    from_audio and e.segment and identity(e.segment),
-                )
-                for e in dataset.corpus.recordings
-            ],
+            dataset.audio,
+            [(e.name, e.speaker, e.label, e.dominance) for e in dataset.corpus.recordings],
             [e.ratings.tobytes() for e in dataset.corpus.recordings if e.ratings is not None],
             dataset.contents(),
         )

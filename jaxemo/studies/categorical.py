@@ -7,8 +7,7 @@ from typing import Any
 import jax
 import numpy as np
 import pandas as pd
-import scipy.linalg
-import scipy.special
+import scipy  # loads its parts on first use
 
 from jaxemo import metrics
 from jaxemo.corpora.corpus import Corpus

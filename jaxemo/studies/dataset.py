@@ -10,7 +10,7 @@ import pandas as pd
 
 from jaxemo.corpora.corpus import Corpus, Recording, numbered
 from jaxemo.errors import JaxemoError
-from jaxemo.features.cache import Recipe, extract_all
+from jaxemo.features.cache import Recipe, extract_all, identity
 
 if TYPE_CHECKING:
     from jaxemo.studies.pipeline import Ensemble
@@ -28,12 +28,14 @@ class Dataset:
             The ratings may be shorter or longer than that.
         names: The name of each feature.
         sets: The number of features in each set, if they are several sets side by side.
+        audio: The `identity` of each recording's sound, if the features were extracted from it.
     """
 
     corpus: Corpus
     features: tuple[np.ndarray, ...]
     names: tuple[str, ...]
     sets: tuple[int, ...] = ()
+    audio: tuple[str, ...] = ()
 
     @classmethod
     def from_arrays(
@@ -102,7 +104,8 @@ def with_features(corpus: Corpus, recipe: Recipe) -> Dataset:
     segments, notes = [each.segment for each in corpus.recordings if each.segment], list[str]()
     features = extract_all(segments, recipe, on_note=notes.append)
     noted = dataclasses.replace(corpus, notes=(*corpus.notes, *notes))
-    return Dataset(noted, tuple(features), recipe.names, tuple(len(e.names) for e in recipe.parts))
+    sets = tuple(len(part.names) for part in recipe.parts)
+    return Dataset(noted, tuple(features), recipe.names, sets, tuple(map(identity, segments)))
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import jax
 import numpy as np
 import pandas as pd
-import scipy.special
+import scipy  # loads its parts on first use
 
 from jaxemo.studies.pipeline import Ensemble, Pipeline
 from jaxemo.studies.protocol import Task

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 import numpy as np
-from sklearn.model_selection import GroupKFold, GroupShuffleSplit, LeaveOneGroupOut
 
 from jaxemo.errors import JaxemoError
 from jaxemo.studies.protocol import Protocol
@@ -87,6 +86,8 @@ class Splitter(NamedTuple):
         if not self.within:
             yield from [last] if self.has_target else corpora == np.unique(corpora)[:, None]
             return
+        from sklearn.model_selection import GroupKFold, LeaveOneGroupOut
+
         count = len(np.unique(groups[last]))
         folds = self.protocol.folds or (count if count <= _MOST_LEFT_OUT_ALONE else _FEW_FOLDS)
         if count < max(folds, 2):
@@ -214,6 +215,8 @@ def _share(
     units: np.ndarray, pool: np.ndarray, share: float, rng: np.random.Generator
 ) -> np.ndarray:
     """Draws a share of the units in a pool: one at least, and never all."""
+    from sklearn.model_selection import GroupShuffleSplit  # for which `predict` should not wait
+
     count = len(np.unique(units[pool]))
     size = int(np.clip(round(share * count), 1, count - 1))
     splitter = GroupShuffleSplit(

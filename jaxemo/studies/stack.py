@@ -73,8 +73,15 @@ def stack(datasets: Sequence[Dataset], task: Task, unit: Unit) -> Stack:
         np.array([at for at, _ in places], np.int32),
         _ids([f"{at:04}/{each.speaker}" if each.speaker else None for at, each in places]),
         _ids([f"{casts[at] if each.speaker else at}/{each.group}" for at, each in places]),
-        _ids([key for each in datasets for key in each.contents()]),
+        _copies(datasets),
     )
+
+
+def _copies(datasets: Sequence[Dataset]) -> np.ndarray:
+    """Numbers segments alike if their features are equal, or their audio is."""
+    ids = pd.Series(_ids([key for each in datasets for key in each.contents()]))
+    audio = [key for each in datasets for key in each.audio or [None] * len(each.features)]
+    return ids.groupby(np.array(audio)).transform("min").fillna(ids).to_numpy(int)
 
 
 def _ids(names: Sequence[object]) -> np.ndarray:

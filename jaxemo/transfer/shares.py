@@ -10,7 +10,7 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-import scipy.linalg
+import scipy  # loads its parts on first use
 from jax.scipy.stats import multivariate_normal
 
 from jaxemo.transfer.linalg import principal_axes, reciprocal

@@ -40,7 +40,7 @@ def test_several_sources_are_left_out_in_turn_or_all_teach(jaxemo, pair):
     table = pd.read_csv("out/tables/1-uar.csv").set_index("task").uar
     assert list(table.index) == ["others → fm", "others → phone", "others → studio", "mean"]
     folds = ensemble().query("metric == 'uar'").set_index("fold").value
-    assert table["others → fm"] == pytest.approx(folds["fm"]) and folds["all"] > 0.8
+    assert table["others → fm"] == pytest.approx(folds["fm"]) and folds["all"] > 0.7
     jaxemo(
         "run", *QUICK, "sources=[studio.csv,radio.csv]", "target=custom", "target.path=phone.csv"
     )

@@ -172,6 +172,13 @@ def test_shots_teach_what_the_source_cannot():
     assert any("For want of labels" in each for each in notes)
 
 
+def test_the_same_audio_is_a_copy_even_with_other_features():
+    source = dataclasses.replace(data("a", 0), audio=tuple(map(str, range(48))))
+    target = dataclasses.replace(data("b", 1), audio=tuple(map(str, range(40, 88))))
+    splits, _ = splits_of(dimensional.Protocol(), [source], target)
+    assert splits.train[0, 0].tolist() == [True] * 40 + [False] * 56
+
+
 def test_dominance_is_predicted_where_most_segments_have_it():
     rows = np.random.default_rng(0).normal(size=(40, 5))
     ratings = rows[:, :3].copy()
