@@ -1,4 +1,4 @@
-"""UTCL's printed equations in dense NumPy and SciPy: the benchmarks' peer and the tests' oracle.
+"""UTCL's printed equations in dense NumPy and SciPy: the tests' oracle.
 
 Samples are columns, as in the paper. The work is done in the precision of the input.
 """

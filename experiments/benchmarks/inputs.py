@@ -1,7 +1,5 @@
 """Features for timing the transfer methods: synthetic ones of any size, and a real pair."""
 
-import jax
-import jax.numpy as jnp
 import numpy as np
 
 from jaxemo.corpora import emodb, ravdess
@@ -10,17 +8,11 @@ from jaxemo.features.cache import Recipe
 from jaxemo.features.paralinguistic import Paralinguistic
 from jaxemo.files import data_folder
 from jaxemo.studies.categorical import Protocol
-from jaxemo.studies.dataset import with_features
+from jaxemo.studies.dataset import Dataset, with_features
 from jaxemo.studies.job import SPEECH_BANDWIDTH
-from jaxemo.studies.normalise import fit_scaler
 from jaxemo.transfer.base import Domain
 
 CLASSES = 4
-
-
-def domain(rows: jax.Array | np.ndarray) -> Domain:
-    """Returns a domain of all these rows, whose speakers are unknown."""
-    return Domain(jnp.asarray(rows), jnp.ones(len(rows), bool), jnp.full(len(rows), -1, jnp.int32))
 
 
 def speech_like(rows: int, features: int, seed: int = 0) -> tuple[Domain, np.ndarray, Domain]:
@@ -39,18 +31,18 @@ def speech_like(rows: int, features: int, seed: int = 0) -> tuple[Domain, np.nda
         means = (centres + 0.3 * rng.normal(size=features)).astype(np.float32)
         latent = rng.standard_normal((count, features), np.float32)
         latent += means[np.arange(count) % CLASSES]
-        return domain(latent @ mixing)
+        return Domain.of(latent @ mixing)
 
     in_source = rows * 9 // 20
     labels = np.eye(CLASSES, dtype=np.float32)[np.arange(in_source) % CLASSES]
     return draw(in_source), labels, draw(rows - in_source)
 
 
-def real_pair() -> list[np.ndarray]:
-    """Returns the paralinguistic features of EmoDB and RAVDESS speech, each corpus z-scored."""
-    recipe, pair = Recipe(Paralinguistic(), "utterance", SPEECH_BANDWIDTH), []
-    for load in (emodb.load, ravdess.speech):
-        corpus = select_classes(load(data_folder()), Protocol().classes, {})
-        rows = np.stack(with_features(corpus, recipe).features)
-        pair.append(np.asarray(fit_scaler(domain(rows))(jnp.asarray(rows))))
-    return pair
+def real_pair() -> tuple[Dataset, Dataset]:
+    """Returns EmoDB and RAVDESS speech, with their paralinguistic features."""
+    recipe = Recipe(Paralinguistic(), "utterance", SPEECH_BANDWIDTH)
+    source, target = (
+        with_features(select_classes(load(data_folder()), Protocol().classes, {}), recipe)
+        for load in (emodb.load, ravdess.speech)
+    )
+    return source, target

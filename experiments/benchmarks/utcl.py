@@ -1,100 +1,86 @@
-"""UTCL against its printed equations in dense NumPy and SciPy: one large fit, and a sweep.
+"""UTCL against NumPy in float32, with a sparse Laplacian and Cholesky: one large fit, and a sweep.
 
-The peer is timed in NumPy's usual float64 and in float32, which is jaxemo's precision.
+The peer's iterations cost the same whatever their number and the weights, so it runs a share of
+them. It has both one BLAS thread and all of them for the fit, and the faster counts.
 """
 
-import itertools
 from collections.abc import Iterator
 
 import jax
 import joblib
 import numpy as np
+from threadpoolctl import threadpool_limits
 
-from experiments.benchmarks import dense_utcl
+from experiments.benchmarks import sparse_utcl
 from experiments.benchmarks.harness import Timing, cold_and_warm, timed
-from experiments.benchmarks.inputs import domain, real_pair, speech_like
-from jaxemo.training.trials import map_trials
-from jaxemo.transfer.base import Domain
-from jaxemo.transfer.utcl import UTCL
+from experiments.benchmarks.inputs import real_pair, speech_like
+from jaxemo.models import SVM
+from jaxemo.studies import Study, categorical
+from jaxemo.transfer import UTCL
 
-PRECISIONS = ("float64", "float32")
+PEER = "NumPy in float32, sparse, Cholesky"
 TRIALS = 20
-GRID = tuple(itertools.product((0.1, 1.0, 10.0), (0.01, 0.1, 1.0), (0.1, 1.0, 10.0)))
+GRID = {"alpha": (0.1, 1.0, 10.0), "beta": (0.01, 0.1, 1.0), "gamma": (0.1, 1.0, 10.0)}
 # To keep the run short, times are scaled up from these shares of the work.
 OUR_TRIALS = 4
-PEER_ITERATIONS = 4
-PEER_STRIDE = 2  # through the grid, on one trial
+PEER_ITERATIONS = 5
+PEER_FITS = 3  # on each core, from one start
 
 
 def measure() -> Iterator[Timing]:
     """Times both jobs."""
-    yield from one_fit()
-    yield from sweep()
+    yield one_fit()
+    yield sweep()
 
 
-def one_fit() -> Iterator[Timing]:
+def one_fit() -> Timing:
     """Fits 5000 rows of 1582 features in 100 dimensions."""
     source, labels, target = speech_like(5000, 1582)
     method = UTCL(dimension=100)
     fit, ours, compiling = cold_and_warm(
         lambda: method.fit(jax.random.key(0), source, labels, target)
     )
-    for precision in PRECISIONS:
-        _, start = _dense(method.replace(iterations=0), source, target, precision)
-        history, part = _dense(
-            method.replace(iterations=PEER_ITERATIONS), source, target, precision
-        )
+    rows, times = (np.asarray(source.features), np.asarray(target.features)), []
+    for threads in (1, None):
+        with threadpool_limits(threads, "blas"):
+            history, start, part = _peer(method.replace(iterations=PEER_ITERATIONS), rows)
         _check(fit.history()[: len(history)], history)
-        peer = start + (part - start) * method.iterations / PEER_ITERATIONS
-        yield Timing("utcl_fit", f"dense NumPy, {precision}", ours, peer, compiling, 10)
+        times.append(start + part * method.iterations / PEER_ITERATIONS)
+    return Timing("utcl_fit", PEER, ours, min(times), compiling, 2.5)
 
 
-def sweep() -> Iterator[Timing]:
-    """Fits 20 splits of EmoDB and RAVDESS speech, with 1582 features, at each of 27 settings."""
-    rng = np.random.default_rng(0)
-    whole = real_pair()
-    splits = [
-        np.stack([rng.permutation(len(rows))[: round(0.7 * len(rows))] for _ in range(TRIALS)])
-        for rows in whole
-    ]
-    methods = [UTCL(alpha=alpha, beta=beta, gamma=gamma) for alpha, beta, gamma in GRID]
-    shared = whole, jax.tree.map(lambda *each: np.stack(each), *methods)
+def sweep() -> Timing:
+    """Fits 20 splits of EmoDB and RAVDESS speech, with 1582 features, at each of 27 settings.
 
-    def run(trials: int) -> np.ndarray:
-        rows = [each[:trials] for each in splits]
-        return map_trials(_trial, rows, shared, bytes_per_trial=1e8)
-
-    _, _, compiling = cold_and_warm(lambda: run(1))
-    histories, ours = timed(lambda: run(OUR_TRIALS))
-    ours *= TRIALS / OUR_TRIALS
-    first = [domain(rows[split[0]]) for rows, split in zip(whole, splits, strict=True)]
-    with joblib.Parallel(-1) as processes:  # one for each core, each with one BLAS thread
-        for precision in PRECISIONS:
-            jobs = [
-                joblib.delayed(_dense)(each, *first, precision) for each in methods[::PEER_STRIDE]
-            ]
-            theirs, seconds = zip(*processes(jobs), strict=True)
-            _check(histories[0, ::PEER_STRIDE], np.stack(theirs))
-            peer = np.mean(seconds) * TRIALS * len(GRID) / joblib.cpu_count()
-            yield Timing("utcl_sweep", f"dense NumPy, {precision}", ours, peer, compiling, 10)
+    The study also scales the rows, and trains and scores an SVM for each fit. The peer is spared
+    that, and neither side makes the three further fits that calibrate probabilities.
+    """
+    protocol, pair = categorical.Protocol(calibrate=False), real_pair()
+    study = Study(protocol, SVM(), UTCL(), GRID, selection="oracle", trials=OUR_TRIALS)
+    fitted, ours, compiling = cold_and_warm(lambda: study.fit(*pair))
+    assert fitted.grid is not None
+    chosen = UTCL().replace(**fitted.grid.query("chosen")[list(GRID)].to_dict("records")[0])
+    own, split, _ = fitted.plan.view(0, 0)
+    inputs = np.asarray(fitted.plan.inputs(own, split))
+    rows, cores = (inputs[split.train], inputs[split.unlabelled]), joblib.cpu_count()
+    with joblib.Parallel(cores) as processes:  # each with one BLAS thread
+        for fits in (1, PEER_FITS):  # the first round starts them
+            runs = processes(joblib.delayed(_peer)(chosen, rows, fits) for _ in range(cores))
+    histories, starts, each = zip(*runs, strict=True)
+    _check(fitted.results[0].history[0], histories[0])
+    peer = (np.mean(starts) + len(fitted.grid) * np.mean(each)) * TRIALS / cores
+    return Timing("utcl_sweep", PEER, ours * TRIALS / OUR_TRIALS, peer, compiling, 4)
 
 
-def _trial(split: list[jax.Array], shared: tuple[list[jax.Array], UTCL]) -> jax.Array:
-    """Returns the objective's history at each setting, from one start."""
-    whole, methods = shared
-    start = methods.start(*(domain(rows[at]) for rows, at in zip(whole, split, strict=True)))
-    return jax.lax.map(lambda method: method.refine(start).history(), methods)
-
-
-def _dense(
-    method: UTCL, source: Domain, target: Domain, precision: str
-) -> tuple[np.ndarray, float]:
-    """Returns the peer's history and its seconds."""
-    names = ("dimension", "alpha", "beta", "gamma", "neighbours", "iterations")
-    rows = np.array(source.features, precision), np.array(target.features, precision)
-    return timed(
-        lambda: dense_utcl.fit(*rows, **{name: getattr(method, name) for name in names})[1]
-    )
+def _peer(
+    method: UTCL, rows: tuple[np.ndarray, np.ndarray], fits: int = 1
+) -> tuple[np.ndarray, float, float]:
+    """Returns the peer's history, and the seconds of its start and of each fit from there."""
+    sizes = {"dimension": method.dimension, "neighbours": method.neighbours}
+    settings = {name: getattr(method, name) for name in (*GRID, "iterations")}
+    start, starting = timed(lambda: sparse_utcl.start(*rows, **sizes))
+    histories, fitting = timed(lambda: [sparse_utcl.refine(start, **settings) for _ in range(fits)])
+    return histories[0], starting, fitting / fits
 
 
 def _check(ours: np.ndarray, theirs: np.ndarray) -> None:

@@ -149,10 +149,9 @@ class Study:
         settings, method = settings_of(grid), self.method.for_classes(task.names)
         best: dict[int, tuple[Result, np.ndarray]] = {}
         merits = []
-        for setting in track(settings, "Searching the grid", len(settings)) if grid else settings:
-            results = fit_trials(
-                plan, draws, method.replace(**setting), self.model, self.protocol.training
-            )
+        methods = [method.replace(**setting) for setting in settings]
+        fits = fit_trials(plan, draws, methods, self.model, self.protocol.training)
+        for results in track(fits, "Searching the grid", len(settings)) if grid else fits:
             losses = _losses(task, splitter.data, plan, draws[: len(draws) - extra], results)
             counted = np.sort(losses)[:, : self.protocol.best if self.is_net else None]
             merits.append(np.ma.masked_invalid(counted).mean(axis=1).filled(np.inf))

@@ -1,7 +1,8 @@
 """Fitting the pipeline on every split: one program for the preprocessors, one for the rest."""
 
 import functools
-from collections.abc import Iterator
+import itertools
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import flax.linen as nn
@@ -26,6 +27,7 @@ from jaxemo.transfer.projection import Projection
 from jaxemo.transfer.reduction import fit_reduction
 
 _WIDE_CONTEXT = 10
+_MOST_SHARING = 9  # settings that share a start, whose results are all held at once
 _STRIP = 256  # wide features that are scaled at a time
 
 
@@ -166,21 +168,37 @@ def design(
 
 
 def fit_trials(
-    plan: Design, draws: np.ndarray, method: Method, model: Any, training: Training | None
-) -> Result:
-    """Fits a trial on each of these draws in every fold. Results lead with (folds, trials)."""
+    plan: Design,
+    draws: np.ndarray,
+    methods: Sequence[Method],
+    model: Any,
+    training: Training | None,
+) -> Iterator[Result]:
+    """Yields each method's trials, on these draws in every fold. They lead with (folds, trials)."""
     own, split = plan.prepared, plan.prepared.split
     inputs = jax.eval_shape(lambda plan: plan.inputs(*plan.view(0, 0)[:2]), plan)
-    method.check(plan.widths[0], plan.widths[1], inputs.shape[1])
+    for method in methods:
+        method.check(plan.widths[0], plan.widths[1], inputs.shape[1])
     if isinstance(model, nn.Module):
         lengths = np.bincount(plan.segments)
         own = own._replace(sequences=tuple(buckets(lengths, each) for each in split[:3]))
         model = _Net(model, training)
     shape = len(split.train), len(draws)
     folds, trials = np.indices(shape).reshape(2, -1)
-    shared = plan.replace(prepared=own), method, model
-    results = map_trials(_fit_trial, (folds, draws[trials], trials), shared)
-    return jax.tree.map(lambda leaf: leaf.reshape(*shape, *leaf.shape[1:]), results)
+    for batch in _batches(methods):
+        shared = plan.replace(prepared=own), batch, model
+        results = map_trials(_fit_trial, (folds, draws[trials], trials), shared)
+        results = jax.tree.map(lambda leaf: leaf.reshape(*shape, *leaf.shape[1:]), results)
+        for place in range(len(batch)):  # copied, so that a fold's best does not hold the rest
+            yield jax.tree.map(functools.partial(np.take, indices=place, axis=2), results)
+
+
+def _batches(methods: Sequence[Method]) -> Iterator[list[Method]]:
+    """Yields runs of methods that differ only in their weights, if they have a start to share."""
+    for _, run in itertools.groupby(methods, jax.tree.structure):
+        alike = list(run)
+        size = 1 if type(alike[0]).sharing is Method.sharing else _MOST_SHARING
+        yield from (alike[at : at + size] for at in range(0, len(alike), size))
 
 
 class _Net(struct.PyTreeNode):
@@ -188,21 +206,41 @@ class _Net(struct.PyTreeNode):
     training: Any
 
 
-def _fit_trial(numbers: tuple[jax.Array, ...], shared: tuple[Design, Method, Any]) -> Result:
-    (fold, draw, trial), (plan, method, model) = numbers, shared
+def _fit_trial(numbers: tuple[jax.Array, ...], shared: tuple[Design, list[Method], Any]) -> Result:
+    """Returns one trial of each method, on a leading axis."""
+    (fold, draw, trial), (plan, methods, model) = numbers, shared
     key = functools.reduce(jax.random.fold_in, (fold, trial), jax.random.key(plan.seed))
     draw_key, method_key, model_key = jax.random.split(key, 3)
     own, split, targets = plan.view(fold, draw)
     inputs = plan.inputs(own, split)
     source, target, rows = _draw_domains(draw_key, plan, split, inputs)
     labels = jnp.where(source.mask[:, None], jnp.nan_to_num(targets[rows]), 0)
-    transfer = method.fit(method_key, source, labels, target)
+    fit = methods[0].sharing(method_key, source, labels, target)
+
+    def finish(method: Method) -> Result:
+        return _fit_model(model_key, plan, (own, split, targets), inputs, fit(method), model)
+
+    if len(methods) == 1:
+        return jax.tree.map(lambda leaf: jnp.asarray(leaf)[None], finish(methods[0]))
+    # In turn: a vmap would make every solver wait for the slowest setting's.
+    return jax.lax.map(finish, jax.tree.map(lambda *weights: jnp.array(weights), *methods))
+
+
+def _fit_model(
+    key: jax.Array,
+    plan: Design,
+    view: tuple[Prepared, Split, jax.Array],
+    inputs: jax.Array,
+    transfer: Fit,
+    model: Any,
+) -> Result:
+    own, split, targets = view
     embedded, trained = embed_rows(transfer, inputs, split.target, plan.unit_length), None
     if model is None:
         scores = transfer.scores(inputs)
     elif isinstance(model, _Net):
         settings = {"net": model.module, "training": model.training}
-        trained = train(model_key, Frames(embedded, targets), *own.sequences[:2], **settings)
+        trained = train(key, Frames(embedded, targets), *own.sequences[:2], **settings)
         model, trained = Network(model.module, trained.weights), trained._replace(weights=None)
         scores = predict(model, embedded, own.sequences[2])
     else:

@@ -96,8 +96,9 @@ class Method(struct.PyTreeNode):
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
-        if "fit" in vars(cls):  # a new fit does not inherit that promise
+        if "fit" in vars(cls):  # a new fit inherits neither that promise nor the old one's start
             cls.deterministic = vars(cls).get("deterministic", False)
+            cls.sharing = vars(cls).get("sharing", Method.sharing)  # type: ignore[method-assign]
 
     def __call__(
         self,
@@ -131,6 +132,16 @@ class Method(struct.PyTreeNode):
             target: The unlabelled domain.
         """
         raise NotImplementedError
+
+    def sharing(
+        self, key: jax.Array, source: Domain, labels: jax.Array, target: Domain
+    ) -> Callable[[Self], Fit]:
+        """Returns `fit` on these data, as a function of a method that differs only in its weights.
+
+        Override it to do here what no weight changes. A study then does that once for many
+        settings of a grid.
+        """
+        return lambda method: method.fit(key, source, labels, target)
 
     def for_classes(self, classes: Sequence[str]) -> Self:
         """Returns the method for labels whose columns have these names, if it cares about them."""

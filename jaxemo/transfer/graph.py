@@ -4,6 +4,7 @@ A graph's Laplacian is ``L = D - (S + S.T) / 2``, where row i of S holds the wei
 and the diagonal D makes each row of L sum to zero.
 """
 
+import functools
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -12,6 +13,8 @@ import jax.numpy as jnp
 
 from jaxemo.models.nearest import map_distances
 from jaxemo.transfer.linalg import precise
+
+_GROUP = 8
 
 
 class Graph(NamedTuple):
@@ -52,10 +55,22 @@ def nearest_rows(
         wanted = mask & mask[own] & (numbers != own)
         if reach is not None:
             wanted &= distances <= reach(distances, own)
-        return list(jax.lax.top_k(jnp.where(wanted, -distances, -jnp.inf), min(count, len(rows))))
+        return list(_largest(jnp.where(wanted, -distances, -jnp.inf), min(count, len(rows))))
 
     closeness, neighbours = map_distances(nearest, rows, rows, numbers)
     return neighbours, -closeness
+
+
+def _largest(values: jax.Array, count: int) -> tuple[jax.Array, jax.Array]:
+    """Does what ``top_k`` does, which is slow, on only the groups with the largest maxima."""
+    groups = -(-len(values) // _GROUP)
+    if groups < 4 * count:
+        return jax.lax.top_k(values, count)
+    padded = jnp.pad(values, (0, groups * _GROUP - len(values)), constant_values=-jnp.inf)
+    _, best = jax.lax.top_k(functools.reduce(jnp.maximum, jnp.split(padded, _GROUP)), count)
+    places = (best + groups * jnp.arange(_GROUP)[:, None]).ravel()
+    largest, at = jax.lax.top_k(padded[places], count)
+    return largest, jnp.minimum(places[at], len(values) - 1)
 
 
 def link_both_ways(graph: Graph) -> Graph:

@@ -10,7 +10,7 @@ from typing import ParamSpec, TypeVar
 
 import jax
 import jax.numpy as jnp
-from jax.scipy.linalg import solve_triangular
+from jax.scipy.linalg import cho_factor, cho_solve, solve_triangular
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -76,19 +76,24 @@ def _eigh_jvp(primals: tuple, tangents: tuple) -> tuple:
 
 
 @precise
-def principal_axes(rows: jax.Array, count: int | None = None) -> tuple[jax.Array, jax.Array]:
+def principal_axes(
+    rows: jax.Array, count: int | None = None, *, gram: jax.Array | None = None
+) -> tuple[jax.Array, jax.Array]:
     """Returns the leading eigenvectors of ``rows.T @ rows``, from the smaller Gram matrix.
 
     Args:
         rows: (rows, features), which are not centred here.
         count: How many to return, at most. There are never more than rows or features.
+        gram: That smaller matrix, if it is at hand.
 
     Returns:
         Orthonormal columns (features, count) and their eigenvalues, largest first. Both are zero
         past the rank.
     """
     wide = len(rows) < rows.shape[1]
-    values, vectors = _eigh(rows @ rows.T if wide else rows.T @ rows)
+    if gram is None:
+        gram = rows @ rows.T if wide else rows.T @ rows
+    values, vectors = _eigh(gram)
     values, vectors = values[::-1][:count], vectors[:, ::-1][:, :count]
     exists = values > rounding(rows) * values[0]
     axes = unit_rows(vectors.T @ rows).T if wide else vectors
@@ -146,7 +151,12 @@ def _polar_jvp(primals: tuple, tangents: tuple) -> tuple:
 
 
 def conjugate_gradients(
-    times: Operator, precondition: Operator, wanted: jax.Array, *, tolerance: float
+    times: Operator,
+    precondition: Operator,
+    wanted: jax.Array,
+    *,
+    known: tuple[jax.Array, jax.Array] | None = None,
+    tolerance: float,
 ) -> jax.Array:
     """Solves ``times(x) = wanted`` for a positive definite operator, column by column.
 
@@ -157,20 +167,33 @@ def conjugate_gradients(
         times: The operator, on (rows, columns).
         precondition: A positive definite guess at its inverse.
         wanted: (rows, columns).
+        known: A basis (rows, any) and its product with the operator. The solution's part in that
+            span is found directly, and the search is for the rest.
         tolerance: The root mean square, over columns, of the share of the residual that may remain.
     """
-    search = functools.partial(_search, precondition=precondition, tolerance=tolerance)
+    known = known or (jnp.zeros_like(wanted[:, :1]),) * 2
+    search = functools.partial(_search, precondition=precondition, known=known, tolerance=tolerance)
     return jax.lax.custom_linear_solve(times, wanted, search, symmetric=True)  # which has a grad
 
 
 def _search(
-    times: Operator, wanted: jax.Array, *, precondition: Operator, tolerance: float
+    times: Operator,
+    wanted: jax.Array,
+    *,
+    precondition: Operator,
+    known: tuple[jax.Array, jax.Array],
+    tolerance: float,
 ) -> jax.Array:
     shares = reciprocal((wanted**2).sum(axis=0))
+    basis, product = known
+    dual = _dual(basis, product)
 
     def step(search: tuple) -> tuple:
         steps, solution, residual, direction, before = search
-        descent = precondition(residual)
+        # Mandel's balancing, which stays positive definite though the dual is not exact.
+        within = dual @ residual
+        rest = precondition(residual - product @ within)
+        descent = rest + basis @ within - dual.T @ (product.T @ rest)
         slope = (residual * descent).sum(axis=0)
         direction = descent + slope * reciprocal(before) * direction
         change = times(direction)
@@ -185,7 +208,20 @@ def _search(
 
     def unfinished(search: tuple) -> jax.Array:
         steps, _, residual, _, _ = search
-        return ((shares * residual**2).sum(axis=0).mean() > tolerance**2) & (steps < len(wanted))
+        large = (shares * residual**2).sum(axis=0).mean() > tolerance**2
+        return (large | (steps == 0)) & (steps < len(wanted))  # or x might never leave the span
 
-    zeros = jnp.zeros_like(wanted)
-    return jax.lax.while_loop(unfinished, step, (0, zeros, wanted, zeros, zeros[0]))[1]
+    zeros, first = jnp.zeros_like(wanted), dual @ wanted
+    start = 0, basis @ first, wanted - product @ first, zeros, zeros[0]
+    return jax.lax.while_loop(unfinished, step, start)[1]
+
+
+def _dual(basis: jax.Array, product: jax.Array) -> jax.Array:
+    """Returns ``inv(basis.T @ product) @ basis.T``, with a ridge for columns that are dependent."""
+    gram = basis.T @ product
+    sizes = gram.diagonal()
+    ridge = jnp.where(sizes > 0, len(gram) * rounding(gram) * sizes, 1)
+    return (
+        cho_solve(cho_factor(gram + jnp.diag(ridge)), jnp.eye(len(gram), dtype=gram.dtype))
+        @ basis.T
+    )

@@ -35,7 +35,7 @@ class Span(NamedTuple):
         rows: (rows, rank), with zeros for masked rows.
         mask: (rows,).
         basis: (features, rank), from features to these coordinates, up to scale.
-        variances: (rank,), the eigenvalues of the kernel matrix.
+        variances: The eigenvalues of the kernel matrix, largest first.
         scatter: (rank, rank), whose Gram matrix is the rows' scatter about their mean.
     """
 
@@ -67,12 +67,16 @@ class SubspaceMethod(Method):
     unit_input: bool = struct.field(pytree_node=False, default=True)
     unit_output: bool = struct.field(pytree_node=False, default=True)
 
+    def scaled(self, source: Domain, target: Domain) -> tuple[jax.Array, jax.Array]:
+        """Returns the pooled rows, with a mean squared length of 1, and their mask."""
+        rows, mask = pool(source, target)
+        rows = unit_rows(rows) if self.unit_input else rows
+        return rows * jnp.sqrt(mask.sum() * reciprocal((rows**2).sum())), mask
+
     @precise
     def span(self, source: Domain, target: Domain) -> Span:
         """Scales the rows and changes their coordinates."""
-        rows, mask = pool(source, target)
-        rows = unit_rows(rows) if self.unit_input else rows
-        rows *= jnp.sqrt(mask.sum() * reciprocal((rows**2).sum()))
+        rows, mask = self.scaled(source, target)
         basis, variances = principal_axes(rows)
         if self.kernel == "linear":
             basis *= jnp.sqrt(variances)
@@ -101,7 +105,9 @@ class SubspaceMethod(Method):
     def projection(self, span: Span, directions: jax.Array) -> Projection:
         """Returns the map from features, at the scale that keeps the rows' mean squared length."""
         scale = jnp.sqrt(span.mask.sum() * reciprocal(((span.rows @ directions) ** 2).sum()))
-        return Projection(scale * span.basis @ directions, None, self.unit_input, self.unit_output)
+        return Projection(
+            span.basis @ (scale * directions), None, self.unit_input, self.unit_output
+        )
 
     def check(self, source_rows: int, target_rows: int, features: int) -> None:
         """Refuses settings that are out of range."""

@@ -1,12 +1,16 @@
 """Transfer component analysis (Pan, Tsang, Kwok and Yang, IEEE TNN 2011)."""
 
 import jax
+import jax.numpy as jnp
 from flax import struct
 
 from jaxemo.transfer.base import Domain
-from jaxemo.transfer.discrepancy import marginal_contrast
+from jaxemo.transfer.discrepancy import marginal_contrast, normalised
+from jaxemo.transfer.linalg import centre, precise, principal_axes
 from jaxemo.transfer.projection import Projection
-from jaxemo.transfer.subspace import SubspaceMethod
+from jaxemo.transfer.subspace import Span, SubspaceMethod
+
+_SPARE_PROBES = 10
 
 
 class TCA(SubspaceMethod):
@@ -21,7 +25,31 @@ class TCA(SubspaceMethod):
     unit_output: bool = struct.field(pytree_node=False, default=False)
 
     @jax.jit
+    @precise
     def fit(self, key: jax.Array, source: Domain, labels: jax.Array, target: Domain) -> Projection:
         """Solves one eigenproblem. The key and the labels are not used."""
-        span = self.span(source, target)
-        return self.projection(span, self.solve(span, marginal_contrast(source, target)))
+        rows, mask = self.scaled(source, target)
+        wide = self.kernel == "linear" and len(rows) < rows.shape[1]
+        span = _kernel_span(rows, mask, self.dimension) if wide else self.span(source, target)
+        (gap,) = normalised(marginal_contrast(source, target)) @ span.rows
+        # The cost is lam I + gap gap^T, whose inverse root only shrinks one direction.
+        root = jnp.sqrt(self.lam + gap @ gap)
+        shrink = gap / (root * (root + jnp.sqrt(self.lam)))
+        axes, _ = principal_axes(
+            span.scatter - jnp.outer(span.scatter @ gap, shrink), self.dimension
+        )
+        return self.projection(span, self.kept(span, axes - jnp.outer(shrink, gap @ axes)))
+
+
+def _kernel_span(rows: jax.Array, mask: jax.Array, dimension: int) -> Span:
+    """Returns the span in the paper's own coordinates, which needs no eigenvectors of the kernel.
+
+    Its variances only tell whether the rank is above the dimension, so a sketch finds the first.
+    """
+    kernel = rows @ rows.T
+    probes = jax.random.normal(
+        jax.random.key(0), (len(rows), dimension + _SPARE_PROBES), rows.dtype
+    )
+    sketch, _ = jnp.linalg.qr(jax.lax.stop_gradient(kernel) @ probes)
+    _, variances = principal_axes(sketch.T @ jax.lax.stop_gradient(rows))
+    return Span(kernel, mask, rows.T, variances, centre(kernel, mask)[0])

@@ -1,6 +1,7 @@
 """Unsupervised transfer components learning (Jiang, Song, Li, Zhao and Zheng, Interspeech 2023)."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
@@ -96,6 +97,13 @@ class UTCL(Method):
         """Minimises Eq. 9. The key and the labels are not used."""
         return self.refine(self.start(source, target))
 
+    def sharing(
+        self, key: jax.Array, source: Domain, labels: jax.Array, target: Domain
+    ) -> Callable[[Self], Components]:
+        """Finds the start once."""
+        start = self.start(source, target)
+        return lambda method: method.refine(start)
+
     @jax.jit
     @precise
     def start(self, source: Domain, target: Domain) -> Start:
@@ -104,7 +112,11 @@ class UTCL(Method):
         rows, mean = centre(rows, mask)
         rows *= jnp.sqrt(mask.sum() * reciprocal((rows**2).sum()))
         in_source, in_target = jnp.split(rows, [len(source.mask)])
-        data = Data(in_source, in_target, mask, *principal_axes(rows))
+        if len(rows) < rows.shape[1]:
+            data = Data(in_source, in_target, mask, *principal_axes(rows))
+        else:
+            vs, vt = in_source.T @ in_source, in_target.T @ in_target
+            data = Data(in_source, in_target, mask, *principal_axes(rows, gram=vs + vt), (vs, vt))
         projected = data.project(data.axes[:, : self.dimension])
         return Start(data, mean, *nearest_rows(projected, mask, _ROOM * self.neighbours))
 

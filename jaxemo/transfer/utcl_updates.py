@@ -4,6 +4,7 @@ Rows are samples here, so the paper's ``X X^T`` is ``rows.T @ rows``. P, Qs and 
 dimension), as in the paper.
 """
 
+import functools
 from typing import NamedTuple
 
 import jax
@@ -39,6 +40,7 @@ class Data(NamedTuple):
         mask: (rows,), the source's and then the target's.
         axes: (features, rank), the eigenvectors of Vs + Vt.
         variances: (rank,), their eigenvalues, largest first.
+        grams: Vs and Vt, or None if they would be larger than the rows.
     """
 
     source: jax.Array
@@ -46,6 +48,7 @@ class Data(NamedTuple):
     mask: jax.Array
     axes: jax.Array
     variances: jax.Array
+    grams: tuple[jax.Array, jax.Array] | None = None
 
     def project(self, matrix: jax.Array) -> jax.Array:
         """Returns ``X^T matrix``, as (rows, dimension)."""
@@ -55,6 +58,12 @@ class Data(NamedTuple):
         """Returns ``X values``, as (features, dimension)."""
         in_source, in_target = jnp.split(values, [len(self.source)])
         return (in_source.T @ self.source + in_target.T @ self.target).T
+
+    def aims(self, qs: jax.Array, qt: jax.Array) -> jax.Array:
+        """Returns ``Vs Qs + Vt Qt``."""
+        if self.grams is None:
+            return self.collect(jnp.concatenate([self.source @ qs, self.target @ qt]))
+        return self.grams[0] @ qs + self.grams[1] @ qt
 
 
 class Weights(NamedTuple):
@@ -199,12 +208,12 @@ def _row_lengths(p: jax.Array) -> jax.Array:
 def _quadratic(data: Data, weights: Weights, state: State) -> tuple[jax.Array, Operator, Operator]:
     """Returns Eq. 12, and functions that multiply by and solve with the matrix of Eq. 13."""
     diagonal = 1 + weights.beta / (2 * _row_lengths(state.p))  # I + beta G, by Eq. 11
-    aims = jnp.concatenate([data.source @ state.qs, data.target @ state.qt])
+    aims = data.aims(state.qs, state.qt)
     if len(diagonal) <= MOST_FEATURES_TO_FACTOR:
         smoothness = laplacian_form(state.graph, jnp.concatenate([data.source, data.target]))
-        matrix = data.source.T @ data.source + data.target.T @ data.target
-        matrix += weights.gamma * smoothness + jnp.diag(diagonal)
-        gradient = matrix @ state.p - data.collect(aims)
+        vs, vt = data.grams or (data.source.T @ data.source, data.target.T @ data.target)
+        matrix = vs + vt + weights.gamma * smoothness + jnp.diag(diagonal)
+        gradient = matrix @ state.p - aims
         return gradient, matrix.dot, lambda wanted: cho_solve(cho_factor(matrix), wanted)
 
     roughness = laplacian(state.graph)
@@ -214,9 +223,13 @@ def _quadratic(data: Data, weights: Weights, state: State) -> tuple[jax.Array, O
         return data.collect(values + weights.gamma * roughness(values)) + diagonal[:, None] * matrix
 
     rough = weights.gamma * roughness(state.projected)
-    gradient = data.collect(state.projected + rough - aims) + diagonal[:, None] * state.p
+    times_p = data.collect(state.projected + rough) + diagonal[:, None] * state.p
     guess = _preconditioner(data, weights, state, rough=rough, diagonal=diagonal)
-    return gradient, times, lambda x: conjugate_gradients(times, guess, x, tolerance=_TOLERANCE)
+    # Most of a step only mixes and rescales the columns of P.
+    solve = functools.partial(
+        conjugate_gradients, times, guess, known=(state.p, times_p), tolerance=_TOLERANCE
+    )
+    return times_p - aims, times, solve
 
 
 def _preconditioner(

@@ -2,13 +2,15 @@
 
 import dataclasses
 
+import jax
 import numpy as np
 import pandas as pd
 import pytest
 
 from jaxemo.cli.configs import build, shipped
 from jaxemo.models.svm import SVM
-from jaxemo.studies import categorical
+from jaxemo.studies import Study, categorical
+from jaxemo.transfer import UTCL
 from tests.toys import CLASSES, clusters, relabelled
 from tests.transfer.test_methods import METHODS
 
@@ -49,3 +51,30 @@ class TestEveryMethod:
         assert np.isfinite(outcome.scores.value).all()
         assert (outcome.predictions.prediction == outcome.predictions.label).mean() > 0.7
         assert "b has no recording of sadness." in outcome.notes
+
+
+def test_a_grid_shares_its_start_and_finds_what_separate_fits_find():
+    starts = []
+
+    class Shared(UTCL):
+        def start(self, source, target):
+            jax.debug.callback(lambda: starts.append(type(self).__name__))
+            return super().start(source, target)
+
+    class Apart(Shared):
+        def fit(self, key, source, labels, target):  # which a study must not pass over
+            return self.refine(self.start(source, target))
+
+    grid = {"dimension": [1, 3], "alpha": [0.1, 10], "gamma": [0.1, 30.0]}
+    protocol = categorical.Protocol(calibrate=False)
+    shared, apart = (
+        Study(protocol, SVM(), each(iterations=3), grid, selection="oracle", trials=2).fit(
+            SOURCE, TARGET
+        )
+        for each in (Shared, Apart)
+    )
+    assert (starts.count("Shared"), starts.count("Apart")) == (2 * 2, 2 * 8)
+    assert shared.grid.validation_loss.nunique() > 1
+    pd.testing.assert_frame_equal(shared.grid, apart.grid)
+    np.testing.assert_allclose(shared.results[0].history, apart.results[0].history, rtol=1e-4)
+    np.testing.assert_allclose(shared.test[0], apart.test[0], atol=1e-3)

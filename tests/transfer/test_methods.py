@@ -66,6 +66,15 @@ def test_a_projection_is_that_of_the_dense_equations(name, oracle, settings):
     assert_close(products(fit, source, target), expected @ expected.T, 1e-3)
 
 
+@pytest.mark.parametrize(("rank", "kept"), [(120, 6), (5, 4)])
+def test_tca_on_fewer_rows_than_features_is_that_of_the_dense_equations(rank, kept):
+    source, labels, target = problem(features=120)
+    source, target = (domain(e.features[:, np.arange(120) % rank]) for e in (source, target))
+    expected = dense.tjm(*in_float64(source, labels, target), dimension=kept, lam=0.3, iterations=1)
+    fit = fitted(METHODS["tca"], source, labels, target)
+    assert_close(products(fit, source, target), expected @ expected.T, 1e-3)
+
+
 @pytest.mark.parametrize("lam", [0.3, 1e-3], ids=["definite", "indefinite"])
 def test_dtlc_is_that_of_the_dense_equations(lam):
     source, labels, target = problem(features=FEATURES)

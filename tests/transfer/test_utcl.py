@@ -6,7 +6,7 @@ import scipy.optimize
 
 from experiments.benchmarks import dense_utcl as dense
 from jaxemo.transfer import utcl_updates as updates
-from jaxemo.transfer.graph import Graph
+from jaxemo.transfer.graph import Graph, nearest_rows
 from jaxemo.transfer.utcl import UTCL
 from tests.transfer.domains import KEY, assert_close, problem
 
@@ -61,12 +61,16 @@ class TestUpdates:
 
 
 @pytest.mark.parametrize(
-    ("features", "share"),
-    [(11, 1e-4), (updates.MOST_FEATURES_TO_FACTOR + 9, 1e-2)],
-    ids=["factored", "conjugate gradients"],
+    ("features", "sizes", "share"),
+    [
+        (11, (47, 38), 1e-4),
+        (updates.MOST_FEATURES_TO_FACTOR + 9, (47, 38), 1e-2),
+        (updates.MOST_FEATURES_TO_FACTOR + 9, (350, 310), 1e-2),
+    ],
+    ids=["factored", "conjugate gradients", "those with more rows than features"],
 )
-def test_a_fit_follows_the_dense_equations(features, share):
-    source, labels, target = problem(features=features)
+def test_a_fit_follows_the_dense_equations(features, sizes, share):
+    source, labels, target = problem(features=features, sizes=sizes)
     fit = UTCL(**SETTINGS, iterations=8).fit(KEY, source, labels, target)
     p, history = dense.fit(source.features.astype(float), target.features, **SETTINGS, iterations=8)
     assert_close(fit.matrix @ fit.matrix.T, p @ p.T, share)
@@ -97,6 +101,25 @@ def test_link_weights_are_the_projection_on_the_simplex(seed):
         lambda level: np.maximum(point - level, 0).sum() - 1, point[0] - 2, point[0]
     )
     assert_close(weights, np.maximum(point - level, 0), 1e-4)
+
+
+@pytest.mark.parametrize("unmasked", [4, 150, 203])
+def test_a_search_by_groups_finds_the_nearest_rows(unmasked):
+    rng = np.random.default_rng(0)
+    rows, mask = rng.normal(size=(203, 3)), rng.permutation(203) < unmasked
+    m = np.where(mask & mask[:, None], dense.distances(rows.T), np.inf)
+    neighbours, distances = jax.jit(nearest_rows, static_argnums=2)(rows, mask, 6)
+    np.testing.assert_allclose(distances, np.sort(m)[:, :6], atol=1e-5)
+    found = np.isfinite(distances)
+    np.testing.assert_array_equal(neighbours[found], m.argsort()[:, :6][found])
+    assert neighbours.max() < len(rows)
+
+
+def test_dimensions_above_the_rank_stay_zero_under_conjugate_gradients():
+    data = problem(features=updates.MOST_FEATURES_TO_FACTOR + 9, sizes=(5, 4))
+    fit = UTCL(dimension=9, neighbours=1, iterations=8).fit(KEY, *data)
+    assert np.isfinite(fit.history()).all()
+    assert fit.matrix.any(axis=0).tolist() == [True] * 8 + [False]
 
 
 def test_a_row_with_no_neighbour_has_no_links():
