@@ -142,13 +142,16 @@ class Fitted:
 
     def details(self) -> dict[str, pd.DataFrame]:
         """Returns those of the tables about the fitting itself that the pipeline has."""
-        trials, tables = self.losses.shape[1], {"grid": self.grid}
+        tables, sound = (
+            {"grid": self.grid},
+            list(zip(self.results, map(np.sort, self.members), strict=True)),
+        )
         if self.results[0].history is not None:
-            histories = np.vstack([each.history[:trials] for each in self.results])
+            histories = [row for each, trials in sound for row in each.history[trials].tolist()]
             wide = pd.DataFrame(histories).rename_axis(index="trial", columns="iteration")
             tables["history"] = wide.stack().dropna().rename("objective").reset_index()
         if self.results[0].feature_weights is not None:
-            weights = np.vstack([each.feature_weights[:trials] for each in self.results])
+            weights = np.vstack([each.feature_weights[trials] for each, trials in sound])
             names = self.splitter.data.datasets[0].names
             table = pd.DataFrame(
                 {"feature": names, "weight": weights.mean(0), "sd": weights.std(0)}

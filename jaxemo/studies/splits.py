@@ -76,8 +76,7 @@ class Splitter(NamedTuple):
         tests, splits = list(self._test_sets()), []
         for fold, test in enumerate(tests):
             splits += [self._draw(test, fold, trial) for trial in range(draws)]
-            if self.protocol.calibrate:  # without shots, which other trials may score
-                splits += self._calibration(self._replace(shots=0)._draw(test, fold, 0))
+            splits += self._calibration(test, fold) if self.protocol.calibrate else []
         return Split(*np.stack(splits, axis=1).reshape(5, len(tests), -1, len(tests[0])))
 
     def _test_sets(self) -> Iterator[np.ndarray]:
@@ -174,16 +173,18 @@ class Splitter(NamedTuple):
             raise JaxemoError("Early stopping needs two rated training recordings in one corpus")
         return validation
 
-    def _calibration(self, split: Split) -> list[Split]:
-        """Returns copies of a split that validate on some training speakers, or else segments."""
-        groups = self.data.groups[split.train]
-        units = (
-            np.unique(groups, return_inverse=True)[1] if np.ptp(groups) else np.arange(len(groups))
-        )
-        folds = np.full(len(split.train), -1)
-        folds[split.train] = units % CALIBRATION_FOLDS
+    def _calibration(self, test: np.ndarray, fold: int) -> list[Split]:
+        """Returns copies of the first split that validate on some training speakers, or segments.
+
+        They have no shots and no copies of what any trial may score.
+        """
+        split, contents = self._replace(shots=0)._draw(test, fold, 0), self.data.contents
+        train = split.train & ~np.isin(contents, contents[test])
+        names, units = np.unique(self.data.groups[train], return_inverse=True)
+        folds = np.full(len(train), -1)
+        folds[train] = (units if len(names) > 1 else np.arange(len(units))) % CALIBRATION_FOLDS
         left_out = folds == np.arange(CALIBRATION_FOLDS)[:, None]
-        return [split._replace(train=split.train & ~out, validation=out) for out in left_out]
+        return [split._replace(train=train & ~out, validation=out) for out in left_out]
 
     def notes(self, splits: Split) -> Iterator[str]:
         """Yields what a reader must know of (folds, draws, segments) splits."""
@@ -203,12 +204,21 @@ class Splitter(NamedTuple):
                 f"Source and target share {shared} speakers, which flatters the scores. "
                 "study.apart=true keeps them apart."
             )
-        if self.shots and not self.within:
-            classes = np.array([[len(set(self.strata[each]) - {-1})] for each in targets])
-            taken = (splits.train & splits.target).sum(axis=-1)
-            drawn = taken.shape[1] - CALIBRATION_FOLDS * self.protocol.calibrate
-            if (fewest := (taken[:, :drawn] / np.maximum(classes, 1)).min()) < self.shots:
-                yield f"For want of labels, a trial has only {fewest:.3g} shots on average."
+        if self.shots:
+            yield from self._notes_on_shots(splits)
+
+    def _notes_on_shots(self, splits: Split) -> Iterator[str]:
+        drawn = splits.test.shape[1] - CALIBRATION_FOLDS * self.protocol.calibrate
+        without = self._replace(shots=0).draw(drawn)
+        taken, lost = (
+            each[:, :drawn].sum(axis=-1)
+            for each in (splits.train & ~without.train, without.test & ~splits.test)
+        )
+        classes = np.array([[len(set(self.strata[each]) - {-1})] for each in self._test_sets()])
+        if (fewest := (taken / np.maximum(classes, 1)).min()) < self.shots:
+            yield f"For want of labels, a trial has only {fewest:.3g} shots on average."
+        if (lost > taken).any():
+            yield f"Finding the shots took up to {lost.max()} segments out of a trial's test set."
 
 
 def _share(

@@ -3,6 +3,7 @@
 import dataclasses
 import itertools
 from collections.abc import Mapping, Sequence
+from operator import itemgetter
 from typing import Any, get_args
 
 import flax.linen as nn
@@ -65,7 +66,8 @@ class Study:
         if self.seed >= 2**31:
             raise JaxemoError(f"seed={self.seed} is not a whole number from 0 to {2**31 - 1}")
         fields = {field.name for field in dataclasses.fields(self.method)}
-        if wrong := [k for k, values in (self.grid or {}).items() if k not in fields or not values]:
+        grid = (self.grid or {}).items()
+        if wrong := [key for key, values in grid if key not in fields or not np.size(values)]:
             raise JaxemoError(f"method.grid needs the method's fields, each with values: {wrong}")
         if self.model is None and not self.method.has_classifier:
             name = type(self.method).__name__
@@ -147,7 +149,7 @@ class Study:
         draws = np.r_[np.arange(1 if alike else self.trials) % drawn, drawn : drawn + extra]
         grid = self.grid if self.grid and splitter.validation else {}
         settings, method = settings_of(grid), self.method.for_classes(task.names)
-        best: dict[int, tuple[Result, np.ndarray]] = {}
+        best: dict[int, tuple[tuple[int, float, int], Result, np.ndarray]] = {}
         merits = []
         methods = [method.replace(**setting) for setting in settings]
         fits = fit_trials(plan, draws, methods, self.model, self.protocol.training)
@@ -155,16 +157,18 @@ class Study:
             losses = _losses(task, splitter.data, plan, draws[: len(draws) - extra], results)
             counted = np.sort(losses)[:, : self.protocol.best if self.is_net else None]
             merits.append(np.ma.masked_invalid(counted).mean(axis=1).filled(np.inf))
-            for fold in np.flatnonzero(np.argmin(merits, axis=0) == len(merits) - 1).tolist():
-                best[fold] = jax.tree.map(lambda leaf, at=fold: leaf[at], results), losses[fold]
-        results, losses = zip(*(best[fold] for fold in sorted(best)), strict=True)
+            for fold, failures in enumerate(np.isinf(counted).sum(axis=1)):
+                rank = failures, merits[-1][fold], len(merits) - 1  # a lucky survivor must not win
+                if fold not in best or rank < best[fold][0]:
+                    best[fold] = rank, jax.tree.map(itemgetter(fold), results), losses[fold]
+        ranks, results, losses = zip(*best.values(), strict=True)
         if not np.isfinite(losses).any(axis=1).all():
             raise JaxemoError(
                 "Every trial of a fold diverged, with scores that are not finite: lower the "
                 "method's weights, or study.training.learning_rate"
             )
         table = pd.DataFrame(settings).assign(validation_loss=np.mean(merits, axis=1))
-        table["chosen"] = np.isin(table.index, np.argmin(merits, axis=0))
+        table["chosen"] = table.index.isin([place for *_, place in ranks])
         return Fitted(
             self, task, splitter, plan, draws, results, np.array(losses), table if grid else None
         )

@@ -1,5 +1,7 @@
 import dataclasses
 
+import jax
+import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,8 +14,10 @@ from jaxemo.models import Nearest, Regressor
 from jaxemo.studies import categorical
 from jaxemo.studies.categorical import Protocol
 from jaxemo.studies.fitted import temperature
+from jaxemo.transfer import Method
 from jaxemo.transfer.none import NoTransfer
 from jaxemo.transfer.pca import PCA
+from jaxemo.transfer.projection import Projection
 from tests.toys import CLASSES, clusters, relabelled, splits_of
 
 SOURCE, TARGET = clusters("a", seed=1), clusters("b", seed=2, shift=3.0)
@@ -122,3 +126,31 @@ def test_a_copy_is_known_by_its_content_in_any_order():
     backwards = dataclasses.replace(relabelled(noise, labels[::-1]), features=noise.features[::-1])
     outcome = run(noise, backwards)
     assert mean(outcome, "accuracy") < 0.5 and "64 recordings are in both" in outcome.notes[0]
+
+
+class Gamble(Method):
+    """At a risk above 0 it keeps every feature, but most of its trials break down."""
+
+    risk: float = 0.0
+
+    def fit(self, key, source, labels, target):
+        kept = (jnp.arange(9) < 2) | (self.risk > 0)
+        return Projection(
+            jnp.where(jax.random.uniform(key) < self.risk, jnp.nan, jnp.diag(1.0 * kept))
+        )
+
+
+def test_a_setting_that_mostly_breaks_down_is_not_chosen_for_its_survivors():
+    outcome = run(
+        method=Gamble(), grid={"risk": np.array([0.7, 0.0])}, selection="oracle", trials=8
+    )
+    grid = outcome.details["grid"]
+    assert grid.validation_loss[0] < grid.validation_loss[1] and grid.chosen.tolist() == [
+        False,
+        True,
+    ]
+
+
+def test_no_copy_of_the_target_calibrates():
+    splits, _ = splits_of(Protocol(), [SOURCE], SOURCE, trials=2)
+    assert splits.train[0, :2].any() and not (splits.train | splits.validation)[0, 2:].any()
