@@ -98,9 +98,8 @@ class Ratings(base.Task):
         both = pd.concat([fitted.rows.file, table, fitted.rows.fold, ratings], axis=1)[scored]
         own = fitted.plan.prepared
         means = own.offset[own.split.test.any(axis=1).argmax(axis=0), 0][fitted.rows.segment]
-        baseline = pd.DataFrame(
-            self.scores(fitted, scored, means[scored]).items(), columns=["metric", "value"]
-        )
+        floor = self.scores(fitted, scored, means[scored])
+        baseline = pd.DataFrame(floor.items(), columns=["metric", "value"])
         predictions = both[[each for each in both if each in ("file", "time", *self.names)]]
         return predictions, {self.name: both, "baseline": baseline}, list(self._notes(fitted, both))
 

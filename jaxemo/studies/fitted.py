@@ -142,34 +142,24 @@ class Fitted:
 
     def details(self) -> dict[str, pd.DataFrame]:
         """Returns those of the tables about the fitting itself that the pipeline has."""
-        tables, sound = (
-            {"grid": self.grid},
-            list(zip(self.results, map(np.sort, self.members), strict=True)),
-        )
+        tables = {} if self.grid is None else {"grid": self.grid}
+        sound = list(zip(self.results, map(np.sort, self.members), strict=True))
         if self.results[0].history is not None:
             histories = [row for each, trials in sound for row in each.history[trials].tolist()]
             wide = pd.DataFrame(histories).rename_axis(index="trial", columns="iteration")
             tables["history"] = wide.stack().dropna().rename("objective").reset_index()
         if self.results[0].feature_weights is not None:
             weights = np.vstack([each.feature_weights[trials] for each, trials in sound])
-            names = self.splitter.data.datasets[0].names
-            table = pd.DataFrame(
-                {"feature": names, "weight": weights.mean(0), "sd": weights.std(0)}
-            )
+            table = pd.DataFrame({"feature": self.splitter.data.datasets[0].names})
+            table["weight"], table["sd"] = weights.mean(axis=0), weights.std(axis=0)
             tables["feature_weights"] = table.sort_values("weight", ascending=False)
         if trained := [each.trained for each in self.results if each.trained]:
-            history, epochs = (
-                np.array([e.history for e in trained]),
-                np.array([e.epochs for e in trained]),
-            )
-            ran = np.arange(history.shape[2]) < epochs[..., None]
-            table = pd.DataFrame(
-                np.argwhere(ran) + np.array([0, 0, 1]), columns=["fold", "trial", "epoch"]
-            )
-            tables["learning"] = table.join(
-                pd.DataFrame(history[ran], columns=["train", "validation"])
-            )
-        return {name: table for name, table in tables.items() if table is not None}
+            history = np.array([each.history for each in trained])
+            ran = np.arange(history.shape[2]) < np.array([e.epochs for e in trained])[..., None]
+            fold, trial, epoch = ran.nonzero()
+            tables["learning"] = pd.DataFrame({"fold": fold, "trial": trial, "epoch": epoch + 1})
+            tables["learning"][["train", "validation"]] = history[ran]
+        return tables
 
     def notes(self) -> Iterator[str]:
         """Yields what went wrong in some trials, and whether they differ at all."""

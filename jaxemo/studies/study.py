@@ -135,7 +135,7 @@ class Study:
         )
         # A net's trials compete on one validation set, so they share a split.
         splits = splitter.draw(self.trials if splitter.varies and not self.is_net else 1)
-        plan = design(data, splits, task, protocol, normalise=self.normalise, seed=self.seed)
+        plan = design(data, splits, task, protocol, self.normalise, self.seed)
         return self.search(task, splitter, plan)
 
     def search(self, task: Task, splitter: Splitter, plan: Design) -> Fitted:

@@ -17,7 +17,7 @@ from jaxemo.studies.pipeline import Preprocessor, Scorer, embed_rows, with_conte
 from jaxemo.studies.protocol import Protocol, Task
 from jaxemo.studies.splits import Split
 from jaxemo.studies.stack import Stack
-from jaxemo.training import Frames, Trained, Training, buckets, map_trials, train
+from jaxemo.training import Frames, Trained, buckets, map_trials, train
 from jaxemo.training.regression import predict
 from jaxemo.training.sequences import Bucket
 from jaxemo.transfer.base import Domain, Fit, Method
@@ -115,64 +115,42 @@ class Design(struct.PyTreeNode):
 
 
 def design(
-    data: Stack,
-    splits: Split,
-    task: Task,
-    protocol: Protocol,
-    *,
-    normalise: Normalisation,
-    seed: int,
+    data: Stack, splits: Split, task: Task, protocol: Protocol, normalise: Normalisation, seed: int
 ) -> Design:
     """Fits the preprocessor of every split."""
-    shape = splits.train.shape[:2]
-    moments = [
-        task.moments(data.targets[data.per_row(splits.train[at])]) for at in np.ndindex(shape)
-    ]
-    offset, gain = (np.float32(each).reshape(*shape, -1) for each in zip(*moments, strict=True))
-    *domains, most = (
-        int((each @ data.lengths).max()) for each in (*_domains(splits), splits.train)
-    )
-    widths = [min(each, protocol.method_rows or each) for each in domains]
+    shape, speakers = splits.train.shape[:2], data.per_row(data.speakers)
+    trained_on = (data.targets[data.per_row(splits.train[at])] for at in np.ndindex(shape))
+    moments = np.array([task.moments(each) for each in trained_on], np.float32)
+    sizes = [int((each @ data.lengths).max()) for each in (*_domains(splits), splits.train)]
+    widths = [min(each, protocol.method_rows or each) for each in sizes[:2]]
     plan = Design(
-        Prepared(splits, offset, gain),
+        Prepared(splits, *moments.swapaxes(0, 1).reshape(2, *shape, -1)),
         data.features,
         np.float32(data.targets),
         data.segments,
-        data.per_row(data.speakers),
-        scaling_for(
-            normalise, data.per_row(data.corpora), data.per_row(data.speakers), protocol.clip
-        ),
+        speakers,
+        scaling_for(normalise, data.per_row(data.corpora), speakers, protocol.clip),
         np.uint32(seed),
-        (*widths, most),
-        widths != domains,
+        (*widths, sizes[2]),
+        widths != sizes[:2],
         protocol.unit_length,
     )
     places = np.indices(shape).reshape(2, -1)
     if protocol.wide is not None and protocol.reduce and data.features.shape[1] > protocol.wide:
         context = _WIDE_CONTEXT if protocol.context is None else protocol.context
         each = [_fit_wide(plan, data, at, protocol.reduce, context) for at in places.T]
-        fitted, plan = (
-            jax.tree.map(lambda *leaves: np.stack(leaves), *each),
-            plan.replace(features=None),
-        )
+        fitted = jax.tree.map(lambda *leaves: np.stack(leaves), *each)
+        plan = plan.replace(features=None)
     else:
         pca = PCA(dimension=protocol.reduce) if protocol.reduce and protocol.wide is None else None
-        fitted = (
-            map_trials(_fit_narrow, tuple(places), (plan, pca)).replace(
-                context=protocol.context or 0
-            ),
-            None,
-        )
+        narrow = map_trials(_fit_narrow, tuple(places), (plan, pca))
+        fitted = narrow.replace(context=protocol.context or 0), None
     preprocessor, inputs = jax.tree.map(lambda leaf: leaf.reshape(*shape, *leaf.shape[1:]), fitted)
     return plan.replace(prepared=plan.prepared._replace(preprocessor=preprocessor, inputs=inputs))
 
 
 def fit_trials(
-    plan: Design,
-    draws: np.ndarray,
-    methods: Sequence[Method],
-    model: Any,
-    training: Training | None,
+    plan: Design, draws: np.ndarray, methods: Sequence[Method], model: Any, training: Any
 ) -> Iterator[Result]:
     """Yields each method's trials, on these draws in every fold. They lead with (folds, trials)."""
     own, split = plan.prepared, plan.prepared.split
