@@ -6,6 +6,7 @@ jaxemo and the peer did not do the same work.
 
 import argparse
 import importlib
+import itertools
 from pathlib import Path
 
 import pandas as pd
@@ -23,7 +24,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=BENCHMARKS, help=", ".join(BENCHMARKS))
     modules = [importlib.import_module(f"{__package__}.{n}") for n in parser.parse_args().names]
-    table = pd.DataFrame([timing for module in modules for timing in module.measure()])
+    timings = []
+    for timing in itertools.chain.from_iterable(module.measure() for module in modules):
+        print(f"{timing.name}: {timing.ours_s:.3g} s against {timing.peer_s:.3g} s", flush=True)
+        timings.append(timing)
+    table = pd.DataFrame(timings)
     table["ratio"] = table.peer_s / table.ours_s
     OUTPUT.parent.mkdir(exist_ok=True)
     table[COLUMNS].to_csv(OUTPUT, index=False, float_format="%.4g")

@@ -32,9 +32,11 @@ def measure() -> Iterator[Timing]:
         list(pool.map(_peer, few))
         theirs, peer_s = timed(lambda: list(pool.map(_peer, paths, chunksize=WARM_UP)))
 
+    # On quiet speech that FFmpeg decodes from Opus, with its top band empty, the two agree less.
+    lossless = [path.suffix in audio.LOSSLESS_SUFFIXES for path in paths]
     column = recipe.names.index("mfcc1_sd")
-    agreement = np.corrcoef(np.array(ours)[:, column], np.array(theirs)[:, column])[0, 1]
-    if np.shape(ours) != np.shape(theirs) or not agreement > 0.95:
+    agreement = np.corrcoef(*(np.array(each)[lossless, column] for each in (ours, theirs)))[0, 1]
+    if np.shape(ours) != np.shape(theirs) or not agreement > 0.99:
         raise AssertionError(f"The features correlate with openSMILE's by only {agreement:.2f}")
     yield Timing("paralinguistic", "openSMILE IS10", ours_s, peer_s, compiling, 3)
 

@@ -1,20 +1,18 @@
 """From Hydra's configs to jaxemo's objects."""
 
+import copy
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from importlib import resources
-from importlib.resources.abc import Traversable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
 import hydra
-import yaml
-from hydra.core.config_store import ConfigStore
 from hydra.errors import HydraException, InstantiationException
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
 from jaxemo.cli import settings
 from jaxemo.cli.unused import refuse_unused
+from jaxemo.conf import CORPORA
 from jaxemo.errors import JaxemoError
 from jaxemo.files import data_folder
 
@@ -92,7 +90,6 @@ def shipped(
 ) -> Config:
     """Returns one of jaxemo's own configs, with other defaults and then ``KEY=VALUE`` options."""
     overrides = [f"{group}={name}", *(f"{group}.{each}" for each in options)]
-    offer_corpora()
     try:
         with hydra.initialize_config_module("jaxemo.conf", version_base="1.3"):
             config = cast(Config, OmegaConf.to_container(hydra.compose("config", overrides)[group]))
@@ -102,16 +99,9 @@ def shipped(
     return config | {key: value for key, value in (defaults or {}).items() if key not in given}
 
 
-def offer_corpora() -> None:
-    """Lets Hydra take each file of conf/corpus as a ``source`` and as a ``target``."""
-    for name in _corpus_files():
-        for group in ("source", "target"):
-            ConfigStore.instance().store(name, _corpus_config(name), group, provider="jaxemo")
-
-
 def is_named(place: str) -> bool:
     """Tells a corpus's name from a path. A folder of the same name is written ``./name``."""
-    return place != "custom" and place in _corpus_files()
+    return place != "custom" and place in CORPORA
 
 
 def corpus(place: str, data_root: Path) -> "Corpus":
@@ -132,15 +122,6 @@ def targets(config: Any) -> Iterator[str]:
             yield from targets(value)
 
 
-def _corpus_files() -> dict[str, Traversable]:
-    files = (resources.files("jaxemo.conf") / "corpus").iterdir()
-    return {each.name.removesuffix(".yaml"): each for each in files}
-
-
-def _corpus_config(name: str) -> Config:
-    return yaml.safe_load(_corpus_files()[name].read_bytes())
-
-
 def _sources(entries: Any, data_root: str) -> list[Config]:
     """Returns a config for each name, path, or mapping of a ``path`` and its other settings."""
     if not (entries and isinstance(entries, list)) or len(set(map(str, entries))) < len(entries):
@@ -153,12 +134,12 @@ def _sources(entries: Any, data_root: str) -> list[Config]:
         if "path" not in given:
             raise JaxemoError(f"sources: {entry} needs a path, which may be a corpus's name")
         if is_named(place := str(given.pop("path"))):
-            config = _corpus_config(place)
+            config = CORPORA[place]
             found.append(config | ({"root": data_root} if "root" in config else {}) | given)
         else:
-            found.append(_corpus_config("custom") | {"path": place} | given)
+            found.append(CORPORA["custom"] | {"path": place} | given)
         settings.check_config(found[-1], "sources")
-    return found
+    return copy.deepcopy(found)  # or config.yaml would hold references
 
 
 def _check(config: Config) -> None:

@@ -10,7 +10,6 @@ import yaml
 from hydra.errors import HydraException
 from omegaconf.errors import OmegaConfBaseException
 
-from jaxemo.cli.configs import offer_corpora
 from jaxemo.cli.sweep import Multirun, Sweep
 from jaxemo.cli.task import Task, keys
 from jaxemo.files import check_writable
@@ -24,7 +23,6 @@ _BAD_CONFIG = HydraException, OmegaConfBaseException, yaml.YAMLError, ValueError
 
 def main(arguments: list[str]) -> None:
     """Runs the jobs that Hydra's arguments describe."""
-    offer_corpora()
     task = Task(force="--force" in arguments)
     arguments = [_WITHOUT.get(each, each) for each in arguments if each != "--force"]
     arguments = [_BARE_PATTERN.sub(r"\1'\2'", each) for each in arguments]

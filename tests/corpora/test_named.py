@@ -44,8 +44,10 @@ def test_an_absent_corpus_says_where_it_was_sought(tmp_path, name):
 
 @pytest.mark.parametrize("side", ["source", "target"])
 def test_every_corpus_can_be_either_side(side):
-    sides = {path.stem: OmegaConf.load(path).defaults for path in CONF.glob(f"{side}/*.yaml")}
-    assert sides == {p.stem: [{"/corpus@_here_": p.stem}] for p in CONF.glob("corpus/*.yaml")}
+    with hydra.initialize_config_module("jaxemo.conf", version_base="1.3"):
+        for path in CONF.glob("corpus/*.yaml"):
+            composed = hydra.compose("config", [f"{side}={path.stem}"])[side]
+            assert OmegaConf.to_container(composed) == OmegaConf.to_container(OmegaConf.load(path))
 
 
 def test_emodb_has_german_initials_and_counts_a_copy_once(put, tmp_path):
