@@ -12,7 +12,7 @@ import numpy as np
 from flax import struct
 
 from jaxemo.models import Network
-from jaxemo.studies.normalise import Normalisation, Scaling, scaling_for
+from jaxemo.studies.normalise import Normalisation, Scaler, Scaling, scaling_for
 from jaxemo.studies.pipeline import Preprocessor, Scorer, embed_rows, with_context
 from jaxemo.studies.protocol import Protocol, Task
 from jaxemo.studies.splits import Split
@@ -258,10 +258,10 @@ def _draw_domains(
 def _fit_narrow(at: tuple[jax.Array, ...], shared: tuple[Design, PCA | None]) -> Preprocessor:
     plan, pca = shared
     _, split, _ = plan.view(*at)
-    scaler, scaled = _scale(plan.scaling, plan.features, split)
+    scaler = _fit_scaler(plan.scaling, plan.features, split)
     if pca is None:
         return Preprocessor(scaler, Identity(), 0)
-    key = jax.random.key(plan.seed)
+    key, scaled = jax.random.key(plan.seed), scaler(plan.features, plan.scaling.rows(_used(split)))
     source, target, _ = _draw_domains(key, plan, split, scaled)
     return Preprocessor(scaler, pca.fit(key, source, jnp.zeros(0), target), 0)
 
@@ -272,12 +272,14 @@ def _fit_wide(
     """Works in strips, since the features may take gigabytes."""
     _, split, targets = jax.device_get(plan.view(*at))
     strips = np.hsplit(data.features, range(_STRIP, data.features.shape[1], _STRIP))
-    scalers = {}
+    scalers, rows_of_scaler = list[Any](), plan.scaling.rows(_used(split))
 
     def scaled() -> Iterator[jax.Array]:
-        for place, strip in enumerate(strips):
-            scalers[place], values = _scale(plan.scaling, strip, split)
-            yield values
+        for place, strip in enumerate(map(jax.device_put, strips)):
+            if place == len(scalers):
+                scalers.append(_fit_scaler(plan.scaling, strip, split))
+            # Waiting keeps the strips from piling up in the device's queue.
+            yield _scale(scalers[place], strip, rows_of_scaler).block_until_ready()
 
     # A regression needs no stopping, so it also learns from what a blind run validates on.
     untested = np.where(split.test[:, None], np.nan, targets)
@@ -286,16 +288,18 @@ def _fit_wide(
     matrix, rows = fit_reduction(
         scaled, untested, plan.segments, groups, sets=sets, columns=columns
     )
-    scaler = jax.tree.map(lambda *parts: np.hstack(parts), *scalers.values())
+    scaler = jax.tree.map(lambda *parts: np.hstack(parts), *scalers)
     preprocessor = Preprocessor(scaler, Projection(matrix), context)
     return preprocessor, with_context(rows, plan.segments, context)
 
 
 @jax.jit
-def _scale(scaling: Scaling, features: jax.Array, split: Split) -> tuple[Any, jax.Array]:
+def _fit_scaler(scaling: Scaling, features: jax.Array, split: Split) -> Scaler:
     mask = split.train | split.unlabelled
-    scaler = scaling.fit(features, mask, used=_used(split), target=split.target)
-    return scaler, scaler(features, scaling.rows(_used(split)))
+    return scaling.fit(features, mask, used=_used(split), target=split.target)
+
+
+_scale = jax.jit(Scaler.__call__)
 
 
 def _feature_weights(preprocessor: Preprocessor, transfer: Fit) -> jax.Array | None:
