@@ -186,10 +186,12 @@ def fault(source: Source) -> str | None:
     return str(found) if isinstance(found, JaxemoError) else None
 
 
-def check_all(sources: Iterable[Source]) -> None:
-    """Raises one error with the `fault` of every bad file or segment. Call it before long work."""
-    faults = (str(each) for each in inspect(sources).values() if isinstance(each, JaxemoError))
+def check_all(sources: Iterable[Source]) -> list[Extent]:
+    """Returns the different segments' extents, or raises one error with every `fault`."""
+    found = inspect(sources).values()
+    faults = (str(each) for each in found if isinstance(each, JaxemoError))
     raise_together("Cannot use this audio", list(dict.fromkeys(faults)))
+    return [each for each in found if isinstance(each, Extent)]
 
 
 def sample_rate(path: Path) -> int:

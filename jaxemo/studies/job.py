@@ -127,11 +127,9 @@ def checkpoint_of(
 
 def shared_bandwidth(corpora: Sequence[Corpus]) -> float:
     """Returns the bandwidth that all segments have, or names every one that cannot be read."""
-    found = audio.inspect(e.segment for corpus in corpora for e in corpus.recordings if e.segment)
-    faults = [str(each) for each in found.values() if isinstance(each, JaxemoError)]
-    raise_together("Cannot use this audio", list(dict.fromkeys(faults)))
+    segments = (each.segment for corpus in corpora for each in corpus.recordings if each.segment)
     limits = [SPEECH_BANDWIDTH] if any(each.domain == "speech" for each in corpora) else []
-    return min(limits + [e.rate / 2 for e in found.values() if isinstance(e, audio.Extent)])
+    return min(limits + [each.rate / 2 for each in audio.check_all(segments)])
 
 
 def _precomputed(corpora: Sequence[Corpus], unit: Unit) -> tuple[Dataset, ...]:
