@@ -1,6 +1,7 @@
 """Finding a named corpus's files under the data root."""
 
 import dataclasses
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -70,14 +71,16 @@ class Layout:
         """Returns a recording that is named by its path within the corpus."""
         return Recording(printable(path.relative_to(self.folder).as_posix()), path, **fields)
 
-    def utterances(self, codes: Mapping[str, str], *patterns: str) -> list[Recording]:
-        """Returns the recordings whose names hold a speaker and the code of a class."""
+    def utterances(
+        self, codes: Mapping[str, str], *patterns: str, speaker: str = r"\d+"
+    ) -> list[Recording]:
+        """Returns the recordings whose names hold the code of a class, and a speaker like that."""
         paths = {path.name: path for path in self.audio().values()}
         found = [
             self.recording(paths[name], speaker=fields["speaker"], label=codes[fields["label"]])
             for pattern in patterns
             for name, fields in Pattern(pattern).read(paths).items()
-            if fields["label"] in codes and fields["speaker"].isdecimal()
+            if fields["label"] in codes and re.fullmatch(speaker, fields["speaker"])
         ]
         if not found:
             raise self.missing(f"audio named like {patterns[0]}")

@@ -42,6 +42,25 @@ def test_an_absent_corpus_says_where_it_was_sought(tmp_path, name):
     assert "set data_root or JAXEMO_DATA" in str(caught.value.__cause__)
 
 
+@pytest.mark.parametrize(
+    ("name", "file", "stray", "voice"),
+    [
+        ("banglaser", "03-01-02-01-02-03-23", "01-01-04-02-03-01-15", ("23", "sadness")),
+        ("korean", "nel/wav/nel00100", "lmy/wav/lmy00101", ("nel", "neutral")),
+        ("korean", "ema/wav/ema00201", "pfd/pfd00026", ("ema", "anger")),
+        ("nemo", "samples/WR0_surprised_64", "my_anger_notes", ("WR0", "surprise")),
+        ("tess", "OAF_Sad/OAF_take_sad", "7testYAF_hall_sad", ("OAF", "sadness")),
+        ("turev", "Sound Source/Calm/1984_sk_yanki", "x_kz_y", ("1984", "neutral")),
+        ("urdu", "Sad/SM24_F9_S021", "Sad/My_Fine_Song", ("SM24", "sadness")),
+    ],
+)
+def test_the_multilingual_corpora_are_read_from_their_names(
+    tmp_path, put, name, file, stray, voice
+):
+    put(f"{name}/{file}.wav"), put(f"{name}/{stray}.wav")
+    assert voices(configured(name, tmp_path)) == [voice]
+
+
 @pytest.mark.parametrize("side", ["source", "target"])
 def test_every_corpus_can_be_either_side(side):
     with hydra.initialize_config_module("jaxemo.conf", version_base="1.3"):
