@@ -27,6 +27,7 @@ def run(folder: Path, *, force: bool = False) -> Output:
     names = (
         *_HYDRA,
         *("multirun.yaml", "error.txt", "config.yaml", "results.csv", "predictions.csv"),
+        *("command.txt", "superseded.txt"),
         *(f"checkpoint/{RECORD}", "checkpoint/structure.json", "report.html", "run.json"),
     )
     patterns = (*_PAGE, "details/*.csv", "checkpoint/arrays/*")
@@ -35,7 +36,12 @@ def run(folder: Path, *, force: bool = False) -> Output:
 
 def failure(folder: Path) -> Output:
     """Returns the output of a job that gave no run."""
-    return Output(folder, ["error.txt"], inherited=_of_release)
+    return Output(folder, ["superseded.txt", "error.txt"], inherited=_of_release)
+
+
+def superseded(folder: Path) -> Output:
+    """Returns the output that marks a job as no part of the multirun that now lies beside it."""
+    return Output(folder, ["superseded.txt"], inherited=_of_release)
 
 
 def report(folder: Path, *, force: bool = False) -> Output:

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import sys
 from pathlib import Path
 
@@ -23,8 +24,9 @@ _BAD_CONFIG = HydraException, OmegaConfBaseException, yaml.YAMLError, ValueError
 
 def main(arguments: list[str]) -> None:
     """Runs the jobs that Hydra's arguments describe."""
-    task = Task(force="--force" in arguments)
-    arguments = [_WITHOUT.get(each, each) for each in arguments if each != "--force"]
+    force, arguments = "--force" in arguments, [each for each in arguments if each != "--force"]
+    task = Task(force, shlex.join(["jaxemo", "run", *arguments]))
+    arguments = [_WITHOUT.get(each, each) for each in arguments]
     arguments = [_BARE_PATTERN.sub(r"\1'\2'", each) for each in arguments]
     given = keys(arguments)
     if ({"source", "target"} <= given or "sources" in given) and "pair" not in given:

@@ -29,6 +29,11 @@ from jaxemo.outputs import Output
 
 Jobs = Sequence[Sequence[str]]
 
+_SUPERSEDED = (
+    "An earlier, longer multirun left this job. `jaxemo report` leaves it out, unless you name its "
+    "folder or delete this file.\n"
+)
+
 
 class Multirun(BaseException):
     """Carries a multirun's config and loader out of Hydra, which swallows any `Exception`."""
@@ -134,5 +139,16 @@ class Sweep:
             shutil.copy(self.folder / "multirun.yaml", output.draft)
         page = report.write_merged(runs, failures, output.draft)
         output.publish()
+        self._supersede({Path(each.folder).resolve() for each in statuses.values()})
         report.show(page, self.folder)
         return failures
+
+    def _supersede(self, jobs: set[Path]) -> None:
+        """Marks the numbered jobs that an earlier, longer multirun left. Their files stay."""
+        from jaxemo.studies.folder import FAILURE, RECORD, SUPERSEDED
+
+        found = {at.parent for mark in (RECORD, FAILURE) for at in self.folder.glob(f"*/{mark}")}
+        for folder in (at for at in found if at.name.isdigit() and at.resolve() not in jobs):
+            if not (folder / SUPERSEDED).exists():
+                with layouts.superseded(folder).replace() as draft:
+                    write_text(draft / SUPERSEDED, _SUPERSEDED)

@@ -36,10 +36,12 @@ class Task:
 
     Attributes:
         force: Whether ``--force`` was given.
+        command: The command line, as it was typed.
         sweep: The folder of the multirun, if the job is part of one.
     """
 
     force: bool
+    command: str
     sweep: Path | None = None
 
     def __call__(self, composed: DictConfig) -> None:
@@ -72,6 +74,7 @@ class Task:
     def _run(self, composed: DictConfig, output: Output) -> None:
         from jaxemo import report
         from jaxemo.cli import job  # so that --help and --cfg need not import JAX
+        from jaxemo.studies.folder import COMMAND
 
         state = HydraConfig.get()
         described = {
@@ -83,6 +86,7 @@ class Task:
             # Hydra itself would write these before it is known whether the job succeeds.
             for name, node in described.items() if state.output_subdir is None else ():
                 write_text(draft / ".hydra" / f"{name}.yaml", OmegaConf.to_yaml(node))
+            write_text(draft / COMMAND, f"{self.command}\n")
             config = configs.resolve(composed, keys(overrides_of(state)))
             page = job.run(config, output, alone=not self.sweep)
             if self.sweep and _text(draft / "config.yaml") != _text(output.folder / "config.yaml"):

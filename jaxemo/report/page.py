@@ -8,6 +8,7 @@ import pandas as pd
 
 from jaxemo import layouts
 from jaxemo.errors import JaxemoError
+from jaxemo.progress import say
 from jaxemo.report import classes, ratings, render
 from jaxemo.report.blocks import OPTIMISTIC, Cell, Detail, Page, Section, Table
 from jaxemo.report.comparison import Comparison, compare, grouped, selection_of, swept
@@ -39,8 +40,12 @@ def merge(folders: Sequence[str | Path], out: str | Path, *, force: bool = False
         found, failed = run_folder.find(folder)
         if not (found or failed):
             raise JaxemoError(f"{folder} holds no run")
-        runs += found
-        failures |= {str(at): why for at, why in failed.items()}
+        jobs = {run.folder for run in found} | failed.keys()
+        stale = {at for at in jobs - {folder} if (at / run_folder.SUPERSEDED).exists()}
+        if stale:
+            say(f"Left out, as an earlier multirun's: {', '.join(sorted(map(str, stale)))}")
+        runs += [run for run in found if run.folder not in stale]
+        failures |= {str(at): why for at, why in failed.items() if at not in stale}
     own = (out / run_folder.RECORD).exists()
     if own and [run.folder.resolve() for run in runs] != [out.resolve()]:
         raise JaxemoError(f"{out} is the folder of one run: merge into another")

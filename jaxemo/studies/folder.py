@@ -17,7 +17,7 @@ from jaxemo.spreadsheet import read_csv
 
 FORMAT = 2
 KEYS = ("study", "source", "target", "features", "normalise", "method", "model", "selection")
-RECORD, FAILURE = "run.json", "error.txt"
+RECORD, FAILURE, COMMAND, SUPERSEDED = "run.json", "error.txt", "command.txt", "superseded.txt"
 
 _TEXT = (*KEYS, "file", "speaker", "label", "prediction", "feature", "fold", "trial")
 
@@ -51,6 +51,10 @@ class Run:
     notes: list[str]
     details: list[str]
     versions: dict[str, str]
+
+    def text(self, name: str) -> str:
+        """Reads a file that a run may lack, such as `COMMAND`."""
+        return (self.folder / name).read_text("utf-8") if (self.folder / name).exists() else ""
 
     def table(self, name: str) -> pd.DataFrame:
         """Reads ``results``, ``predictions``, or one of the details."""

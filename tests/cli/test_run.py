@@ -125,9 +125,18 @@ def test_help_imports_nothing_heavy():
 
 
 def test_a_shorter_multirun_does_not_report_what_a_longer_one_left(jaxemo, pair):
+    def reported(*folders):
+        jaxemo("report", *folders, "--out", "again")
+        return Path("again/results.csv").read_text()
+
     jaxemo("run", "-m", *pair, "method=none", "seed=0,1", "hydra.sweep.dir=out")
-    jaxemo("run", "-m", *pair, "method=none", "seed=1", "hydra.sweep.dir=out")
-    assert Path("out/results.csv").read_text() == Path("out/0/results.csv").read_text()
+    longer = Path("out/results.csv").read_text()
+    jaxemo("run", "-m", *pair, "method=none", "seed=0", "hydra.sweep.dir=out")
+    shorter = Path("out/0/results.csv").read_text()
+    assert Path("out/results.csv").read_text() == reported("out") == shorter
+    assert reported("out", "out/1") == longer
+    jaxemo("run", "-m", *pair, "method=none", "seed=0,1", "hydra.sweep.dir=out")
+    assert reported("out") == longer
 
 
 def test_equal_configs_on_other_data_are_both_reported(jaxemo, pair, tmp_path):
