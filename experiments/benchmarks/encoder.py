@@ -122,7 +122,7 @@ def check_agreement(name: str, samples: np.ndarray) -> None:
     model, theirs = weights.find(name), load(name)
     encoder = weights.read_encoder(model, tuple(range(len(theirs.layers) + 1)))
     parameters = weights.read_parameters(model, encoder)
-    mel = np.array(log_mel(cut_frames(samples), encoder.bands))
+    mel = np.array(log_mel(cut_frames(samples), encoder.inputs))
     encode, mask = jax.jit(encoder.apply), np.ones(len(mel), bool)
 
     spectrogram = transformers.WhisperFeatureExtractor()(samples, sampling_rate=RATE)

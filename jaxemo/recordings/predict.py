@@ -9,8 +9,8 @@ import pandas as pd
 
 from jaxemo.errors import JaxemoError
 from jaxemo.features.cache import Recipe
+from jaxemo.features.pretrained.extractor import Pretrained
 from jaxemo.features.silence import Silence
-from jaxemo.features.whisper import Whisper
 from jaxemo.files import digest
 from jaxemo.recordings.batch import Batch, extract_good, gather, stack
 from jaxemo.studies import checkpoint
@@ -86,7 +86,7 @@ def _checkpoint_in(folder: Path) -> Path | None:
 
 def _with_encoder(model: checkpoint.Checkpoint, folder: Path) -> checkpoint.Checkpoint:
     recipe = _recipe(model)
-    names = [each.model for each in recipe.extractor.parts() if isinstance(each, Whisper)]
+    names = [each.model for each in recipe.extractor.parts() if isinstance(each, Pretrained)]
     if not names:
         raise JaxemoError(f"This model uses no pretrained encoder, so it has no use for {folder}")
     if (extractor := recipe.extractor.with_weights(folder)) is recipe.extractor:

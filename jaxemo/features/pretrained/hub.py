@@ -81,8 +81,12 @@ def find(name: str, fingerprint: str = "") -> Model:
     return _from_hub(name, "main")
 
 
-def read_tensors(model: Model, shapes: Mapping[str, tuple[int, ...]]) -> dict[str, jax.Array]:
-    """Reads the named tensors, and no others, as float32.
+def read_tensors(
+    model: Model,
+    shapes: Mapping[str, tuple[int, ...]],
+    spellings: Callable[[str], tuple[str, ...]],
+) -> list[jax.Array]:
+    """Reads the named tensors, and no others, as float32, each under any of its spellings.
 
     A name may lack its first part, which a model that was saved with a head puts before it.
     """
@@ -92,16 +96,18 @@ def read_tensors(model: Model, shapes: Mapping[str, tuple[int, ...]]) -> dict[st
             files = [stack.enter_context(safetensors.safe_open(each, "numpy")) for each in paths]
             places = {key: (file, key) for file in files for key in file.keys()}  # noqa: SIM118
             places = {key.partition(".")[2]: each for key, each in places.items()} | places
-            if absent := shapes.keys() - places.keys():
-                raise ValueError(f"{min(absent)} is missing")
-            tensors = {name: places[name][0].get_tensor(places[name][1]) for name in shapes}
-        for name, shape in shapes.items():
-            if tensors[name].shape != shape:
-                raise ValueError(f"{name} is {tensors[name].shape}, but {CONFIG} implies {shape}")
+            tensors = []
+            for name, shape in shapes.items():
+                if not (found := [places[each] for each in spellings(name) if each in places]):
+                    raise ValueError(f"{spellings(name)[0]} is missing")
+                file, key = found[0]
+                if (tensor := file.get_tensor(key)).shape != shape:
+                    raise ValueError(f"{key} is {tensor.shape}, but {CONFIG} implies {shape}")
+                tensors.append(jax.device_put(np.asarray(tensor, np.float32)))
     except (OSError, ValueError, safetensors.SafetensorError) as error:
         message = f"{model.folder} does not hold this encoder's weights: {error}"
         raise JaxemoError(message) from error
-    return {name: jax.device_put(np.asarray(tensors.pop(name), np.float32)) for name in shapes}
+    return tensors
 
 
 def _digests(fingerprint: str) -> str:

@@ -8,8 +8,9 @@ import dataclasses
 import functools
 import itertools
 import math
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple, Protocol
+import operator
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -22,6 +23,8 @@ _ROW = 256
 # A CPU is at full speed on one row. An accelerator takes as many as make up this many steps.
 _ACCELERATOR_STEPS = 4096
 _SECONDS_IN_A_ROW = 32
+
+Result = TypeVar("Result")
 
 
 class Network(Protocol):
@@ -44,7 +47,7 @@ class Network(Protocol):
 
 
 class Clip(NamedTuple):
-    """What the encoder hears at once, for up to 30 s: some of a recording's frames."""
+    """What the encoder takes at once, for up to 30 s: some of a recording's frames."""
 
     frames: np.ndarray
     indices: np.ndarray
@@ -77,36 +80,65 @@ class _Row:
     seconds: int = 0
     places: list[_Place] = dataclasses.field(default_factory=list)
 
-    def add(self, clip: int, steps: int, seconds: int) -> None:
+    def add(self, clip: int, steps: int, padding: int, seconds: int) -> None:
         spans = slice(self.steps, self.steps + steps), slice(self.seconds, self.seconds + seconds)
         self.places.append(_Place(clip, *spans))
-        self.steps, self.seconds = (each.stop for each in spans)
+        self.steps += steps + padding
+        self.seconds += seconds
 
 
-def encode(
+def moments(
     network: Network, parameters: Any, recordings: Sequence[Sequence[Clip]]
 ) -> list[Moments]:
     """Returns each recording's moments, for every second that is begun in its clips."""
+
+    def take(row: Moments, place: _Place) -> Moments:
+        return Moments(*(each[place.seconds].copy() for each in row))
+
+    run = functools.partial(encode_batch, network, parameters)
+    return list(map(Moments.join, _encode(run, take, network, recordings)))
+
+
+def states(
+    network: Network, parameters: Any, recordings: Sequence[Sequence[Clip]]
+) -> list[list[np.ndarray]]:
+    """Returns (layers, steps, width) for each clip of each recording."""
+
+    def take(row: np.ndarray, place: _Place) -> np.ndarray:
+        return row[:, place.steps].copy()
+
+    return _encode(functools.partial(_batch_states, network, parameters), take, network, recordings)
+
+
+def _encode(
+    run: Callable[[Batch], Any],
+    take: Callable[[Any, _Place], Result],
+    network: Network,
+    recordings: Sequence[Sequence[Clip]],
+) -> list[list[Result]]:
+    """Runs the packed rows, and takes each clip's result from its row's."""
     clips = [clip for each in recordings for clip in each]
-    found: dict[int, Moments] = {}
+    found: dict[int, Result] = {}
 
-    def collect(rows: list[_Row], moments: Moments) -> None:
-        for row, *fields in zip(rows, *jax.device_get(moments), strict=False):
-            for place in row.places:
-                found[place.clip] = Moments(*(each[place.seconds].copy() for each in fields))
+    def collect(rows: list[_Row], results: Any) -> None:
+        results = jax.device_get(results)
+        for index, row in enumerate(rows):
+            result = jax.tree.map(operator.itemgetter(index), results)
+            found.update({place.clip: take(result, place) for place in row.places})
 
-    running: list[tuple[list[_Row], Moments]] = []
+    running: list[tuple[list[_Row], Any]] = []
     for rows in _calls(_pack(clips, network)):
-        running.append((rows, encode_batch(network, parameters, _fill(rows, clips, network))))
+        running.append((rows, run(_fill(rows, clips, network))))
         if len(running) > 1:  # the device has its next call before the host waits for the last
             collect(*running.pop(0))
     for call in running:
         collect(*call)
     ordered = map(found.pop, range(len(clips)))
-    results = [Moments.join(itertools.islice(ordered, len(each))) for each in recordings]
+    results = [list(itertools.islice(ordered, len(each))) for each in recordings]
     for index, each in enumerate(recordings):  # no mask stops a NaN from spreading through a row
-        if len(recordings) > 1 and not np.isfinite(results[index].mean).all():
-            (results[index],) = encode(network, parameters, [each])
+        finite = all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(results[index]))
+        if len(recordings) > 1 and not finite:
+            (results[index],) = _encode(run, take, network, [each])
     return results
 
 
@@ -118,6 +150,11 @@ def encode_batch(network: Network, parameters: Any, batch: Batch) -> Moments:
         return pool(network(parameters, row.frames, row.clips), row.seconds, _SECONDS_IN_A_ROW)
 
     return jax.vmap(encode_row)(batch)
+
+
+@functools.partial(jax.jit, static_argnames="network")
+def _batch_states(network: Network, parameters: Any, batch: Any) -> jax.Array:
+    return jax.vmap(functools.partial(network, parameters))(batch.frames, batch.clips)
 
 
 def same_clip(clips: jax.Array) -> jax.Array:
@@ -135,13 +172,14 @@ def _pack(clips: Sequence[Clip], network: Network) -> list[_Row]:
     rows: list[_Row] = []
     for index in np.argsort([-len(each.indices) for each in clips], kind="stable"):
         frames = len(clips[index].indices)
-        steps, seconds = frames // network.stride + 1, math.ceil(frames / network.rate)
+        steps, seconds = math.ceil(frames / network.stride), math.ceil(frames / network.rate)
+        room = frames // network.stride + 1  # with a frame of padding
         for row in rows:
-            if row.steps + steps <= row.size and row.seconds + seconds <= _SECONDS_IN_A_ROW:
+            if row.steps + room <= row.size and row.seconds + seconds <= _SECONDS_IN_A_ROW:
                 break
         else:
-            rows.append(row := _Row(_ROW * math.ceil(steps / _ROW)))
-        row.add(int(index), steps, seconds)
+            rows.append(row := _Row(_ROW * math.ceil(room / _ROW)))
+        row.add(int(index), steps, room - steps, seconds)
     return rows
 
 

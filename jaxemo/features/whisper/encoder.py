@@ -1,65 +1,75 @@
-"""Whisper's encoder, for clips of any length up to 30 s.
+"""Whisper's encoder, for clips of any length up to 30 s."""
 
-Parameters have the names and the axes that they have in the published weights.
-"""
+from typing import Any, Self
 
 import chex
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
 
+from jaxemo.features.pretrained import encoder
 from jaxemo.features.pretrained.layers import Attention, Convolution, LayerNorm, Linear, gelu
-from jaxemo.features.pretrained.packing import positions, same_clip
+from jaxemo.features.pretrained.packing import positions
 
-STRIDE = 2  # spectrogram frames per step of the encoder
 MOST_STEPS = 1500
 
+_SIZES = {
+    "bands": "num_mel_bins",
+    "width": "d_model",
+    "heads": "encoder_attention_heads",
+    "hidden": "encoder_ffn_dim",
+    "depth": "encoder_layers",
+}
 
-class Encoder(nn.Module):
-    """Two convolutions, then transformer blocks.
 
-    Attributes:
-        bands: Mel bands of the input.
-        width: Units in each layer.
-        heads: Attention heads.
-        hidden: Units inside a block's perceptron.
-        depth: Blocks in the whole encoder.
-        layers: Those to return. Layer 0 is the input of the first block and layer k the output of
-            the k-th, normalised if that is the last. Later blocks have no parameters and never run.
-    """
+class Encoder(encoder.Encoder):
+    """Two convolutions over a log-mel spectrogram of so many ``bands``, then transformer blocks."""
 
+    family = "Whisper"
+    stride = 2
     bands: int
-    width: int
-    heads: int
-    hidden: int
-    depth: int
-    layers: tuple[int, ...]
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any], layers: tuple[int, ...]) -> Self:
+        """Returns the encoder that a config.json describes."""
+        sizes: dict[str, Any] = {size: int(config[key]) for size, key in _SIZES.items()}
+        return cls(**sizes, layers=layers)
+
+    @property
+    def inputs(self) -> int:
+        """Values in a frame."""
+        return self.bands
 
     @nn.compact
-    def __call__(self, mel: jax.Array, clips: jax.Array) -> jax.Array:
-        """Encodes one clip, or several that lie end to end. None changes another.
-
-        Args:
-            mel: (frames, bands).
-            clips: (frames,), true in the one clip and false in the padding after it. Several clips
-                are numbered, as for `packing.Network`.
-
-        Returns:
-            (layers, steps, width), with a step for every `STRIDE` frames.
-        """
-        chex.assert_shape(mel, (len(clips), self.bands))
-        real, clips = (clips > 0)[:, None], clips[::STRIDE]
-        x = gelu(Convolution(self.width, name="conv1")(mel * real))
-        x = gelu(Convolution(self.width, STRIDE, name="conv2")(x * real))
+    def embed(self, frames: jax.Array, clips: jax.Array) -> jax.Array:
+        """Maps (frames, bands) to (steps, width)."""
+        chex.assert_shape(frames, (len(clips), self.bands))
+        real, clips = (clips > 0)[:, None], clips[:: self.stride]
+        x = gelu(Convolution(self.width, name="conv1")(frames * real))
+        x = gelu(Convolution(self.width, self.stride, name="conv2")(x * real))
         places = self.param(
             "embed_positions.weight", nn.initializers.zeros, (MOST_STEPS, self.width)
         )
-        states, mask = [x + jnp.take(places, positions(clips), 0, mode="clip")], same_clip(clips)
-        for index in range(max(self.layers)):
-            states.append(Block(self.heads, self.hidden, name=f"layers.{index}")(states[-1], mask))
-        if self.depth in self.layers:
-            states[-1] = LayerNorm(name="layer_norm")(states[-1])
-        return jnp.stack([states[layer] for layer in self.layers])
+        return x + jnp.take(places, positions(clips), 0, mode="clip")
+
+    @nn.compact
+    def transform(self, x: jax.Array, mask: jax.Array, blocks: range) -> list[jax.Array]:
+        """Returns the output of each of those blocks. That of the encoder's last is normalised."""
+        states = []
+        for index in blocks:
+            x = Block(self.heads, self.hidden, name=f"layers.{index}")(x, mask)
+            states.append(LayerNorm(name="layer_norm")(x) if index + 1 == self.depth else x)
+        return states
+
+    @nn.nowrap
+    def attention(self, block: int) -> tuple[str, ...]:
+        """Returns the keys of a block's attention."""
+        return f"layers.{block}", "self_attn"
+
+    @nn.nowrap
+    def stored_names(self, name: str) -> tuple[str, ...]:
+        """Returns a parameter's name in a file, which also holds the decoder."""
+        return (f"encoder.{name}",)
 
 
 class Block(nn.Module):

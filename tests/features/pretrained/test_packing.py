@@ -10,7 +10,7 @@ from jaxemo.errors import JaxemoError
 from jaxemo.features.cache import Recipe, extract_all, extract_each
 from jaxemo.features.pretrained import packing
 from jaxemo.features.pretrained.packing import encode_batch
-from jaxemo.features.whisper import Whisper, weights
+from jaxemo.features.whisper import Whisper
 from tests.features.whisper.reference import random_weights, save_model
 
 RATE = 16000
@@ -105,9 +105,8 @@ def test_copies_get_the_very_same_values_by_which_studies_know_them(whisper, cal
 @pytest.mark.parametrize("platform", ["cuda", "tpu"])
 def test_lowers_for_accelerators_with_every_product_in_float32(whisper, calls, platform):
     whisper.per_second(*sounds([1]))
-    parameters = weights.read_parameters(whisper._files, whisper._encoder)
     run = jax.jit(lambda *arguments: encode_batch(whisper.network, *arguments))
-    text = jax.export.export(run, platforms=[platform])(parameters, calls[0]).mlir_module()
+    text = jax.export.export(run, platforms=[platform])(whisper.parameters, calls[0]).mlir_module()
     products = re.findall(r"stablehlo\.(?:dot_general|convolution).*", text)
     assert products and all("HIGHEST, HIGHEST" in each for each in products)
     assert "f64" not in text

@@ -1,0 +1,105 @@
+"""What a family of encoders provides, and what all of them then offer."""
+
+from typing import Any, ClassVar, Self
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+
+from jaxemo.features.pretrained.packing import same_clip
+
+Parameters = dict[str, Any]
+
+
+class Encoder(nn.Module):
+    """A front end, then transformer blocks, with the names and axes of the published weights.
+
+    Attributes:
+        width: Units in each layer.
+        heads: Attention heads.
+        hidden: Units inside a block's perceptron.
+        depth: Blocks in the whole encoder.
+        layers: Those to return. Layer 0 is the input of the first block and layer k the output of
+            the k-th, with any final normalisation. Later blocks have no parameters and never run.
+    """
+
+    family: ClassVar[str]
+    stride: ClassVar[int]  # frames in a step
+    width: int
+    heads: int
+    hidden: int
+    depth: int
+    layers: tuple[int, ...]
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any], layers: tuple[int, ...]) -> Self:
+        """Returns the encoder that a config.json describes."""
+        raise NotImplementedError
+
+    @property
+    def inputs(self) -> int:
+        """Values in a frame."""
+        raise NotImplementedError
+
+    def embed(self, frames: jax.Array, clips: jax.Array) -> jax.Array:
+        """Maps what `__call__` takes to layer 0, which is (steps, width)."""
+        raise NotImplementedError
+
+    def transform(self, x: jax.Array, mask: jax.Array, blocks: range) -> list[jax.Array]:
+        """Returns the output of each of those blocks, counted from 0, as they run in turn."""
+        raise NotImplementedError
+
+    @nn.nowrap
+    def attention(self, block: int) -> tuple[str, ...]:
+        """Returns the keys that lead from ``parameters["params"]`` to a block's attention."""
+        raise NotImplementedError
+
+    @nn.nowrap
+    def stored_names(self, name: str) -> tuple[str, ...]:
+        """Returns the names that a parameter may have in a file."""
+        return (name,)
+
+    def __call__(self, frames: jax.Array, clips: jax.Array) -> jax.Array:
+        """Encodes one clip, or several that lie end to end. None changes another.
+
+        Args:
+            frames: (frames, inputs).
+            clips: (frames,), true in the one clip and false in any padding after it. Several clips
+                are numbered, as for `packing.Network`.
+
+        Returns:
+            (layers, steps, width), with a step for every `stride` frames.
+        """
+        first, mask = self.embed(frames, clips), same_clip(clips[:: self.stride])
+        states = [first, *self.transform(first, mask, range(max(self.layers)))]
+        return jnp.stack([states[layer] for layer in self.layers])
+
+    @nn.nowrap
+    def resume(
+        self, parameters: Parameters, states: jax.Array, clips: jax.Array, start: int
+    ) -> jax.Array:
+        """Runs the blocks from layer ``start`` to the deepest of `layers`, as a pure function.
+
+        Args:
+            parameters: The encoder's. Those of the front end and of earlier blocks are not needed.
+            states: (steps, width) at layer ``start``. Padding may hold any finite values.
+            clips: (steps,), false in the padding, or each clip's number.
+            start: A layer before the deepest.
+
+        Returns:
+            (steps, width).
+        """
+        blocks = range(start, max(self.layers))
+        found: Any = self.apply(parameters, states, same_clip(clips), blocks, method="transform")
+        return found[-1]
+
+    @nn.nowrap
+    def projections(
+        self, start: int, kinds: tuple[str, ...] = ("q", "k", "v", "out")
+    ) -> list[tuple[str, ...]]:
+        """Returns where the attention's (outputs, inputs) weights are, in the blocks of `resume`.
+
+        Each is a key of ``flax.traverse_util.flatten_dict(parameters)``.
+        """
+        blocks = map(self.attention, range(start, max(self.layers)))
+        return [("params", *each, f"{kind}_proj", "weight") for each in blocks for kind in kinds]

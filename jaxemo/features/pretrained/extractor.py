@@ -1,0 +1,197 @@
+"""The mean and standard deviation over time of the units in some of an encoder's layers."""
+
+import abc
+import dataclasses
+import functools
+import itertools
+import math
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import ClassVar, Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxemo.audio import Audio, limit_bandwidth, resample, whole_seconds
+from jaxemo.errors import JaxemoError
+from jaxemo.features.extractor import Extractor, Unit
+from jaxemo.features.level import LEVEL, at_one_level
+from jaxemo.features.pretrained import hub, packing, weights
+from jaxemo.features.pretrained.encoder import Encoder, Parameters
+
+RATE = 16_000
+
+_LONGEST_WINDOW = 30
+_BANDWIDTH = 7500  # above it, what is left at 16 kHz tells the resampler and not the sound
+_PAUSE = 0.03 * LEVEL  # the RMS of a frame in a pause, at most
+_PAUSE_MARGIN = 0.1  # seconds that are kept at each end of a pause
+_ONE_READER = threading.Lock()  # or each thread would read its own copy of the weights
+
+# Maps a row's frames and their clips' numbers to the encoder's input. It is hashable.
+Preprocessor = Callable[[jax.Array, jax.Array], jax.Array]
+
+
+@dataclasses.dataclass(frozen=True)
+class _Network:
+    """All that runs on the device, as `packing.Network` describes."""
+
+    preprocessor: Preprocessor
+    encoder: Encoder
+    rate: int
+    unit_states: bool
+
+    @property
+    def stride(self) -> int:
+        return self.encoder.stride
+
+    def __call__(self, parameters: Parameters, frames: jax.Array, clips: jax.Array) -> jax.Array:
+        inputs = self.preprocessor(frames, clips)
+        states = jnp.asarray(self.encoder.apply(parameters, inputs, clips))
+        if self.unit_states:
+            states /= jnp.sqrt((states**2).mean(axis=-1, keepdims=True))
+        return states
+
+
+class Pretrained(Extractor):
+    """Statistics of a pretrained encoder, on audio that is first brought to one level.
+
+    Making one downloads the model unless it is on this machine, so a run fails before long work.
+    One that is given a fingerprint, as from a checkpoint, looks for its weights on first use.
+    A family is a frozen dataclass with these fields, and any of its own.
+
+    Attributes:
+        model: A name on the hub, or a folder that holds config.json and the safetensors files.
+        layers: As in `Encoder`: 0 is the input of the first block, and k the output of the k-th.
+        window: Seconds that the encoder takes at once, from 1 to 30. A longer recording is cut into
+            nearly equal windows.
+        fingerprint: Identifies the weights in cache keys and checkpoints, and is filled in. If one
+            is given, other weights are refused.
+        unit_states: Whether each state is scaled to an RMS of 1 before pooling. In later layers a
+            few states are 50 times as long as the rest, and the least noise changes which.
+    """
+
+    batch_seconds: ClassVar[float] = 300
+    architecture: ClassVar[type[Encoder]]
+    model: str
+    layers: tuple[int, ...]
+    window: int
+    fingerprint: str
+    unit_states: bool
+
+    @property
+    @abc.abstractmethod
+    def frame_rate(self) -> int:
+        """Frames in a second of the recording."""
+
+    @property
+    @abc.abstractmethod
+    def preprocessor(self) -> Preprocessor:
+        """What the device does to the frames before the encoder."""
+
+    @abc.abstractmethod
+    def frames(self, audio: Audio) -> np.ndarray:
+        """Returns (frames, samples) of the recording's `waveform`, with one frame or more."""
+
+    def __post_init__(self) -> None:
+        if type(self.window) is not int or not 1 <= self.window <= _LONGEST_WINDOW:
+            raise JaxemoError(
+                f"window must be 1 to {_LONGEST_WINDOW} whole seconds, not {self.window!r}"
+            )
+        if type(self.unit_states) is not bool:
+            raise JaxemoError(f"unit_states must be true or false, not {self.unit_states!r}")
+        if not np.iterable(self.layers):
+            raise JaxemoError(f"layers must be a list, such as [2,3], not {self.layers!r}")
+        object.__setattr__(self, "layers", (*self.layers,))
+        if not self.fingerprint:
+            object.__setattr__(self, "model", self._files.name)
+            object.__setattr__(self, "fingerprint", self._files.fingerprint)
+            _ = self.encoder  # refuses layers that the model lacks
+
+    @functools.cached_property
+    def _files(self) -> hub.Model:
+        files = hub.find(str(self.model), self.fingerprint)
+        if self.fingerprint and not files.holds(self.fingerprint):
+            raise JaxemoError(f"{files.name} no longer holds the weights that made these features")
+        return files
+
+    @functools.cached_property
+    def encoder(self) -> Encoder:
+        """The Flax module."""
+        return weights.read_encoder(self.architecture, self._files, self.layers)
+
+    @property
+    def parameters(self) -> Parameters:
+        """The encoder's weights, as far as its deepest layer. Extractors share them."""
+        with _ONE_READER:
+            return weights.read_parameters(self._files, self.encoder)
+
+    @property
+    def network(self) -> packing.Network:
+        """The function from frames to states."""
+        return _Network(self.preprocessor, self.encoder, self.frame_rate, self.unit_states)
+
+    def with_weights(self, folder: Path) -> Self:
+        """Returns these features from a folder, if it holds a copy of their weights."""
+        files = hub.find(str(folder.expanduser().absolute()))
+        if not files.holds(self.fingerprint):
+            return self
+        return dataclasses.replace(self, model=files.name)  # type: ignore[call-arg]
+
+    def names(self, unit: Unit) -> tuple[str, ...]:
+        """Returns names such as ``layer2_mean_0``: by layer, then by statistic, then by unit."""
+        parts = itertools.product(self.layers, ("mean", "sd"), range(self.encoder.width))
+        return tuple(f"layer{layer}_{statistic}_{index}" for layer, statistic, index in parts)
+
+    def per_second(self, audio: Audio) -> np.ndarray:
+        """Returns (audio.seconds, layers * 2 * width)."""
+        return self.each([audio], "second")[0]
+
+    def per_utterance(self, audio: Audio) -> np.ndarray:
+        """Returns (layers * 2 * width,). Pauses are cut out before the encoder takes the rest."""
+        return self.each([audio], "utterance")[0]
+
+    def each(self, sounds: Sequence[Audio], unit: Unit) -> list[np.ndarray]:
+        """Returns each recording's features, which the others change by rounding alone."""
+        recordings = [self.clips(each, unit) for each in sounds]
+        found = packing.moments(self.network, self.parameters, recordings)
+        if unit == "utterance":
+            return [each.overall().columns()[0] for each in found]
+        return [each.columns()[: sound.seconds] for each, sound in zip(found, sounds, strict=True)]
+
+    def states(self, sounds: Sequence[Audio], unit: Unit = "utterance") -> list[list[np.ndarray]]:
+        """Returns (layers, steps, width) for each window of each recording.
+
+        They are not scaled by `unit_states`, so `Encoder.resume` can go on from them.
+        """
+        network = _Network(self.preprocessor, self.encoder, self.frame_rate, unit_states=False)
+        return packing.states(network, self.parameters, [self.clips(each, unit) for each in sounds])
+
+    def clips(self, audio: Audio, unit: Unit) -> list[packing.Clip]:
+        """Returns what the encoder takes of a recording, window by window."""
+        frames, rate = self.frames(audio), self.frame_rate
+        kept, seconds = np.arange(len(frames)), audio.seconds
+        if unit == "utterance":
+            kept = _outside_pauses(frames, round(_PAUSE_MARGIN * rate))
+            seconds = whole_seconds(len(kept) / rate)
+        return [packing.Clip(frames, each) for each in _windows(kept, seconds, self.window, rate)]
+
+
+def waveform(audio: Audio) -> np.ndarray:
+    """Returns the samples at `RATE`, with one bandwidth and at one level."""
+    return at_one_level(resample(limit_bandwidth(audio, _BANDWIDTH), RATE).samples)
+
+
+def _outside_pauses(frames: np.ndarray, margin: int) -> np.ndarray:
+    """The indices of the frames near an audible one, or of all if none is audible."""
+    audible = np.einsum("ft,ft->f", frames, frames) > _PAUSE**2 * frames.shape[1]
+    near = np.convolve(audible, np.ones(2 * margin + 1))[margin:][: len(frames)] > 0
+    return np.flatnonzero(near | ~audible.any())
+
+
+def _windows(kept: np.ndarray, seconds: int, window: int, rate: int) -> Iterator[np.ndarray]:
+    """Cuts at whole seconds. The last window takes what is left over, as far as the encoder can."""
+    count = math.ceil(seconds / window)
+    cuts = np.arange(1, count) * seconds // count * rate
+    return (part[: _LONGEST_WINDOW * rate] for part in np.split(kept, cuts))
