@@ -199,6 +199,11 @@ def sample_rate(path: Path) -> int:
     return _measure(Path(path))[0]
 
 
+def channel_count(path: Path) -> int:
+    """Returns how many channels a file has, or raises its `fault`."""
+    return _measure(Path(path))[1]
+
+
 def duration(path: Path) -> float:
     """Returns a file's seconds, within an encoder's padding, or raises its `fault`."""
     rate, _, length = _measure(Path(path))

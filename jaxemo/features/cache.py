@@ -100,6 +100,7 @@ def extract_each(
     *,
     first: Extractor | None = None,
     on_note: Callable[[str], object] = say,
+    description: str = "Extracting features",
 ) -> list[np.ndarray | JaxemoError]:
     """Returns, for each file or segment, its features or what is wrong with it.
 
@@ -110,6 +111,7 @@ def extract_each(
         recipe: The features.
         first: Gives further columns, which come first, from audio whose band is not yet limited.
         on_note: Is told of gaps that were filled with silence, even if the features were cached.
+        description: Names the work where its progress is shown.
     """
     _ = recipe.names  # an extractor that cannot find its weights says so once, and before any work
     parts = (Recipe(first, recipe.unit).parts if first else ()) + recipe.parts
@@ -121,7 +123,7 @@ def extract_each(
     batches = _batches(tasks, max(each.extractor.batch_seconds for each in parts), threads)
     with ThreadPoolExecutor(threads) as pool:
         finished = pool.map(functools.partial(_work_on, parts=parts), batches)
-        done = track(itertools.chain.from_iterable(finished), "Extracting features", len(tasks))
+        done = track(itertools.chain.from_iterable(finished), description, len(tasks))
         results = dict(zip((each.segment for each in tasks), done, strict=True))
     repairs = {key: each.repairs for key, each in results.items() if isinstance(each, _Entry)}
     for note in audio.repairs_note(repairs):

@@ -1,0 +1,220 @@
+"""Scenes of talk, music and noise whose every frame has a known kind, to train the detector on.
+
+Speech is marked by the energy of each clean utterance, before anything is mixed with it.
+"""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import scipy.ndimage
+import scipy.signal
+import soxr
+
+from experiments import degradations, sounds
+from experiments.sounds import Rng, between
+from jaxemo import audio
+from jaxemo.corpora import synthesis
+from jaxemo.features.activity.frames import HOP, RATE, cut_frames
+
+FRAMES = 256
+SPEECH, MUSIC, NOISE = range(3)
+
+_LENGTH = FRAMES * HOP
+# Corpora that bundled weights may learn from, and how many files of each are drawn.
+_SPOKEN = {"emodb": 535, "ravdess/Audio_Speech_Actors_01-24": 700, "crema-d": 1100, "nemo": 900}
+_SPOKEN |= {"banglaser": 600, "korean": 300}
+
+
+Marked = tuple[np.ndarray, np.ndarray]  # samples, and whether each frame is speech
+
+
+class Material(NamedTuple):
+    """Lists of waveforms at `RATE`."""
+
+    spoken: list[Marked]
+    sung: list[Marked]
+    crowds: list[np.ndarray]
+    music: list[np.ndarray]
+    noise: list[np.ndarray]
+
+
+def load(path: Path) -> np.ndarray:
+    """Returns a file's samples at `RATE`."""
+    return audio.resample(audio.read(path), RATE).samples
+
+
+def sonancia(root: Path, *, training: bool) -> list[Path]:
+    """Returns one half of the sounds. Cuts of one piece, which share a number, stay together."""
+    paths = audio.find_audio(root / "sonancia/Sounds")
+    return [each for each in paths if int(each.name.partition("_")[0]) % 2 == training]
+
+
+def gather(root: Path, rng: Rng, share: float = 1) -> Material:
+    """Reads the corpora under a folder, or a share of them, and adds synthetic sound."""
+
+    def drawn(folder: str, count: int) -> list[np.ndarray]:
+        paths = audio.find_audio(root / folder)
+        found = (load(paths[at]) for at in rng.permutation(len(paths))[: int(count * share)])
+        return [each for each in found if each.any()]
+
+    def made(make, count: int) -> list[np.ndarray]:
+        return [np.float32(make(_LENGTH, rng)) for _ in range(int(count * share))]
+
+    spoken = [each for folder, count in _SPOKEN.items() for each in drawn(folder, count)]
+    spoken += [_whispered(each, rng) for each in spoken[::35]]
+    spoken += made(lambda length, rng: _demo(synthesis.speak, length // 3, rng), 130)
+    music = drawn("deam-excerpts/audio", 569) * 2 + made(sounds.melody, 250)
+    music += made(lambda length, rng: _demo(synthesis.play, length, rng), 50)
+    commonest = (sounds.hiss, sounds.hiss, sounds.wind, sounds.impacts)
+    noise = [each for make in sounds.NOISES + commonest for each in made(make, 150)]
+    recorded = [load(each) for each in sonancia(root, training=True)]
+    recorded = [_played(each, speed) for each in recorded for speed in (0.55, 1, 1, 1.5, 2.2)]
+    noise += (recorded + [each[::-1] for each in recorded]) * int(4 * share)
+    noise += [_in_room(_played(each[: _LENGTH // 3], 1 / 3), rng) for each in music[:500:4]]
+    sung = drawn("ravdess/Audio_Song_Actors_01-24", 400)
+    talk, song = ([each for each in map(marked, pool) if each[1].any()] for pool in (spoken, sung))
+    return Material(talk, song, made(lambda _, rng: _crowd(talk, rng), 100), music, noise)
+
+
+def marked(samples: np.ndarray) -> Marked:
+    """Marks the frames of a clean utterance that stand out from its floor, and its short gaps."""
+    samples = samples[: len(samples) // HOP * HOP]
+    frames = cut_frames(scipy.signal.lfilter([1, -1], [1, -0.9], samples))[:, HOP // 2 : -HOP // 2]
+    levels = 10 * np.log10((frames**2).mean(axis=1) + 1e-14)
+    floor, peak = np.percentile(levels, [5, 98])
+    runs, _ = scipy.ndimage.label(levels > np.clip(floor + 9, peak - 36, peak - 14))
+    strong = np.bincount(runs, levels > peak - 20) >= 3  # which leaves out clicks and breaths
+    strong[0] = False
+    near = scipy.ndimage.maximum_filter1d(strong[runs], 13)
+    return samples, _closed(strong[runs] | (near & (runs > 0)))
+
+
+def scene(material: Material, rng: Rng) -> tuple[np.ndarray, np.ndarray]:
+    """Returns the samples and the kinds of `FRAMES` frames."""
+    kind = rng.choice(3, p=[0.58, 0.2, 0.22])
+    is_sung = kind == SPEECH and rng.random() < 0.09
+    has_music = kind == MUSIC or (kind == SPEECH and not is_sung and rng.random() < 0.18)
+    sound = _excerpt(material.music if has_music else material.noise, rng)
+    kinds = np.full(FRAMES, MUSIC if has_music else NOISE)
+    if not has_music and rng.random() < (0.12 if kind == SPEECH else 0.02):
+        sound = _excerpt(material.crowds, rng)
+    if rng.random() < 0.4:
+        sound += _excerpt(material.noise, rng) * _gain(rng, -40, -14 if has_music else 0)
+    if rng.random() < 0.15:  # it starts or stops
+        part = slice(*np.sort(rng.integers(-FRAMES // 2, FRAMES * 3 // 2, 2).clip(0)))
+        sound[part.start * HOP : part.stop * HOP], kinds[part] = 0, NOISE
+    if kind == SPEECH:
+        pause = rng.choice([0.02, 0.15, 0.5, 0.5, 1.5])
+        voice, spoken = _talk(material.sung if is_sung else material.spoken, rng, pause)
+        if not is_sung and rng.random() < 0.12:
+            other, also = _talk(material.spoken, rng, 1)
+            voice, spoken = voice + other * _gain(rng, -10, 0), spoken | also
+        if rng.random() < 0.4:
+            voice = _in_room(voice, rng)
+        is_clean = not has_music and rng.random() < 0.3
+        snr = (22, 70) if is_clean else (2, 24) if has_music or is_sung else (-5, 22)
+        sound = voice + sound / _gain(rng, *snr)
+        kinds[_closed(spoken)] = SPEECH
+    elif rng.random() < 0.3:
+        sound = _in_room(sound, rng)
+    return _recorded(sound, rng), kinds
+
+
+def _crowd(utterances: list[Marked], rng: Rng) -> np.ndarray:
+    voices = sum(_talk(utterances, rng, 0.05)[0] for _ in range(rng.integers(7, 14)))
+    return degradations.in_room(voices, rng)
+
+
+def _talk(utterances: list[Marked], rng: Rng, pause: float) -> Marked:
+    """Strings utterances together, at random speeds and with pauses of about so many seconds."""
+    parts, marks = [], []
+    skipped = rng.integers(60)
+    while sum(map(len, marks)) < FRAMES + skipped:
+        samples, spoken = utterances[rng.integers(len(utterances))]
+        samples = _played(samples, speed := np.exp(rng.normal(0.03, 0.12)))
+        samples = samples[: len(samples) // HOP * HOP]
+        spoken = spoken[((np.arange(len(samples) // HOP) + 0.5) * speed).astype(int)]
+        first, last = np.flatnonzero(spoken)[[0, -1]]
+        if rng.random() < 0.2:  # a word or two
+            first = rng.integers(first, max(first + 1, last - 12))
+            last = min(last, first + rng.integers(12, 40))
+            before = after = 0
+        else:  # with some of its own room's sound
+            before, after = rng.integers(1 + 50 * pause, size=2)
+        first, last = max(0, first - before), last + 1 + after
+        kept = samples[first * HOP : last * HOP] / samples[spoken.repeat(HOP)].std()
+        gap = int(50 * rng.exponential(pause) / (2 if before else 1))
+        kept *= np.minimum(
+            1, np.minimum(ramp := np.arange(len(kept), dtype="f4"), ramp[::-1]) / 200
+        )
+        parts += [kept * _gain(rng, -7, 4), np.zeros(gap * HOP, np.float32)]
+        marks += [spoken[first:last], np.zeros(gap, bool)]
+    return np.hstack(parts)[skipped * HOP :][:_LENGTH], np.hstack(marks)[skipped:][:FRAMES]
+
+
+def _excerpt(pool: list[np.ndarray], rng: Rng) -> np.ndarray:
+    samples, speed = pool[rng.integers(len(pool))], np.exp(rng.normal(0, 0.18))
+    needed = int(_LENGTH * speed) + 16
+    start = rng.integers(max(1, len(samples) - needed))
+    return _unit(_played(np.resize(samples[start : start + needed], needed), speed)[:_LENGTH])
+
+
+def _recorded(sound: np.ndarray, rng: Rng) -> np.ndarray:
+    """Passes sound through a random microphone, amplifier and line."""
+    sound = _unit(sounds.equalised(sound, rng, rng.uniform(0, 6)))
+    if rng.random() < 0.5:
+        sound += rng.standard_normal(_LENGTH, np.float32) * _gain(rng, -65, -22)
+    if rng.random() < 0.15:  # automatic gain, or a noise gate
+        power = scipy.ndimage.uniform_filter1d(sound**2, int(RATE * between(rng, 0.05, 0.6)))
+        sound = _unit(sound * (abs(power) + 0.003) ** rng.uniform(-0.4, 0.4))
+    if rng.random() < 0.12:
+        sound = np.tanh(sound * between(rng, 0.3, 3))
+    line = rng.random()
+    if line < 0.22:
+        sound = degradations.by_telephone(sound)
+    elif line < 0.37:
+        rate = rng.choice([5000, 6000, 8000, 8000, 11_025])
+        sound = soxr.resample(soxr.resample(sound, RATE, rate), rate, RATE)[:_LENGTH]
+    if rng.random() < 0.06:
+        sound = degradations.through_opus(sound, int(rng.integers(6000, 20_000)))
+    return np.float32(sound)
+
+
+def _in_room(sound: np.ndarray, rng: Rng) -> np.ndarray:
+    wet = rng.uniform(0.2, 1.2)
+    return wet * degradations.in_room(sound, rng, between(rng, 0.15, 1.1)) + (1 - wet) * sound
+
+
+def _whispered(samples: np.ndarray, rng: Rng) -> np.ndarray:
+    """Puts noise under a voice's spectral envelope."""
+    hertz, _, spectra = scipy.signal.stft(samples, RATE, nperseg=256)
+    envelope = np.sqrt(scipy.ndimage.gaussian_filter1d(abs(spectra) ** 2, 1.8, axis=0))
+    envelope *= np.minimum(1, hertz / 1000)[:, None] ** 2
+    noise = scipy.signal.stft(rng.normal(size=len(samples)), nperseg=256)[2]
+    return np.float32(scipy.signal.istft(envelope * noise, nperseg=256)[1])
+
+
+def _demo(render, length: int, rng: Rng) -> np.ndarray:
+    """The sound of the synthetic demo corpora."""
+    typical = (165, 4.5, 0.8) if render is synthesis.speak else (330, 2.4, 0.62)
+    voice = synthesis.Voice(*(typical * np.exp(rng.normal(0, (0.2, 0.1, 0.03)))), level=-25)
+    return render(rng, voice, np.tile(rng.uniform(-1, 1, 2), (length * 10 // RATE, 1)))
+
+
+def _closed(marks: np.ndarray) -> np.ndarray:
+    """Fills gaps of up to 0.16 s."""
+    widened = scipy.ndimage.maximum_filter1d(np.pad(marks, 9), 9)
+    return scipy.ndimage.minimum_filter1d(widened, 9)[9:-9]
+
+
+def _played(samples: np.ndarray, speed: float) -> np.ndarray:
+    return soxr.resample(samples, RATE * speed, RATE, "QQ")
+
+
+def _gain(rng: Rng, low: float, high: float) -> float:
+    return 10 ** (rng.uniform(low, high) / 20)
+
+
+def _unit(samples: np.ndarray) -> np.ndarray:
+    return samples / (samples.std() + 1e-12)
