@@ -1,10 +1,17 @@
-"""The files that make up a run, a report, a multirun and a saved model."""
+"""The files that make up a run, a report, a multirun, a saved model and labelled recordings."""
 
+import collections
+import dataclasses
+import itertools
 import re
-from collections.abc import Iterator
+import unicodedata
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from jaxemo.outputs import RECORD, Output, files_under
+from jaxemo.outputs import RECORD, Output, files_under, single
+
+PATHS = "-paths"  # after the name of a table's record: the note of where its recordings lie
+INDEX = "index.html"
 
 _PAGE = ("tables/[0-9]*-*", "figures/[0-9]*-*")
 _HYDRA = (".hydra/config.yaml", ".hydra/hydra.yaml", ".hydra/overrides.yaml")
@@ -59,6 +66,63 @@ def multirun(folder: Path, *, force: bool = False) -> Output:
 def model(folder: Path, *, force: bool = False) -> Output:
     """Returns the output of a saved model."""
     return Output(folder, ["structure.json"], ["arrays/*"], inherited=_of_model, force=force)
+
+
+def labels(path: Path, *, force: bool = False) -> Output:
+    """Returns the output of a table of labels: the note of its recordings' paths, and the table."""
+    table = single(path, force=force)
+    return dataclasses.replace(table, names=[table.record + PATHS, *table.names])
+
+
+def annotations(path: Path, recordings: Sequence[Path], *, force: bool = False) -> Output:
+    """Returns the output in a format that holds one recording. Several fill a folder."""
+    if len(recordings) < 2:
+        return single(path, force=force)
+    names = [stem + path.suffix for stem in stems(recordings)]
+    return Output(path.with_suffix(""), names, record=path.suffix.lower() + RECORD, force=force)
+
+
+def timelines(folder: Path, recordings: Sequence[Path], *, force: bool = False) -> Output:
+    """Returns the output of the recordings' pictures and pages, with an index for several."""
+    names = [stem + suffix for stem in stems(recordings) for suffix in (".png", ".html")]
+    index = [INDEX] * (len(recordings) > 1)
+    return Output(folder, names + index, record=f".timelines{RECORD}", force=force)
+
+
+def stems(recordings: Sequence[Path]) -> list[str]:
+    """Returns a name for each recording's files that is safe, and its own, on any system.
+
+    It is the recording's, by which tools pair the two, with as much of the path as tells it apart.
+
+    >>> stems([Path(each) for each in ("a/call.wav", "b/Call.wav", "x.wav", "x.mp3", "why?.wav")])
+    ['a-call', 'b-Call', 'x.wav', 'x.mp3', 'why_']
+    """
+    names, alike = [_safe(each.stem) for each in recordings], collections.defaultdict(list)
+    for place, name in enumerate(names):
+        alike[_folded(name)].append(place)
+    for places in (each for each in alike.values() if len(each) > 1):
+        paths = [recordings[place].absolute() for place in places]
+        shared = len(set.intersection(*({*each.parents} for each in paths)))
+        in_one_folder = len({each.parent for each in paths}) < len(paths)
+        for place, path in zip(places, paths, strict=True):
+            last = path.name if in_one_folder else path.stem
+            names[place] = _safe("-".join([*path.parent.parts[shared:], last]))
+    taken = {Path(INDEX).stem}
+    for place, name in enumerate(names):
+        numbered = itertools.chain([name], (f"{name}.{number}" for number in itertools.count(2)))
+        names[place] = next(each for each in numbered if _folded(each) not in taken)
+        taken.add(_folded(names[place]))
+    return names
+
+
+def _safe(name: str) -> str:
+    """Returns a name that is not hidden, too long, or barred by some file system."""
+    name = re.sub(r'^\.|[\x00-\x1f<>:"/\\|?*\ud800-\udfff]', "_", name)
+    return name.encode()[:200].decode(errors="ignore")
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()
 
 
 def _of_release(folder: Path) -> Iterator[str]:

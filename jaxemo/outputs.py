@@ -210,8 +210,12 @@ def single(path: Path, *, force: bool = False) -> Output:
     check_writable(path)
     path = path.resolve() if path.is_symlink() else path  # a link stays a link
     reserved = path.is_file() and not path.stat().st_size  # as by mktemp
-    record = f".{path.name[:200]}{RECORD}"
-    return Output(path.parent, [path.name], record=record, force=force or reserved)
+    return Output(path.parent, [path.name], record=record_of(path), force=force or reserved)
+
+
+def record_of(path: Path) -> str:
+    """Returns the name of a single file's record."""
+    return f".{path.name[:200]}{RECORD}"
 
 
 def files_under(folder: Path, subfolder: str = "") -> list[str]:

@@ -26,6 +26,11 @@ def read_csv(path: Path, text: Collection[str]) -> pd.DataFrame:
     return _substitute(table, _GUARD, "")
 
 
+def unguarded(cell: str) -> str:
+    """Returns a cell without the apostrophe that `write_csv` may have put before it."""
+    return _GUARD.sub("", cell)
+
+
 def _substitute(table: pd.DataFrame, pattern: re.Pattern[str], replacement: str) -> pd.DataFrame:
     def change(cell: object) -> object:
         return pattern.sub(replacement, cell) if isinstance(cell, str) else cell

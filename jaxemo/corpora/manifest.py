@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from jaxemo import audio
-from jaxemo.corpora import leaks, ratings, segments
+from jaxemo.corpora import leaks, predicted, ratings, segments
 from jaxemo.corpora.columns import RATINGS, USUAL, Columns, describe, is_reserved
 from jaxemo.corpora.corpus import DIMENSIONS, Corpus, Recording, how_to_name, listed, numbered
 from jaxemo.corpora.labels import canonical, plain
@@ -45,9 +45,11 @@ def read_manifest(
     """
     whole = read_cells(path, columns.known)
     headers, roles = tuple(whole.cells), _roles(whole, columns, pattern)
-    table = whole.select(roles)
-    others = whole.select({h: h for h in headers if h not in roles.values() and not is_reserved(h)})
-    rows, rating_problems = _rows(table, roles, corpus.scale, pattern)
+    if probabilities := predicted.probabilities(whole, roles):
+        whole, corpus = _with_speech(whole, roles["label"], probabilities, corpus)
+    table, taken = whole.select(roles), {*roles.values(), *probabilities}
+    others = whole.select({h: h for h in headers if h not in taken and not is_reserved(h)})
+    rows, rating_problems = _rows(table, roles, corpus.scale, pattern, bool(probabilities))
     features = _features(others, rows)
     if "file" not in table and not (features.names or features.bad_cells or table.problems):
         _check_other_use(whole, features)
@@ -78,6 +80,18 @@ def read_manifest(
         reading=describe(corpus.name, places, features.names, left),
     )
     return _filled_with(corpus, rows, features.values, delay)
+
+
+def _with_speech(
+    table: Table, header: str, probabilities: list[str], corpus: Corpus
+) -> tuple[Table, Corpus]:
+    """Leaves out the rows in which ``label`` or ``adapt`` found no speech, and notes that."""
+    spoken = predicted.with_speech(table, header, probabilities)
+    if spoken.cells.empty:
+        raise JaxemoError(f"{table.path}: none of its rows has speech")
+    count = len(table.cells) - len(spoken.cells)
+    notes = [f"{corpus.name}: rows without speech, which are left out: {count}."] if count else []
+    return spoken, corpus.with_recordings((), *notes)
 
 
 def _with_rows(path: Path, problems: Sequence[tuple[int, str]]) -> tuple[str, ...]:
@@ -139,7 +153,11 @@ def _audio_column(table: Table, roles: Mapping[str, str]) -> str | None:
 
 
 def _rows(
-    table: Table, roles: Mapping[str, str], scale: Scale | None, pattern: Pattern | None
+    table: Table,
+    roles: Mapping[str, str],
+    scale: Scale | None,
+    pattern: Pattern | None,
+    is_predicted: bool,
 ) -> tuple[pd.DataFrame, list[tuple[int, str]]]:
     """Returns the roles' values with each row's recording, and the problems of the ratings."""
     apart = dataclasses.replace(table, problems=[])
@@ -149,7 +167,7 @@ def _rows(
         raise JaxemoError(f"{table.path}: its {unrated[0]} is blank throughout; both are needed")
     for column in ("speaker", "rater"):
         rows[column] = table.text(column, plain)
-    rows["label"] = table.text("label", canonical)
+    rows["label"] = table.text("label", predicted.label)
     if "time" in table:
         rows["time"] = ratings.stamps(table)
     if "rater" in table:
@@ -158,7 +176,8 @@ def _rows(
         names = numbered(len(rows))
         return rows.assign(name=names, file=names, segment=None, seconds=1.0), apart.problems
 
-    rows = rows.join(segments.read_segments(table, roles, measured="arousal" in table))
+    located = predicted.find_files(table, is_predicted=is_predicted)
+    rows = rows.join(segments.read_segments(table, roles, located, measured="arousal" in table))
     named = rows[rows.file != ""]
     if pattern:
         found = pattern.require(named.file.unique())
@@ -224,7 +243,7 @@ def _filled_with(
             for each in recordings
         ]
         note = f"{corpus.name}: each rater was standardised, so the ratings have no fixed scale."
-        corpus = dataclasses.replace(corpus, scale=None, notes=(note,))
+        corpus = dataclasses.replace(corpus, scale=None, notes=(*corpus.notes, note))
     return corpus.with_recordings(map(_cropped, recordings))
 
 

@@ -1,6 +1,7 @@
 """From a manifest's ``file``, ``start``, ``end`` and ``channel`` to each row's sound."""
 
 import os
+import re
 import unicodedata
 from collections.abc import Iterator, Mapping
 from pathlib import Path, PureWindowsPath
@@ -17,7 +18,10 @@ from jaxemo.errors import JaxemoError
 
 OVERRUN_SECONDS = 2.0  # rating tools run on a little after the sound has ended
 
+Located = Mapping[str, tuple[str, Path]]  # for each cell of ``file``, a name and a path
+
 _PARTS = ("start", "end", "duration", "channel")
+_BYTE = re.compile(rb"\\x([89a-f][0-9a-f])")
 _SIDES = {"left": "0", "l": "0", "a": "0", "right": "1", "r": "1", "b": "1"}
 _COUNTED = {
     f"{edge}{unit}" for edge in ("start", "begin") for unit in ("sample", "samples", "frame")
@@ -57,7 +61,9 @@ def settle_roles(table: Table, roles: Mapping[str, str], columns: Columns) -> di
     return roles
 
 
-def read_segments(table: Table, roles: Mapping[str, str], *, measured: bool) -> pd.DataFrame:
+def read_segments(
+    table: Table, roles: Mapping[str, str], located: Located, *, measured: bool
+) -> pd.DataFrame:
     """Returns each row's ``file``, ``segment``, ``name`` and length in ``seconds``, if known.
 
     A row whose segment cannot be has no name, and its problem is recorded.
@@ -65,11 +71,11 @@ def read_segments(table: Table, roles: Mapping[str, str], *, measured: bool) -> 
     Args:
         table: Has a column for each role.
         roles: The headers as written, which may say that times are milliseconds.
+        located: Where the files are.
         measured: Whether the lengths of whole files are needed.
     """
     cells = table.cells["file"]
     table.flag(cells == "", "file", "is blank")
-    located = {cell: locate(cell, table.path.parent) for cell in cells.unique()}
     before = len(table.problems)
     parts = _parts(table, roles)
     wrong = {row for row, _ in table.problems[before:]} | set(cells.index[cells == ""])
@@ -99,6 +105,9 @@ def locate(cell: str, folder: Path) -> tuple[str, Path]:
     ]
     # Names on disk are UTF-8 even where a batch job's locale is ASCII.
     forms = [os.fsdecode(each.encode()) for each in forms] + forms
+    # A backslash may also be part of a name, or stand for a byte that `printable` could not show.
+    spelled = cell.removeprefix("'").encode()
+    forms += [cell, os.fsdecode(_BYTE.sub(lambda byte: bytes.fromhex(byte[1].decode()), spelled))]
     choices = [folder / each for each in dict.fromkeys(forms)]
     path = next(filter(os.path.isfile, choices), choices[0])
     name = os.path.relpath(path, folder) if path.drive == folder.drive else str(path)

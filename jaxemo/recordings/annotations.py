@@ -1,0 +1,225 @@
+"""A table of labelled stretches as CSV, or in the formats of annotation tools and video players.
+
+The argument parser reads `SUFFIXES`, so what is slow to import is imported where it is used.
+"""
+
+import html
+import mimetypes
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from jaxemo.errors import JaxemoError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from jaxemo.outputs import Output
+
+_NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+# The places in a subtitle after which a player would see a tag, a style or the next one's times.
+_SRT_MARKUP = re.compile(r"(?<=<)(?=\s?/?\w.*>)|(?<=\{)(?=\\|\w:)|(?<=\d --)(?=>)|(?<=\d--)(?=>)")
+
+
+class Stretch(NamedTuple):
+    """A row of the table, with its times in seconds, and None for the mix of all channels."""
+
+    start: float
+    end: float
+    channel: int | None
+    label: str
+
+    @property
+    def milliseconds(self) -> tuple[int, int]:
+        """Its start and its end, which rounding does not make the same."""
+        start = round(1000 * self.start)
+        return start, max(round(1000 * self.end), start + 1)
+
+
+class Annotated(NamedTuple):
+    """A recording, its length in seconds, and its stretches in the order of the table."""
+
+    path: Path
+    seconds: float
+    stretches: Sequence[Stretch]
+
+    @classmethod
+    def of(cls, path: Path, rows: "pd.DataFrame") -> "Annotated":
+        """Reads a recording's rows. One without an end lasts to the end of the file."""
+        from jaxemo import audio
+
+        seconds = audio.duration(path)
+        ends = rows.end.astype(float).fillna(seconds).tolist()
+        channels = [None if each < 0 else int(each) for each in rows.channel.fillna(-1)]
+        labels = [_NOT_IN_XML.sub(_escape, str(each)) for each in rows.label]
+        stretches = list(map(Stretch, rows.start.tolist(), ends, channels, labels))
+        return cls(path, max(seconds, *ends), stretches)
+
+    def tiers(self) -> dict[str, list[int]]:
+        """Returns the stretches' indices by channel. Any that overlap go on a further tier."""
+        layers: dict[int | None, list[list[int]]] = {}
+        for index, each in sorted(enumerate(self.stretches), key=lambda pair: pair[1].start):
+            tiers = layers.setdefault(each.channel, [])
+            free = (tier for tier in tiers if self.stretches[tier[-1]].end <= each.start + 1e-6)
+            if (tier := next(free, None)) is None:
+                tiers.append(tier := [])
+            tier.append(index)
+        return {
+            (_voice(channel) or "emotion") + (f" ({number})" if number > 1 else ""): tier
+            for channel in sorted(layers, key=lambda each: -1 if each is None else each)
+            for number, tier in enumerate(layers[channel], start=1)
+        }
+
+
+@contextmanager
+def claim(
+    out: Path, paths: Mapping[str, Path], *, inputs: Iterable[Path] = (), force: bool = False
+) -> Iterator[Callable[["pd.DataFrame"], None]]:
+    """Claims the files of ``--out`` before the long work, and yields the function that writes them.
+
+    That function takes ``file,channel,start,end,label``. A CSV has whatever columns it is given.
+
+    Args:
+        out: Its suffix picks the format, and any that is not in `SUFFIXES` is CSV. The others hold
+            one recording, so ``labels.vtt`` for several is a folder ``labels`` with a file each.
+        paths: The recording behind each ``file`` that the table may have.
+        inputs: What else the command reads. Not even ``force`` replaces these or the recordings.
+        force: Whether to replace files that were edited, or that jaxemo did not write.
+    """
+    from jaxemo import layouts
+
+    if writer := _WRITERS.get(out.suffix.lower()):
+        output = layouts.annotations(out, list(paths.values()), force=force)
+        write = partial(_write_each, writer, output, paths)
+    else:
+        output = layouts.labels(out, force=force)
+        write = partial(_write_csv, output, paths)
+    read = {each.resolve() for each in (*inputs, *paths.values())}
+    for place in (output.folder / name for name in output.names):
+        if place.exists() and place.resolve() in read:
+            raise JaxemoError(f"--out would replace the input {place}: name another file")
+    with output.claim():
+        yield write
+
+
+def _write_csv(output: "Output", paths: Mapping[str, Path], table: "pd.DataFrame") -> None:
+    from jaxemo.corpora.predicted import note_paths
+    from jaxemo.spreadsheet import write_csv
+
+    note, name = output.names
+    write_csv(table, output.draft / name)
+    note_paths({file: paths[file] for file in table.file}, output.folder, output.draft / note)
+    publish(output, table, output.folder / name)
+
+
+def _write_each(
+    writer: "_Writer", output: "Output", paths: Mapping[str, Path], table: "pd.DataFrame"
+) -> None:
+    names = dict(zip(paths, output.names, strict=False))
+    for file, rows in table.groupby("file", sort=False):
+        writer(Annotated.of(paths[file], rows), output.draft / names[file], output.folder)
+    publish(output, table, output.folder / (output.names[0] if len(paths) == 1 else ""))
+
+
+def publish(output: "Output", table: "pd.DataFrame", place: Path) -> None:
+    """Publishes a table's files and says where. An empty table leaves the earlier ones alone."""
+    from jaxemo.progress import say
+
+    if count := table.file.nunique():
+        output.publish()
+        say(f"Wrote {count} recording{'s' * (count > 1)} to {place}")
+
+
+def _textgrid(recording: Annotated, path: Path, _: Path) -> None:
+    from praatio import textgrid
+
+    grid = textgrid.Textgrid()
+    for name, tier in recording.tiers().items():
+        stretches = (recording.stretches[index] for index in tier)
+        entries = [(round(each.start, 6), round(each.end, 6), each.label) for each in stretches]
+        grid.addTier(textgrid.IntervalTier(name, entries, 0, round(recording.seconds, 6)))
+    grid.save(str(path), "long_textgrid", includeBlankSpaces=True)
+
+
+def _eaf(recording: Annotated, path: Path, folder: Path) -> None:
+    import pympi
+
+    eaf = pympi.Eaf(author="jaxemo")
+    eaf.remove_tier("default")
+    media = recording.path.resolve()
+    near = os.path.relpath(media, folder.resolve()) if media.drive == folder.resolve().drive else ""
+    kind = (mimetypes.guess_type(media.name)[0] or "").partition("/")[0]
+    eaf.add_linked_file(
+        media.as_uri(),
+        _NOT_IN_XML.sub(_escape, f"./{Path(near).as_posix()}") if near else None,
+        pympi.Eaf.MIMES.get(media.suffix[1:].lower(), "video/*" if kind == "video" else "audio/*"),
+    )
+    for name, tier in recording.tiers().items():
+        eaf.add_tier(name)
+        for each in (recording.stretches[index] for index in tier):
+            eaf.add_annotation(name, *each.milliseconds, each.label)
+    eaf.to_file(path)
+
+
+def _audacity(recording: Annotated, path: Path, _: Path) -> None:
+    lines = (f"{e.start:.6f}\t{e.end:.6f}\t{_caption(e)}\n" for e in _in_order(recording))
+    path.write_text("".join(lines), "utf-8")
+
+
+def _vtt(recording: Annotated, path: Path, _: Path) -> None:
+    cues = ["WEBVTT\n"]
+    for each in _in_order(recording):
+        voice = "" if each.channel is None else f"<v {_voice(each.channel)}>"
+        cues.append(f"{_times(each, '.')}\n{voice}{html.escape(_line(each.label), quote=False)}\n")
+    path.write_text("\n".join(cues), "utf-8")
+
+
+def _srt(recording: Annotated, path: Path, _: Path) -> None:
+    """SRT has no escapes, so an invisible character breaks up what would be markup."""
+    cues = []
+    for number, each in enumerate(_in_order(recording), start=1):
+        text = _SRT_MARKUP.sub("\N{WORD JOINER}", _caption(each))
+        cues.append(f"{number}\n{_times(each, ',')}\n{text}\n\n")
+    path.write_text("".join(cues), "utf-8")
+
+
+def _in_order(recording: Annotated) -> list[Stretch]:
+    return sorted(recording.stretches, key=lambda each: each.start)
+
+
+def _times(stretch: Stretch, mark: str) -> str:
+    return " --> ".join(
+        f"{ms // 3_600_000:02}:{ms // 60_000 % 60:02}:{ms // 1000 % 60:02}{mark}{ms % 1000:03}"
+        for ms in stretch.milliseconds
+    )
+
+
+def _voice(channel: int | None) -> str:
+    return "" if channel is None else f"channel {channel}"
+
+
+def _caption(stretch: Stretch) -> str:
+    return ": ".join(filter(None, [_voice(stretch.channel), _line(stretch.label)]))
+
+
+def _line(label: str) -> str:
+    return " ".join(label.split())
+
+
+def _escape(match: re.Match[str]) -> str:
+    return match[0].encode("unicode_escape").decode()
+
+
+_Writer = Callable[[Annotated, Path, Path], None]  # to a draft, given the folder where it will lie
+_WRITERS: dict[str, _Writer] = {
+    ".textgrid": _textgrid,
+    ".eaf": _eaf,
+    ".txt": _audacity,
+    ".vtt": _vtt,
+    ".srt": _srt,
+}
+SUFFIXES = (".csv", *_WRITERS)  # in lower case

@@ -1,0 +1,123 @@
+"""What `label` and `adapt` write is a manifest, wherever it lies and after it was corrected."""
+
+import os
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import soundfile
+
+from jaxemo.corpora import custom
+from jaxemo.corpora.corpus import printable
+from jaxemo.errors import JaxemoError
+from jaxemo.recordings import annotations
+
+
+@pytest.fixture(autouse=True)
+def project(monkeypatch, tmp_path):
+    (tmp_path / "project").mkdir()
+    monkeypatch.chdir(tmp_path / "project")
+
+
+def write(out, paths, classes=("anger", "sadness")):
+    """Writes two stretches and a channel of noise for each recording."""
+    paths = {file: Path(path) for file, path in paths.items()}
+    for path in paths.values():
+        path.parent.mkdir(exist_ok=True)
+        soundfile.write(os.fsencode(path), np.zeros((24000, 2)), 8000)
+    rows = [
+        (None, 0.25, 1.125, classes[0], 0.875, 0.125, 0.5, -0.5),
+        (0, 1.5, 3.0, classes[1], 0.25, 0.75, -0.25, -0.75),
+        (1, 0.0, 3.0, "noise", *[np.nan] * 4),
+    ]
+    columns = ["file", "channel", "start", "end", "label", *(f"p_{each}" for each in classes)]
+    rows = [(file, *row) for file in paths for row in rows]
+    table = pd.DataFrame(rows, columns=[*columns, "arousal", "valence"])
+    with annotations.claim(Path(out), paths) as save:
+        save(table.astype({"channel": "Int64"}))
+
+
+def read(path):
+    return [
+        (os.path.relpath(each.path.resolve()), each.channel, each.start, each.end, each.label)
+        for each in custom.load(path).recordings
+    ]
+
+
+def stretches(path, classes=("anger", "sadness")):
+    return [(path, None, 0.25, 1.125, classes[0]), (path, 0, 1.5, 3.0, classes[1])]
+
+
+@pytest.mark.parametrize("out", ["out.csv", "calls/out.csv", "a/b/out.csv", "../out.csv"])
+@pytest.mark.parametrize("file", ["calls/x.wav", "x.wav"], ids=["label", "adapt"])
+def test_it_leads_to_its_audio_from_anywhere(out, file, monkeypatch, tmp_path):
+    write(out, {file: "calls/x.wav"})
+    assert read(out) == stretches("calls/x.wav")
+    monkeypatch.chdir(tmp_path)
+    assert read(f"project/{out}") == stretches("project/calls/x.wav")
+
+
+def test_probabilities_are_no_features_and_rows_without_speech_no_class():
+    write("out.csv", {"x.wav": "x.wav", "y.wav": "y.wav"})
+    corpus = custom.load("out.csv", scale=[-1, 1])
+    assert not (corpus.feature_names or corpus.feature_problems or corpus.possible_speakers)
+    assert corpus.summary() == "out: 4 recordings, 2 anger, 2 sadness, 6 rated seconds"
+    assert corpus.notes == ("out: rows without speech, which are left out: 2.",)
+    corpus.check_ratings()
+    pd.read_csv("out.csv").query("label == 'noise'").to_csv("out.csv", index=False)
+    with pytest.raises(JaxemoError, match="none of its rows has speech"):
+        read("out.csv")
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.xlsx", "mended.csv"])
+def test_a_spreadsheet_may_mend_it_and_the_project_may_move(name, monkeypatch, tmp_path):
+    write("notes/out.csv", {"x.wav": "calls/x.wav", "y.wav": "calls/y.wav"})
+    table = pd.read_csv("notes/out.csv").head(3).assign(label=["Noise", "Happy ", "fear"])
+    if name.endswith(".xlsx"):
+        table.to_excel(f"notes/{name}", index=False)
+    else:
+        table.to_csv(f"notes/{name}", sep=";", decimal=",", encoding="utf-8-sig", index=False)
+    monkeypatch.chdir(Path.cwd().rename(tmp_path / "moved"))
+    expected = [("calls/x.wav", 1, 0, 3, "fear"), ("calls/x.wav", 0, 1.5, 3, "happiness")]
+    assert read(f"notes/{name}") == expected
+
+
+def test_a_copy_elsewhere_is_read_from_the_current_folder(tmp_path):
+    write("out.csv", {"calls/x.wav": "calls/x.wav"})
+    assert read(shutil.copy("out.csv", tmp_path)) == stretches("calls/x.wav")
+
+
+def test_another_recording_of_the_same_name_is_never_taken():
+    write("monday/own.csv", {"x.wav": "monday/x.wav"})
+    write("monday/other.csv", {"x.wav": "tuesday/x.wav"})
+    assert read("monday/own.csv") == stretches("monday/x.wav")
+    assert read("monday/other.csv") == stretches("tuesday/x.wav")
+    with pytest.raises(JaxemoError, match=r"row 2: file 'x\.wav' could be .*monday.* or .*tuesday"):
+        read(shutil.copy("monday/other.csv", "monday/copy.csv"))
+    Path("monday/mine.csv").write_text("file,label\nx.wav,anger\n")
+    assert read("monday/mine.csv")[0][0] == "monday/x.wav"
+
+
+@pytest.mark.parametrize("out", ["out.csv", "notes/out.csv"])
+@pytest.mark.parametrize(
+    "name", ["=x.wav", "'-x.wav", ' a,"b"\n.wav', "a\\b.wav", "e\u0301.wav", "caf\udce9.wav"]
+)
+def test_names_and_labels_come_back(name, out):
+    write(out, {printable(name): name}, classes=("-ve", "=good"))
+    assert "'=good" in Path(out).read_text("utf-8")
+    assert read(out) == stretches(name, ("-ve", "=good"))
+
+
+def test_a_sources_own_class_of_music_stays():
+    write("out.csv", {"x.wav": "x.wav"}, classes=("music", "noise"))
+    assert read("out.csv") == stretches("x.wav", ("music", "noise"))
+
+
+def test_features_with_such_names_stay_features():
+    Path("m.csv").write_text(
+        "file,label,p_1,p_2\na.wav,1,0.5,2.5\nb.wav,2,3.5,1.5\nc.wav,noise,1,2"
+    )
+    corpus = custom.load("m.csv")
+    assert corpus.feature_names == ("p_1", "p_2") and len(corpus.recordings) == 3
