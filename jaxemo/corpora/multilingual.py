@@ -23,7 +23,9 @@ def _words(text: str) -> dict[str, str]:
     return {word: canonical(word) for word in text.split()}
 
 
-_KOREAN = ("neutral", "happiness", "anger", "sadness")  # a hundred sentences each, from 1
+# A hundred sentences each. The corpus's README has the last two the other way round, but the texts
+# from 201 are sad and spoken low, and those from 301 are angry.
+_KOREAN = ("neutral", "happiness", "sadness", "anger")
 _NAMINGS = {
     "banglaser": _Naming(
         "Das and others' BanglaSER",

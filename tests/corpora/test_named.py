@@ -47,7 +47,7 @@ def test_an_absent_corpus_says_where_it_was_sought(tmp_path, name):
     [
         ("banglaser", "03-01-02-01-02-03-23", "01-01-04-02-03-01-15", ("23", "sadness")),
         ("korean", "nel/wav/nel00100", "lmy/wav/lmy00101", ("nel", "neutral")),
-        ("korean", "ema/wav/ema00201", "pfd/pfd00026", ("ema", "anger")),
+        ("korean", "ema/wav/ema00201", "pfd/pfd00026", ("ema", "sadness")),
         ("nemo", "samples/WR0_surprised_64", "my_anger_notes", ("WR0", "surprise")),
         ("tess", "OAF_Sad/OAF_take_sad", "7testYAF_hall_sad", ("OAF", "sadness")),
         ("turev", "Sound Source/Calm/1984_sk_yanki", "x_kz_y", ("1984", "neutral")),
