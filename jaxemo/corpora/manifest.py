@@ -45,11 +45,11 @@ def read_manifest(
     """
     whole = read_cells(path, columns.known)
     headers, roles = tuple(whole.cells), _roles(whole, columns, pattern)
-    if probabilities := predicted.probabilities(whole, roles):
+    if (probabilities := predicted.probabilities(whole, roles)) is not None:
         whole, corpus = _with_speech(whole, roles["label"], probabilities, corpus)
-    table, taken = whole.select(roles), {*roles.values(), *probabilities}
+    table, taken = whole.select(roles), {*roles.values(), *(probabilities or ())}
     others = whole.select({h: h for h in headers if h not in taken and not is_reserved(h)})
-    rows, rating_problems = _rows(table, roles, corpus.scale, pattern, bool(probabilities))
+    rows, rating_problems = _rows(table, roles, corpus.scale, pattern, probabilities is not None)
     features = _features(others, rows)
     if "file" not in table and not (features.names or features.bad_cells or table.problems):
         _check_other_use(whole, features)

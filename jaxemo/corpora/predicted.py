@@ -7,10 +7,11 @@ from the table to the audio. A hidden note beside the table then does.
 import dataclasses
 import json
 import os
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from jaxemo.corpora.labels import canonical
+from jaxemo.corpora.labels import canonical, is_emotion
 from jaxemo.corpora.segments import Located, locate
 from jaxemo.corpora.table import Table
 from jaxemo.layouts import PATHS
@@ -19,16 +20,24 @@ from jaxemo.spreadsheet import unguarded
 
 NO_SPEECH = ("silence", "music", "noise")
 
+_FIRST = ["file", "channel", "start", "end", "label"]
+_PROBABILITY = re.compile(r"[pP][_ ]")
 
-def probabilities(table: Table, roles: Mapping[str, str]) -> list[str]:
-    """Returns a table's ``p_<class>`` columns, unless they are features with such names."""
-    headers = [each for each in table.cells if each.lower().startswith("p_")]
-    if len(headers) < 2 or not {"file", "label"} <= roles.keys():
-        return []
+
+def probabilities(table: Table, roles: Mapping[str, str]) -> list[str] | None:
+    """Returns the ``p_<class>`` columns of such a table, and None for any other.
+
+    Features may have such names too, but are not both named for classes and like probabilities.
+    """
+    if not {"file", "label"} <= roles.keys():
+        return None
+    if not (headers := list(filter(_PROBABILITY.match, table.cells))):  # they may be deleted
+        return [] if list(table.cells)[: len(_FIRST)] == _FIRST and _own_note(table.path) else None
     sample = dataclasses.replace(table, cells=table.cells.head(100), problems=[])
-    totals = sample.numbers(headers).dropna().sum(axis=1)
-    named = set(table.text(roles["label"], label)) & {*NO_SPEECH, *_classes(headers)}
-    return headers if named and (totals.empty or abs(totals.median() - 1) < 0.1) else []
+    values, classes = sample.numbers(headers), _classes(headers)
+    named = any(map(is_emotion, classes)) or table.text(roles["label"], label).isin(classes).any()
+    bounded = not (values < 0).any(axis=None) and values.sum(axis=1).median() < 1.1
+    return headers if named and bounded else None
 
 
 def label(cell: str) -> str:
@@ -39,7 +48,7 @@ def label(cell: str) -> str:
 def with_speech(table: Table, header: str, probabilities: list[str]) -> Table:
     """Drops the rows that say there is no speech. A source may have had a class of such a name."""
     labels, classes = table.text(header, label), _classes(probabilities)
-    is_class = labels.isin(classes) & (table.text(probabilities[0]) != "")
+    is_class = labels.isin(classes) & (table.cells[probabilities] != "").any(axis=1)
     return dataclasses.replace(table, cells=table.cells[is_class | ~labels.isin(NO_SPEECH)])
 
 
@@ -67,10 +76,9 @@ def find_files(table: Table, *, is_predicted: bool) -> Located:
     another may be a copy of any in its folder, or have been moved away from the current one.
     """
     folder, cells = table.path.parent, table.cells["file"]
-    records = (folder / record_of(each) for each in (table.path, table.path.with_suffix(".csv")))
-    own = [Path(f"{each}{PATHS}") for each in records if each.exists()][:1]
+    own = _own_note(table.path)
     others = sorted(folder.glob(f".*{RECORD}{PATHS}")) if is_predicted else []
-    notes = list(filter(None, map(_read, own or others)))
+    notes = list(filter(None, map(_read, [own] if own else others)))
     located = {cell: locate(cell, folder) for cell in cells.unique()}
     for cell, (_, beside) in located.items() if notes or is_predicted else ():
         name = unguarded(cell).strip()
@@ -84,6 +92,12 @@ def find_files(table: Table, *, is_predicted: bool) -> Located:
         elif found and found[0] != beside:
             located[cell] = name, found[0]
     return located
+
+
+def _own_note(table: Path) -> Path | None:
+    """Returns where a table's note would be, if jaxemo wrote it or the CSV of the same name."""
+    records = (each.with_name(record_of(each)) for each in (table, table.with_suffix(".csv")))
+    return next((Path(f"{each}{PATHS}") for each in records if each.exists()), None)
 
 
 def _distinct(paths: Iterable[Path]) -> list[Path]:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
@@ -19,7 +20,8 @@ _COLUMNS = 1500  # of the outline: about one for each pixel
 _HATCHES = ("", "///", "...", "xxx")  # for classes that must share a colour
 _TICKS = (0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600)
 _MOST_STEPS = 80  # in a lane; more would be a thicket, so a running mean is drawn
-_MOST_IN_LEGEND = 24
+_MOST_IN_LEGEND = 32
+_LEGEND_LETTERS = 135  # that fit across the figure
 
 
 class Lane(NamedTuple):
@@ -81,9 +83,7 @@ def draw(timeline: Timeline, figure: Figure) -> None:
         for at, (label, colour) in enumerate(timeline.colours.items())
         if label in present
     }
-    handles: list = [Patch(edgecolor="white", linewidth=0, **fill) for fill in fills.values()]
-    handles, labels = handles[:_MOST_IN_LEGEND], list(fills)[:_MOST_IN_LEGEND]
-    figure.set_size_inches(WIDTH, 1.1 + 1.7 * len(timeline.lanes) + 0.3 * (len(labels) // 7))
+    figure.set_size_inches(WIDTH, 0.9 + 1.7 * len(timeline.lanes))
     figure.suptitle(wrapped(timeline.file, 100))
     column = figure.subplots(len(timeline.lanes), sharex=True, squeeze=False)[:, 0]
     smoothed = max(len(lane.rows) for lane in timeline.lanes) > _MOST_STEPS
@@ -104,9 +104,19 @@ def draw(timeline: Timeline, figure: Figure) -> None:
     axes.set(xlim=(0, timeline.seconds), xlabel="time")
     axes.xaxis.set_major_locator(MultipleLocator(step))
     axes.xaxis.set_major_formatter(lambda seconds, _: clock(max(seconds, 0), int(step < 1)))
-    labels = [wrapped(each, 18) for each in labels]
-    labels += [each + ", running mean" * smoothed for each in timeline.dimensions]
-    figure.legend([*handles, *axes.lines], labels, loc="outside lower center", ncols=7)
+    curves = [each + ", running mean" * smoothed for each in timeline.dimensions]
+    _add_legend(figure, fills, dict(zip(curves, axes.lines, strict=True)))
+
+
+def _add_legend(figure: Figure, fills: Mapping[str, dict], curves: Mapping[str, Artist]) -> None:
+    """Puts the classes and the curves under the lanes, and makes the figure taller for them."""
+    classes = list(fills)[:_MOST_IN_LEGEND]
+    patches = [Patch(edgecolor="white", linewidth=0, **fills[each]) for each in classes]
+    labels = [*(each if len(each) < 25 else f"{each[:23]}…" for each in classes), *curves]
+    widths = [len(each) + 9 for each in labels]  # in letters, with the key
+    columns = len(labels) if sum(widths) < _LEGEND_LETTERS else _LEGEND_LETTERS // max(widths)
+    figure.legend([*patches, *curves.values()], labels, loc="outside lower center", ncols=columns)
+    figure.set_figheight(figure.get_figheight() + 0.2 * -(-len(labels) // columns))
 
 
 def _draw_classes(

@@ -84,6 +84,13 @@ def test_a_spreadsheet_may_mend_it_and_the_project_may_move(name, monkeypatch, t
     assert read(f"notes/{name}") == expected
 
 
+@pytest.mark.parametrize("deleted", [["p_anger"], ["p_anger", "p_sadness", "arousal", "valence"]])
+def test_columns_may_be_deleted(deleted):
+    write("out.csv", {"x.wav": "calls/x.wav"})
+    pd.read_csv("out.csv").drop(columns=deleted).to_csv("out.csv", index=False)
+    assert read("out.csv") == stretches("calls/x.wav")
+
+
 def test_a_copy_elsewhere_is_read_from_the_current_folder(tmp_path):
     write("out.csv", {"calls/x.wav": "calls/x.wav"})
     assert read(shutil.copy("out.csv", tmp_path)) == stretches("calls/x.wav")

@@ -264,7 +264,7 @@ function note(pen, text, x, y, fillStyle) {
 
 function fitted(pen, text, room) {
   const first = (count) => [...text].slice(0, count).join("");
-  const forms = room < 6 ? [] : [text, `${first(12)}…`, first(3), first(1)];
+  const forms = room < 6 ? [] : [text, `${first(20)}…`, `${first(8)}…`, first(3), first(1)];
   return forms.find((each) => pen.measureText(each).width <= room) ?? "";
 }
 
