@@ -98,12 +98,17 @@ def claim(
     else:
         output = layouts.labels(out, force=force)
         write = partial(_write_csv, output, paths)
-    read = {each.resolve() for each in (*inputs, *paths.values())}
+    read = {_inode(each) for each in (*inputs, *paths.values()) if each.exists()}
     for place in (output.folder / name for name in output.names):
-        if place.exists() and place.resolve() in read:
+        if place.exists() and _inode(place) in read:
             raise JaxemoError(f"--out would replace the input {place}: name another file")
     with output.claim():
         yield write
+
+
+def _inode(path: Path) -> tuple[int, int]:
+    found = path.stat()
+    return found.st_dev, found.st_ino
 
 
 def _write_csv(output: "Output", paths: Mapping[str, Path], table: "pd.DataFrame") -> None:
