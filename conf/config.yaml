@@ -4,6 +4,7 @@ defaults:
   - target: null
   - features: paralinguistic
   - model: svm
+  - fallback: null  # a study's own model, which gives way to one that the method brings
   - method: utcl
   - join: default
   - study: categorical

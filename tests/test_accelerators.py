@@ -10,10 +10,10 @@ import pytest
 from jax.extend.core import subjaxprs
 
 from jaxemo.cli.configs import build, shipped
-from jaxemo.models import LSTM, SRN, Nearest, Regressor
+from jaxemo.models import LSTM, MLP, SRN, Nearest, Regressor
 from jaxemo.studies import Dataset, categorical, continuous, dimensional, trials
 from jaxemo.training import Training
-from jaxemo.transfer import reduction
+from jaxemo.transfer import DANN, MMD, reduction
 from tests.toys import CLASSES
 from tests.transfer.domains import KEY, problem
 
@@ -60,6 +60,8 @@ STUDIES = {
     ),
     "nearest": lambda: categorical.run(dataset(), model=Nearest()),
     "ridge": lambda: dimensional.run(dataset()),
+    "dann": lambda: categorical.run(dataset(), model=MLP(), method=DANN()),
+    "mmd": lambda: dimensional.run(dataset(), model=MLP(), method=MMD()),
     "lstm": lambda: continuous.run(dataset(6), model=Regressor(LSTM(3), 1), protocol=QUICK),
     "srn": lambda: continuous.run(dataset(6), model=Regressor(SRN(3), 1), protocol=QUICK),
 }

@@ -2,11 +2,15 @@
 # A class for each segment, as in Jiang et al. (2023). With no target, it cross-validates.
 defaults:
   - parts/shared@study
+  - parts/nets@study
 
 study:
   _target_: jaxemo.studies.categorical.Protocol
   classes: [anger, happiness, neutral, sadness]
   split: null  # random with a target, as in the paper, and whole when leaving one corpus out
   unit_length: true  # of the rows that the classifier is given
-  calibrate: true  # the checkpoint's probabilities, on held-out training speakers
+  calibrate: true  # the checkpoint's probabilities, on held-out training speakers, unless of a net
   oracle_metric: accuracy
+  # If the model is a net. At a momentum of 0.9, it and an adversary would circle.
+  training: {optimiser: adam, momentum: 0.5, loss: cross_entropy, batch: 32, epochs: 200, patience: 10}
+  best: null

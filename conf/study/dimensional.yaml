@@ -5,8 +5,8 @@ defaults:
   - parts/nets@study
   - override /features: whisper
   - override /method: none
-  - override /model: ridge
+  - override /fallback: ridge
 
 study:
   _target_: jaxemo.studies.dimensional.Protocol
-  training: {optimiser: adam, batch: 32, epochs: 200, patience: 10}  # if the model is a net
+  training: {optimiser: adam, momentum: 0.5, batch: 32, epochs: 200, patience: 10}  # of a net

@@ -28,8 +28,8 @@ class Network(struct.PyTreeNode):
         variables = module_in_mode.init(key, inputs, **flags)
         if "batch_stats" in variables:
             raise JaxemoError(
-                f"{type(module).__name__} keeps batch statistics, which would mix later seconds "
-                "into earlier ones: use LayerNorm in place of BatchNorm"
+                f"{type(module).__name__} keeps batch statistics, but is given one segment at a "
+                "time, and must not look ahead in it: use LayerNorm in place of BatchNorm"
             )
         return cls(module, variables)
 
@@ -40,6 +40,24 @@ class Network(struct.PyTreeNode):
             return module.apply(self.variables, rows, rngs={"dropout": key}, **flags)
         with nn.intercept_methods(_without_dropout):
             return module.apply(self.variables, rows, **flags)
+
+    def layers(self, rows: jax.Array, key: jax.Array | None = None) -> tuple[jax.Array, jax.Array]:
+        """Returns the (time, units) input of the module's last `nn.Dense`, and the `scores`."""
+        seen = []
+
+        def record(call: Callable[..., Any], args: Any, kwargs: Any, context: Any) -> Any:
+            if isinstance(context.module, nn.Dense) and context.method_name == "__call__":
+                seen.append(args[0] if args else kwargs["inputs"])
+            return call(*args, **kwargs)
+
+        with nn.intercept_methods(record):
+            scores = self.scores(rows, key)
+        if not seen or seen[-1].shape[:-1] != rows.shape[:-1]:
+            raise JaxemoError(
+                f"{type(self.module).__name__} must end in an nn.Dense on each row, whose input "
+                "is what the method aligns"
+            )
+        return seen[-1], scores
 
 
 def _in_mode(module: nn.Module, *, training: bool) -> tuple[nn.Module, dict[str, Any]]:

@@ -20,13 +20,15 @@ from jaxemo.studies.fitted import Fitted
 from jaxemo.studies.pipeline import embed_rows
 from jaxemo.studies.study import Sources, Study
 from jaxemo.studies.trials import Design
-from jaxemo.transfer import Fit, NoTransfer
+from jaxemo.training import Training
+from jaxemo.transfer import Alignment, Fit, NoTransfer
 
 # Predictions have collapsed if one class takes this share of them.
 _COLLAPSE = 0.9
 # What a report's t-SNE is given: so many rows of each domain, in so many principal components.
 _EMBEDDED_ROWS = 250
 _EMBEDDED_DIMENSIONS = 30
+_TRAINING = base.ADAM.replace(loss="cross_entropy")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -41,6 +43,8 @@ class Protocol(base.Protocol):
     classes: Sequence[str] = ("anger", "happiness", "neutral", "sadness")
     _: dataclasses.KW_ONLY
     split: base.SplitKind | None = None
+    training: Training = _TRAINING
+    best: int | None = None
     unit_length: bool = True
     calibrate: bool = True
     oracle_metric: str = "accuracy"
@@ -117,7 +121,7 @@ class Classes(base.Task):
                 study, method=NoTransfer(), model=study.model or SVM(), grid=None
             )
             baseline = plain.search(self, fitted.splitter, fitted.plan)
-            if not fitted.splitter.within:
+            if not (fitted.splitter.within or isinstance(study.method, Alignment)):
                 details["embedding"] = _embedding(fitted)
         predictions = self._predictions(fitted)
         details["recordings"] = fitted.segments.reset_index(drop=True)

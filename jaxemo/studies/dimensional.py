@@ -21,9 +21,7 @@ from jaxemo.training import Training
 class Protocol(base.Protocol):
     """The settings of ``study=dimensional``, which are those that every study has."""
 
-    training: Training = dataclasses.field(
-        default_factory=lambda: Training(optimiser="adam", batch=32, epochs=200, patience=10)
-    )
+    training: Training = base.ADAM
 
     def task(self, sources: Sequence[Corpus], target: Corpus | None) -> "Ratings":
         """Returns the task on the last corpus's scale, with dominance if most segments have it."""

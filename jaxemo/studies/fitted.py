@@ -80,7 +80,7 @@ class Fitted:
     @functools.cached_property
     def members(self) -> list[np.ndarray]:
         """The trials in each fold's ensemble."""
-        best = self.study.protocol.best if self.study.is_net else None
+        best = self.study.best
         return [np.argsort(e, kind="stable")[: np.isfinite(e).sum()][:best] for e in self.losses]
 
     @functools.cached_property

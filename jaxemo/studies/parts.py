@@ -27,6 +27,7 @@ PARTS = {
         "features.tonal": "Tonal",
         "features.whisper.extractor": "Whisper",
         "models.cells": "LSTM SRN",
+        "models.mlp": "MLP",
         "models.nearest": "Examples",
         "models.network": "Network",
         "models.regressor": "Regressor",

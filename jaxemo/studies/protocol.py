@@ -20,6 +20,9 @@ if TYPE_CHECKING:
 
 SplitKind = Literal["random", "speaker", "whole"]
 
+# For nets on whole segments. At Adam's usual momentum of 0.9, a net and its adversary circle.
+ADAM = Training(optimiser="adam", momentum=0.5, batch=32, epochs=200, patience=10)
+
 
 @dataclasses.dataclass(frozen=True)
 class Task:
@@ -80,7 +83,8 @@ class Protocol:
         together: Whether to cross-validate in the target, with the sources added to each fold.
         held_out_share: The share of the training speakers or pieces that validates a blind net.
         training: The optimiser, the loss and the stopping rule, if the model is a net.
-        best: How many of a net's trials make a fold's ensemble. Other models keep all.
+        best: How many of a net's trials make a fold's ensemble. They then share one split, on
+            which they compete. With None all are kept, as they are of other models.
         reduce: The number of columns that the method is given, or None for all features.
         wide: With None, those columns are principal components. Otherwise only more features than
             this are reduced: to a ridge regression on each rating, and then principal components.
@@ -90,6 +94,7 @@ class Protocol:
         unit_length: Whether rows are scaled to length 1 before the model.
         clip: The largest z-score.
         calibrate: Whether three more fits in each fold find the temperature of the probabilities.
+            A net needs none, as it stops where their loss on held-out speakers is lowest.
     """
 
     unit: ClassVar[Unit] = "utterance"
@@ -100,8 +105,8 @@ class Protocol:
     folds: int | None = None
     together: bool = False
     held_out_share: float = 0.2
-    training: Training | None = None
-    best: int = 5
+    training: Training = dataclasses.field(default_factory=Training)
+    best: int | None = 5
     reduce: int | None = None
     wide: int | None = None
     context: int | None = None
@@ -111,13 +116,12 @@ class Protocol:
     calibrate: bool = False
 
     def __post_init__(self) -> None:
-        if self.training:
-            self.training.check()
+        self.training.check()
         if self.split not in (*get_args(SplitKind), None):
             raise JaxemoError(f"study.split={self.split} is not random, speaker or whole")
         lowest = {"folds": 2, "best": 1, "wide": 0, "context": 0, "method_rows": 2}
         for name, least in (lowest | {"reduce": 1 if self.wide is None else 2}).items():
-            if (value := getattr(self, name)) is not None or name == "best":
+            if (value := getattr(self, name)) is not None:
                 check_count(f"study.{name}", value, least)
         for name, limit in (("train_share", 1), ("held_out_share", 1), ("clip", None)):
             value = getattr(self, name)

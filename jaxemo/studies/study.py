@@ -21,6 +21,7 @@ from jaxemo.studies.protocol import Protocol, Task, check_count
 from jaxemo.studies.splits import CALIBRATION_FOLDS, Splitter
 from jaxemo.studies.stack import Stack, stack
 from jaxemo.studies.trials import Design, Result, design, fit_trials
+from jaxemo.transfer.alignment import Alignment
 from jaxemo.transfer.base import Method
 from jaxemo.transfer.none import NoTransfer
 
@@ -34,7 +35,7 @@ class Study:
     Attributes:
         protocol: The task and the splits: that of `categorical`, `dimensional` or `continuous`.
         model: A Flax module, settings with ``fit(rows, targets, mask)``, or None for the method's
-            own classifier.
+            own classifier. A module's field ``outputs``, if it is None, is filled in.
         method: The transfer method.
         grid: Values of the method's fields. Each fold takes those that validate best. A blind run
             validates only a net, so with other models it keeps the method as it is.
@@ -69,6 +70,9 @@ class Study:
         grid = (self.grid or {}).items()
         if wrong := [key for key, values in grid if key not in fields or not np.size(values)]:
             raise JaxemoError(f"method.grid needs the method's fields, each with values: {wrong}")
+        if isinstance(self.method, Alignment) and not self.is_net:
+            name = type(self.method).__name__
+            raise JaxemoError(f"{name} trains a net: use model=mlp, finetune or a Flax module")
         if self.model is None and not self.method.has_classifier:
             name = type(self.method).__name__
             raise JaxemoError(f"{name} has no classifier of its own: use model=svm")
@@ -78,6 +82,11 @@ class Study:
         """Whether the model is trained until it stops improving on a validation set."""
         return isinstance(self.model, nn.Module)
 
+    @property
+    def best(self) -> int | None:
+        """How many trials of a fold make its ensemble, or None for all."""
+        return self.protocol.best if self.is_net else None
+
     def check(self, sources: Sequence[Corpus], target: Corpus | None) -> Task:
         """Returns the task, or refuses what cannot work. It needs no features."""
         task, protocol = self.protocol.task(sources, target), self.protocol
@@ -85,10 +94,10 @@ class Study:
         if self.method.needs_classes and not task.has_classes:
             raise JaxemoError(f"{type(self.method).__name__} needs emotion classes, not ratings")
         classifies = self.model is None or getattr(self.model, "classifies", False)
-        if self.is_net if task.has_classes else classifies:
-            raise JaxemoError(
-                "Classes take model=svm, nearest or own, and ratings ridge, lstm or srn"
-            )
+        if classifies and not task.has_classes:
+            raise JaxemoError("This model only classifies: ratings take ridge, mlp, lstm or srn")
+        if self.is_net:
+            self._check_net(task)
         if protocol.together and target is None:
             raise JaxemoError("study.together=true needs a source and a target")
         within = protocol.together or len(corpora) == 1
@@ -108,6 +117,19 @@ class Study:
                 raise JaxemoError(f"{asked} needs labels or ratings: {error}") from None
         return task
 
+    def _check_net(self, task: Task) -> None:
+        outputs, loss = getattr(self.model, "outputs", None), self.protocol.training.loss
+        if isinstance(outputs, int) and outputs != len(task.names):
+            raise JaxemoError(
+                f"The model has {outputs} outputs, but there are {len(task.names)} to predict: "
+                f"{', '.join(task.names)}. Use model=mlp, or set ++model.outputs={len(task.names)}"
+            )
+        if isinstance(loss, str) and (loss == "cross_entropy") != task.has_classes:
+            raise JaxemoError(
+                f"training.loss={loss} does not fit: classes take cross_entropy, and ratings "
+                "squared or ccc"
+            )
+
     def run(self, source: Sources, target: Dataset | None = None) -> Outcome:
         """Trains on one or several sources and scores the target.
 
@@ -125,16 +147,17 @@ class Study:
         sources = [source] if isinstance(source, Dataset) else list(source)
         task = self.check([each.corpus for each in sources], target.corpus if target else None)
         data = stack([*sources, *filter(None, [target])], task, self.protocol.unit)
-        calibrate = self.protocol.calibrate and not (self.model is None and self.method.calibrated)
-        protocol = dataclasses.replace(self.protocol, calibrate=calibrate and task.has_classes)
+        calibrated = self.is_net or (self.model is None and self.method.calibrated)
+        calibrate = self.protocol.calibrate and task.has_classes and not calibrated
+        protocol = dataclasses.replace(self.protocol, calibrate=calibrate)
         classes = np.nan_to_num(data.targets).argmax(axis=1) if task.has_classes else 0
         validation: Any = "test" if self.selection == "oracle" else "train" if self.is_net else None
         strata = np.where(data.labelled, classes, -1)
         splitter = Splitter(
             data, protocol, bool(target), validation, self.shots, strata, self.seed, scoring
         )
-        # A net's trials compete on one validation set, so they share a split.
-        splits = splitter.draw(self.trials if splitter.varies and not self.is_net else 1)
+        # Trials that compete need one validation set, so they share a split.
+        splits = splitter.draw(self.trials if splitter.varies and not self.best else 1)
         plan = design(data, splits, task, protocol, self.normalise, self.seed)
         return self.search(task, splitter, plan)
 
@@ -152,10 +175,13 @@ class Study:
         best: dict[int, tuple[tuple[int, float, int], Result, np.ndarray]] = {}
         merits = []
         methods = [method.replace(**setting) for setting in settings]
-        fits = fit_trials(plan, draws, methods, self.model, self.protocol.training)
+        model = self.model
+        if self.is_net and getattr(model, "outputs", 0) is None:
+            model = model.clone(outputs=len(task.names))
+        fits = fit_trials(plan, draws, methods, model, self.protocol.training)
         for results in track(fits, "Searching the grid", len(settings)) if grid else fits:
             losses = _losses(task, splitter.data, plan, draws[: len(draws) - extra], results)
-            counted = np.sort(losses)[:, : self.protocol.best if self.is_net else None]
+            counted = np.sort(losses)[:, : self.best]
             merits.append(np.ma.masked_invalid(counted).mean(axis=1).filled(np.inf))
             for fold, failures in enumerate(np.isinf(counted).sum(axis=1)):
                 rank = failures, merits[-1][fold], len(merits) - 1  # a lucky survivor must not win

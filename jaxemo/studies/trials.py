@@ -17,9 +17,10 @@ from jaxemo.studies.pipeline import Preprocessor, Scorer, embed_rows, with_conte
 from jaxemo.studies.protocol import Protocol, Task
 from jaxemo.studies.splits import Split
 from jaxemo.studies.stack import Stack
-from jaxemo.training import Frames, Trained, buckets, map_trials, train
+from jaxemo.training import Adaptation, Frames, Trained, buckets, map_trials, train
 from jaxemo.training.regression import predict
 from jaxemo.training.sequences import Bucket
+from jaxemo.transfer.alignment import Alignment
 from jaxemo.transfer.base import Domain, Fit, Method
 from jaxemo.transfer.none import Identity
 from jaxemo.transfer.pca import PCA
@@ -62,7 +63,7 @@ class Prepared(NamedTuple):
         gain: (outputs,), their spread.
         preprocessor: The fitted first steps.
         inputs: (rows, columns), if training must not use what the preprocessor would give.
-        sequences: For a net, the buckets to train on, to validate on and to score.
+        sequences: For a net, the buckets to train on, to validate on, to score and to adapt to.
     """
 
     split: Split
@@ -159,7 +160,8 @@ def fit_trials(
         method.check(plan.widths[0], plan.widths[1], inputs.shape[1])
     if isinstance(model, nn.Module):
         lengths = np.bincount(plan.segments)
-        own = own._replace(sequences=tuple(buckets(lengths, each) for each in split[:3]))
+        chosen = *split[:3], _domains(split)[1]
+        own = own._replace(sequences=tuple(buckets(lengths, each) for each in chosen))
         model = _Net(model, training)
     shape = len(split.train), len(draws)
     folds, trials = np.indices(shape).reshape(2, -1)
@@ -182,6 +184,13 @@ def _batches(methods: Sequence[Method]) -> Iterator[list[Method]]:
 class _Net(struct.PyTreeNode):
     module: nn.Module = struct.field(pytree_node=False)
     training: Any
+    alignment: Alignment | None = None
+
+    def adaptation(self, split: Split, target: tuple[Bucket, ...]) -> Adaptation | None:
+        """Shots are of the target domain, so they are not set against it."""
+        if (method := self.alignment) is None:
+            return None
+        return Adaptation(method.loss, method.warmup, split.train & ~split.target, target)
 
 
 def _fit_trial(numbers: tuple[jax.Array, ...], shared: tuple[Design, list[Method], Any]) -> Result:
@@ -196,7 +205,8 @@ def _fit_trial(numbers: tuple[jax.Array, ...], shared: tuple[Design, list[Method
     fit = methods[0].sharing(method_key, source, labels, target)
 
     def finish(method: Method) -> Result:
-        return _fit_model(model_key, plan, (own, split, targets), inputs, fit(method), model)
+        adapted = model.replace(alignment=method) if isinstance(method, Alignment) else model
+        return _fit_model(model_key, plan, (own, split, targets), inputs, fit(method), adapted)
 
     if len(methods) == 1:
         return jax.tree.map(lambda leaf: jnp.asarray(leaf)[None], finish(methods[0]))
@@ -218,6 +228,7 @@ def _fit_model(
         scores = transfer.scores(inputs)
     elif isinstance(model, _Net):
         settings = {"net": model.module, "training": model.training}
+        settings["adaptation"] = model.adaptation(split, own.sequences[3])
         trained = train(key, Frames(embedded, targets), *own.sequences[:2], **settings)
         model, trained = Network(model.module, trained.weights), trained._replace(weights=None)
         scores = predict(model, embedded, own.sequences[2])

@@ -1,11 +1,14 @@
 """One trial as a pure function of a key and data, and many trials by vmap."""
 
+from jaxemo.training.adaptation import Activations, Adaptation
 from jaxemo.training.regression import Training, train
 from jaxemo.training.sequences import Frames, buckets
 from jaxemo.training.trainer import Batches, Trained, fit, minibatches
 from jaxemo.training.trials import map_trials
 
 __all__ = [
+    "Activations",
+    "Adaptation",
     "Batches",
     "Frames",
     "Trained",

@@ -27,10 +27,24 @@ def concordance(predictions: jax.Array, targets: jax.Array) -> jax.Array:
     return (error / jnp.maximum(error + 2 * (xy - x * y), _TINY)).sum()
 
 
+def cross_entropy(logits: jax.Array, targets: jax.Array) -> jax.Array:
+    """Returns that of one-hot targets, in which each class that occurs counts alike, as in UAR."""
+    members = jnp.nan_to_num(targets).reshape(-1, targets.shape[-1])
+    errors = -(members * jax.nn.log_softmax(logits).reshape(members.shape)).sum(axis=0)
+    sizes = members.sum(axis=0)
+    return (errors / jnp.maximum(sizes, 1)).sum() / jnp.maximum((sizes > 0).sum(), 1)
+
+
 def _means(term: Loss, predictions: jax.Array, targets: jax.Array) -> jax.Array:
     rated, frames = ~jnp.isnan(targets), tuple(range(targets.ndim - 1))
     values = term(jnp.where(rated, predictions, 0), jnp.where(rated, targets, 0))
+    if values.ndim < targets.ndim:  # one value for all outputs, as losses of classes give
+        values, rated = values[..., None], rated.all(axis=-1, keepdims=True)
     return jnp.where(rated, values, 0).sum(axis=frames) / jnp.maximum(rated.sum(axis=frames), 1)
 
 
-LOSSES: dict[str, Loss] = {"squared": over_rated(optax.l2_loss), "ccc": concordance}
+LOSSES: dict[str, Loss] = {
+    "squared": over_rated(optax.l2_loss),
+    "ccc": concordance,
+    "cross_entropy": cross_entropy,
+}

@@ -1,9 +1,9 @@
-"""Training a net on rated sequences: the trainer, with their batches and losses."""
+"""Training a net on rated or labelled sequences: the trainer, with their batches and losses."""
 
 import functools
 import math
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import flax.linen as nn
@@ -15,6 +15,7 @@ from jax.flatten_util import ravel_pytree
 
 from jaxemo.errors import JaxemoError
 from jaxemo.models import Network, Regressor
+from jaxemo.training.adaptation import Adaptation
 from jaxemo.training.losses import LOSSES, Loss, over_rated
 from jaxemo.training.sequences import Bucket, Frames
 from jaxemo.training.trainer import Batches, Trained, fit
@@ -25,6 +26,7 @@ _MOST_FRAMES = 160
 # On standardised targets, always predicting their mean has a loss of 1.
 _DIVERGED = 100.0
 _PREDICTED_AT_ONCE = 32
+_ALIGNMENT = "alignment"  # its parameters are trained beside the net's, and then dropped
 _OPTIMISERS = {"sgd": optax.sgd, "adam": optax.adam}
 
 
@@ -36,9 +38,9 @@ class Training(struct.PyTreeNode):
         optimiser: ``sgd``, ``adam``, or any optax transformation, which has a rate of its own.
         learning_rate: The size of a step.
         momentum: That of SGD, or Adam's first decay.
-        loss: ``squared``, ``ccc`` for the concordance of a batch's frames, or an elementwise
-            ``loss(predictions, targets)`` such as ``optax.huber_loss``. As in the paper, a step is
-            on its sum over a sequence's rated frames, of which up to 160 count.
+        loss: ``squared``, ``ccc`` for the concordance of a batch's frames, ``cross_entropy`` for
+            classes, or a ``loss(predictions, targets)`` such as ``optax.huber_loss``. As in the
+            paper, a step is on its sum over a sequence's rated frames, of which up to 160 count.
         batch: The number of sequences in each update.
         epochs: The most passes over the training sequences.
         patience: Training stops after so many epochs without a lower validation loss.
@@ -63,7 +65,7 @@ class Training(struct.PyTreeNode):
         ):
             raise JaxemoError(f"training.optimiser={self.optimiser} is not sgd, adam or optax's")
         if not callable(self.loss) and str(self.loss) not in LOSSES:
-            raise JaxemoError(f"training.loss={self.loss} is not squared, ccc or a function")
+            raise JaxemoError(f"training.loss={self.loss} is not {', '.join(LOSSES)} or a function")
         for name in ("batch", "epochs", "patience"):
             if not isinstance(value := getattr(self, name), int) or value < 1:
                 raise JaxemoError(f"training.{name}={value} is not a whole number from 1 up")
@@ -88,6 +90,7 @@ def train(
     net: nn.Module,
     training: Training,
     variables: Any = None,
+    adaptation: Adaptation | None = None,
 ) -> Trained:
     """Trains a net until its loss on the validation sequences stops falling.
 
@@ -99,6 +102,7 @@ def train(
         net: Maps (time, features) to (time, outputs), with no look at later inputs.
         training: The settings.
         variables: The net's first variables. By default it draws its own.
+        adaptation: Unlabelled sequences, and the loss that aligns the net on them.
 
     Returns:
         The result, whose weights are all the net's variables. Only ``params`` are trained.
@@ -109,37 +113,51 @@ def train(
     frames, train, validation = jax.tree.map(jnp.asarray, (frames, train, validation))
     start_key, fit_key = jax.random.split(key)
     variables = variables or Network.init(net, start_key, frames.inputs[:1]).variables
-    start, unravel, optimiser = _start(start_key, variables["params"], training)
+    _check_shapes(Network(net, variables), frames)
+    first, warmup = dict(variables["params"]), 0
+    if adaptation:
+        layers = jax.eval_shape(Network(net, variables).layers, frames.inputs[:1])
+        first[_ALIGNMENT] = adaptation.init(jax.random.fold_in(start_key, 1), *layers)
+        warmup = adaptation.warmup
+    start, unravel, optimiser = _start(start_key, first, training)
     error = LOSSES[training.loss] if isinstance(training.loss, str) else over_rated(training.loss)
     rated = jnp.cumulative_sum(~jnp.isnan(frames.targets).all(axis=1), include_initial=True)
 
     def network(parameters: Any) -> Network:
-        return Network(net, {**variables, "params": unravel(parameters)})
+        own = {name: each for name, each in parameters.items() if name != _ALIGNMENT}
+        return Network(net, {**variables, "params": own})
 
-    def batches(key: jax.Array) -> list[Batches]:
-        drawn = [each.shuffled(key).batches(training.batch) for each in train]
-        return [Batches(each, _weights(each, rated)) for each in drawn]
+    def batches(key: jax.Array, epoch: jax.Array) -> Iterator[Batches]:
+        for place, bucket in enumerate(train):
+            drawn, own_key = (
+                bucket.shuffled(key).batches(training.batch),
+                jax.random.fold_in(jax.random.split(key)[1], place),
+            )
+            data = adaptation.paired(own_key, drawn, epoch) if adaptation else (drawn, None)
+            yield Batches(data, _weights(drawn, rated))
 
-    def loss(parameters: Any, batch: Bucket, key: jax.Array) -> jax.Array:
+    def loss(parameters: Any, step: tuple[Bucket, jax.Array], key: jax.Array) -> jax.Array:
+        (batch, strength), parameters = step, unravel(parameters)
         inputs, targets = batch.read(frames)
         shift_key, dropout_key = jax.random.split(key)
         if training.shift is not None:
             inputs += training.shift * batch.noise(shift_key, inputs.shape[-1])[:, None]
-        predictions = _each(network(parameters).scores, inputs, batch.keys(dropout_key))
-        if predictions.shape != targets.shape:
-            raise JaxemoError(
-                f"{type(net).__name__} maps inputs of {inputs.shape[1:]} to "
-                f"{predictions.shape[1:]}, but the ratings are {targets.shape[1:]}"
+        if not adaptation:
+            return error(
+                _each(network(parameters).scores, inputs, batch.keys(dropout_key)), targets
             )
-        return error(predictions, targets)
+        layers = _each(network(parameters).layers, inputs, batch.keys(dropout_key))
+        own, labelled = parameters[_ALIGNMENT], slice(len(inputs) // 2)
+        gap = adaptation.apply(own, key, layers, batch.rows(beyond=-1), strength)
+        return error(layers[1][labelled], targets[labelled]) + gap
 
     def validate(parameters: Any) -> jax.Array:
-        parts = [_predict(network(parameters), frames, each) for each in validation]
+        parts = [_predict(network(unravel(parameters)), frames, each) for each in validation]
         return error(*map(jnp.concatenate, zip(*parts, strict=True)))
 
     limits: Any = {"epochs": training.epochs, "patience": training.patience, "ceiling": _DIVERGED}
-    trained = fit(fit_key, start, loss, optimiser, batches, validate, **limits)
-    return trained._replace(weights=network(trained.weights).variables)
+    trained = fit(fit_key, start, loss, optimiser, batches, validate, warmup=warmup, **limits)
+    return trained._replace(weights=network(unravel(trained.weights)).variables)
 
 
 def predict(network: Network, inputs: jax.Array, sequences: tuple[Bucket, ...]) -> jax.Array:
@@ -149,6 +167,15 @@ def predict(network: Network, inputs: jax.Array, sequences: tuple[Bucket, ...]) 
     places = [each.batches(_PREDICTED_AT_ONCE).rows(beyond=len(inputs)) for each in sequences]
     rows = jnp.concatenate([each.ravel() for each in places])
     return jnp.zeros((len(inputs), values.shape[1]), values.dtype).at[rows].set(values, mode="drop")
+
+
+def _check_shapes(network: Network, frames: Frames) -> None:
+    inputs, targets = (each[:2] for each in frames)
+    if (found := jax.eval_shape(network.scores, inputs).shape) != targets.shape:
+        raise JaxemoError(
+            f"{type(network.module).__name__} maps inputs of {inputs.shape} to {found}, but the "
+            f"targets are {targets.shape}"
+        )
 
 
 def _start(
@@ -183,8 +210,8 @@ def _predict(network: Network, frames: Frames, bucket: Bucket) -> tuple[jax.Arra
     )
 
 
-def _each(function: Callable[..., Any], *batch: jax.Array) -> jax.Array:
+def _each(function: Callable[..., Any], *batch: jax.Array) -> Any:
     """A vmap that leaves a batch of one as vectors, for which XLA has faster code."""
     if len(batch[0]) > 1:
         return jax.vmap(function)(*batch)
-    return function(*(each[0] for each in batch))[None]
+    return jax.tree.map(lambda each: each[None], function(*(each[0] for each in batch)))

@@ -67,6 +67,15 @@ class Bucket(struct.PyTreeNode):
         order = jnp.argsort(jnp.where(self.lengths > 0, draws, jnp.inf))
         return jax.tree.map(lambda each: each[order], self)
 
+    def like(self, key: jax.Array, pool: tuple["Bucket", ...]) -> "Bucket":
+        """Returns as many sequences from a pool, drawn by their lengths and cut to this width."""
+        starts, lengths = map(jnp.hstack, zip(*((e.starts, e.lengths) for e in pool), strict=True))
+        choice_key, cut_key = jax.random.split(key)
+        drawn = jax.random.choice(choice_key, len(starts), self.starts.shape, p=lengths)
+        kept = jnp.minimum(lengths[drawn], self.width)
+        skipped = jax.random.randint(cut_key, drawn.shape, 0, lengths[drawn] - kept + 1)
+        return Bucket(starts[drawn] + skipped, kept, self.width)
+
 
 def buckets(lengths: np.ndarray, chosen: np.ndarray) -> tuple[Bucket, ...]:
     """Sorts the chosen sequences into buckets, which have the same leading axes as the choice.

@@ -1,7 +1,7 @@
 """The one trainer: gradient steps with an early stop, as a pure function of a key."""
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import jax
@@ -48,11 +48,12 @@ def fit(
     parameters: Any,
     loss: Loss,
     optimiser: optax.GradientTransformation,
-    batches: Callable[[jax.Array], Sequence[Batches]],
+    batches: Callable[[jax.Array, jax.Array], Iterable[Batches]],
     validate: Callable[[Any], jax.Array],
     *,
     epochs: int,
     patience: int = 20,
+    warmup: int = 0,
     ceiling: float = jnp.inf,
 ) -> Trained:
     """Trains until ``patience`` epochs in a row have not lowered the validation loss.
@@ -62,10 +63,11 @@ def fit(
         parameters: The first values, as any pytree.
         loss: ``loss(parameters, batch, key)``.
         optimiser: Any optax transformation.
-        batches: From a key to an epoch's batches, such as `minibatches` makes.
+        batches: From a key and an epoch, counted from 0, to batches such as `minibatches` makes.
         validate: From the parameters to the validation loss.
         epochs: The most passes over the batches.
         patience: How long to wait for a lower validation loss. It may be traced.
+        warmup: Each of so many first epochs replaces the best so far, whatever its loss.
         ceiling: A training loss above this ends the run as diverged, as NaN does.
 
     >>> x = jnp.linspace(-1, 1, 40)
@@ -90,12 +92,12 @@ def fit(
     def epoch(loop: tuple[Any, Any, jax.Array, Trained]) -> tuple[Any, Any, jax.Array, Trained]:
         parameters, state, waited, best = loop
         order_key, step_key = jax.random.split(jax.random.fold_in(key, best.epochs))
-        drawn = jax.tree.map(jnp.asarray, batches(order_key))
+        drawn = jax.tree.map(jnp.asarray, list(batches(order_key, best.epochs)))
         start = parameters, state, jnp.zeros(())
         parameters, state, total = _visit(step_key, update, start, drawn)
         weight = sum(each.weights.sum() for each in drawn)
         losses = jnp.stack([total / jnp.where(weight, weight, 1), validate(parameters)])
-        better = losses[1] < best.loss
+        better = losses[1] < jnp.where(best.epochs < warmup, jnp.inf, best.loss)
         best = Trained(
             optax.tree.where(better, parameters, best.weights),
             jnp.where(better, losses[1], best.loss),
@@ -111,12 +113,12 @@ def fit(
     return jax.lax.while_loop(goes_on, epoch, start)[-1]
 
 
-def minibatches(data: Any, size: int) -> Callable[[jax.Array], list[Batches]]:
+def minibatches(data: Any, size: int) -> Callable[[jax.Array, jax.Array], list[Batches]]:
     """Returns a function that shuffles a pytree's rows into batches. An epoch drops any rest."""
     rows = len(jax.tree.leaves(data)[0])
     size = min(size, rows)
 
-    def shuffled(key: jax.Array) -> list[Batches]:
+    def shuffled(key: jax.Array, epoch: jax.Array) -> list[Batches]:
         order = jax.random.permutation(key, rows)[: rows - rows % size].reshape(-1, size)
         taken = jax.tree.map(lambda each: jnp.asarray(each)[order], data)
         return [Batches(taken, jnp.ones(len(order)))]

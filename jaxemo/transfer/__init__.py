@@ -1,12 +1,15 @@
 """Transfer methods, a file for each, on the contract in jaxemo.transfer.base."""
 
+from jaxemo.transfer.alignment import Alignment
 from jaxemo.transfer.base import Domain, Fit, Method
 from jaxemo.transfer.bda import BDA
 from jaxemo.transfer.coral import CORAL
 from jaxemo.transfer.dae import DAE
+from jaxemo.transfer.dann import DANN, reverse_gradient
 from jaxemo.transfer.dtlc import DTLC
 from jaxemo.transfer.jda import JDA
 from jaxemo.transfer.jdsc import JDSC
+from jaxemo.transfer.mmd import MMD
 from jaxemo.transfer.none import NoTransfer
 from jaxemo.transfer.pca import PCA
 from jaxemo.transfer.recommended import Recommended
@@ -19,17 +22,21 @@ __all__ = [
     "BDA",
     "CORAL",
     "DAE",
+    "DANN",
     "DTLC",
     "JDA",
     "JDSC",
+    "MMD",
     "PCA",
     "TCA",
     "TJM",
     "TLDA",
     "UTCL",
+    "Alignment",
     "Domain",
     "Fit",
     "Method",
     "NoTransfer",
     "Recommended",
+    "reverse_gradient",
 ]

@@ -100,7 +100,7 @@ class DAE(Method):
             net.init(start_key, rows[:1]),
             objective,
             optimiser,
-            lambda key: [self._batches(key, rows, mask & ~validation)],
+            lambda key, _: [self._batches(key, rows, mask & ~validation)],
             lambda weights: error(weights, *check),
             epochs=self.epochs,
             patience=self.patience,

@@ -10,11 +10,12 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import StandardScaler
 
 from jaxemo.errors import JaxemoError
-from jaxemo.models import Nearest, Regressor
+from jaxemo.models import MLP, Nearest, Regressor
 from jaxemo.studies import categorical
 from jaxemo.studies.categorical import Protocol
 from jaxemo.studies.fitted import temperature
-from jaxemo.transfer import Method
+from jaxemo.training import Training
+from jaxemo.transfer import DANN, Method
 from jaxemo.transfer.none import NoTransfer
 from jaxemo.transfer.pca import PCA
 from jaxemo.transfer.projection import Projection
@@ -109,7 +110,9 @@ def test_calibration_recovers_a_planted_temperature():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"model": Regressor()}, "Classes take model=svm"),
+        ({"model": Regressor()}, "has 2 outputs, but there are 4"),
+        ({"method": DANN()}, "DANN trains a net"),
+        ({"model": MLP(), "protocol": categorical.Protocol(training=Training())}, "cross_entropy"),
         ({"model": None}, "no classifier of its own"),
         ({"source": relabelled(SOURCE, ["anger"] * 64)}, "two or more"),
         ({"target": relabelled(TARGET, [None] * 64), "selection": "oracle"}, "needs labels"),

@@ -1,6 +1,7 @@
 """What holds for every task under every split."""
 
 import dataclasses
+import itertools
 
 import numpy as np
 import pandas as pd
@@ -12,10 +13,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from jaxemo.errors import JaxemoError
-from jaxemo.models import SRN, SVM, Nearest, Regressor, Ridge
+from jaxemo.models import MLP, SRN, SVM, Nearest, Regressor, Ridge
 from jaxemo.studies import Dataset, Study, categorical, checkpoint, continuous, dimensional
 from jaxemo.training import Training, trials
-from jaxemo.transfer import CORAL
+from jaxemo.transfer import CORAL, DANN
 from tests.toys import CLASSES, clusters, splits_of
 
 SPEAKERS = np.arange(48) // 16
@@ -42,12 +43,18 @@ def scrambled(dataset, names):
 
 
 QUICK = Training(optimiser="adam", learning_rate=0.03, batch=8, epochs=15, patience=3)
+LABELLED = QUICK.replace(loss="cross_entropy", momentum=0.5)
 TASKS = {
     "classes": (Study(categorical.Protocol(), SVM(), CORAL(), trials=1), None, "uar"),
     "ratings": (
         Study(dimensional.Protocol(), Ridge(), CORAL(), trials=1),
         None,
         "arousal_pooled_r",
+    ),
+    "adversarial": (
+        Study(categorical.Protocol(training=LABELLED), MLP((8,)), DANN(warmup=2), trials=1),
+        None,
+        "uar",
     ),
     "curves": (
         Study(continuous.Protocol(QUICK), Regressor(SRN(4), 1), trials=1),
@@ -64,8 +71,10 @@ SPLITS = {
 }
 
 
-@pytest.mark.parametrize("split", SPLITS)
-@pytest.mark.parametrize("task", TASKS)
+CASES = itertools.product(("classes", "ratings", "curves"), SPLITS)
+
+
+@pytest.mark.parametrize(("task", "split"), [*CASES, ("adversarial", "corpora")])
 def test_test_labels_change_no_blind_prediction(task, split):
     (study, seconds, metric), (count, has_target, shots) = TASKS[task], SPLITS[split]
     study = dataclasses.replace(study, shots=shots)
@@ -93,7 +102,7 @@ def test_test_labels_change_no_blind_prediction(task, split):
     pd.testing.assert_frame_equal(*(e.predictor.predict(name, features) for e in (before, after)))
 
 
-@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.parametrize("task", ["classes", "ratings", "curves"])
 def test_several_trials_in_one_vmap_equal_one_at_a_time(task, monkeypatch):
     study, seconds, _ = TASKS[task]
     study, source = dataclasses.replace(study, trials=2, shots=1), data("a", 0, seconds=seconds)
@@ -207,7 +216,7 @@ def test_a_split_by_groups_asks_about_a_column_that_could_be_the_speaker():
     [
         (lambda: Dataset.from_arrays(np.ones((3, 2)), ["anger"]), "as many labels"),
         (lambda: Dataset.from_arrays(np.ones((3, 2)), ratings=np.ones(3)), "arousal, valence"),
-        (lambda: dimensional.run(data("a", 0), model=SVM()), "ratings ridge"),
+        (lambda: dimensional.run(data("a", 0), model=SVM()), "ratings take ridge"),
         (lambda: dimensional.run(data("a", 0, seconds=3)), "for each utterance"),
         (lambda: categorical.run(data("a", 0), shots=-1), "shots=-1"),
         (

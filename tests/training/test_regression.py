@@ -165,7 +165,7 @@ def test_a_loss_of_ones_own_finds_the_median_where_the_square_finds_the_mean():
 @pytest.mark.parametrize(
     ("net", "message"),
     [
-        (nn.Dense(3), "but the ratings are"),
+        (nn.Dense(3), "but the targets are"),
         (nn.BatchNorm(False), "use LayerNorm"),
         (Regressor(Cell()), "define `step"),
     ],

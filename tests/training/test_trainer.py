@@ -12,7 +12,7 @@ KEY = jax.random.key(0)
 def counting(weights):
     """The arguments with which each step adds its batch's weight to the parameter."""
     batches = [Batches(jnp.zeros(len(weights)), jnp.array(weights))]
-    return 0.0, lambda value, *_: -value, optax.sgd(1.0), lambda _: batches
+    return 0.0, lambda value, *_: -value, optax.sgd(1.0), lambda *_: batches
 
 
 @pytest.mark.parametrize(
@@ -26,6 +26,14 @@ def test_stopping_keeps_the_best_epoch(losses, epochs, best, diverged):
     trained = fit(KEY, *counting([1.0]), validate, epochs=7, patience=2)
     assert (trained.epochs, trained.weights, trained.diverged) == (epochs, best, diverged)
     assert np.isnan(trained.history[epochs:]).all()
+
+
+def test_training_neither_stops_in_its_warmup_nor_goes_back_to_it():
+    def validate(value):
+        return jnp.array([1, 2, 3, 6, 5, 7, 8, 0], float)[value.astype(int) - 1]
+
+    trained = fit(KEY, *counting([1.0]), validate, epochs=8, patience=2, warmup=4)
+    assert (trained.epochs, trained.weights, trained.loss) == (7, 5, 5)
 
 
 def test_a_batch_of_no_weight_does_not_move_a_schedule():

@@ -5,10 +5,10 @@ training:
   optimiser: sgd  # or adam, or the config of any optax transformation
   learning_rate: 0.001
   momentum: 0.9
-  loss: squared  # or ccc, which wants batches, or the config of a function
+  loss: squared  # or ccc, which wants batches, cross_entropy for classes, or the config of a function
   batch: 1  # sequences in each update
   epochs: 2000  # at most
   patience: 20
   shift: null  # the SD of a random offset to each training sequence's inputs, as by another microphone
 held_out_share: 0.2  # of the training speakers or pieces, on which a blind run stops and selects
-best: 5  # trials in the ensemble
+best: 5  # trials in the ensemble, which then share a split; null keeps all

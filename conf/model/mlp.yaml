@@ -1,0 +1,4 @@
+# Its training is set by study.training.
+_target_: jaxemo.models.mlp.MLP
+hidden: [128, 64]  # units in each layer; [] is a linear model
+dropout: 0.0

@@ -1,0 +1,45 @@
+"""A perceptron, for classes or ratings, and for the critics of adversarial methods."""
+
+from collections.abc import Sequence
+
+import flax.linen as nn
+import jax
+
+from jaxemo.errors import JaxemoError
+
+
+class MLP(nn.Module):
+    """ReLU layers under a linear output, applied to each row by itself.
+
+    Attributes:
+        hidden: The units in each layer. With no layers the model is linear.
+        dropout: The chance that a hidden unit is dropped in training.
+        outputs: The number of logits or ratings. A study fills in None.
+
+    >>> net, rows = MLP((16, 8), outputs=4), jax.numpy.ones((30, 5))
+    >>> net.apply(net.init(jax.random.key(0), rows), rows).shape
+    (30, 4)
+    """
+
+    hidden: Sequence[int] = (128, 64)
+    dropout: float = 0.0
+    outputs: int | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "hidden", tuple(self.hidden))  # a list would not hash
+        if min(self.hidden, default=1) < 1 or not 0 <= self.dropout < 1:
+            raise JaxemoError(
+                "An MLP needs 1 or more units in each hidden layer, and a dropout in [0, 1), not "
+                f"hidden={list(self.hidden)} and dropout={self.dropout}"
+            )
+        super().__post_init__()
+
+    @nn.compact
+    def __call__(self, rows: jax.Array, train: bool = False) -> jax.Array:
+        """Maps (..., features) to (..., outputs)."""
+        if self.outputs is None:
+            raise JaxemoError("Outside a study, an MLP needs its number of outputs")
+        for units in self.hidden:
+            rows = nn.relu(nn.Dense(units, precision="highest")(rows))
+            rows = nn.Dropout(self.dropout, deterministic=not train)(rows)
+        return nn.Dense(self.outputs, precision="highest")(rows)

@@ -1,0 +1,39 @@
+"""The contract of a deep method: a loss that is added to a net's while the net trains."""
+
+import jax
+
+from jaxemo.training.adaptation import Activations
+from jaxemo.transfer.base import Domain, Method
+from jaxemo.transfer.checks import check_counts, check_weights
+from jaxemo.transfer.none import Identity
+
+
+class Alignment(Method):
+    """A method that leaves the features alone, and makes a net's last hidden layer hide the domain.
+
+    Attributes:
+        weight: That of the alignment beside the task's loss, once it has risen.
+        warmup: The epochs over which it rises. The net is never one from before their end.
+    """
+
+    weight: float = 1.0
+    warmup: int = 20
+
+    def loss(self, source: Activations, target: Activations, strength: jax.Array) -> jax.Array:
+        """Returns the scalar to add, for one batch. It may make Flax layers, which are trained too.
+
+        Args:
+            source: The labelled rows. Those of shots are masked out.
+            target: As many unlabelled rows.
+            strength: What to multiply the weight by. It rises from 0 to 1.
+        """
+        raise NotImplementedError
+
+    def fit(self, key: jax.Array, source: Domain, labels: jax.Array, target: Domain) -> Identity:
+        """Returns the identity: all is learnt with the net."""
+        return Identity()
+
+    def check(self, source_rows: int, target_rows: int, features: int) -> None:
+        """Refuses settings that are out of range."""
+        check_counts(self, "warmup")
+        check_weights(self, "weight")
