@@ -10,15 +10,17 @@ if TYPE_CHECKING:
 
 # No figures, those that take a moment to draw, or all.
 Detail = Literal["tables", "quick", "full"]
+Row = tuple[str, ...]
 
 OPTIMISTIC = "oracle (optimistic)"
 
 
 class Cell(NamedTuple):
-    """A table's entry, with a line of smaller print beneath it."""
+    """A table's entry, the smaller print beneath it, and whether it is the best of its column."""
 
     text: str
     small: str = ""
+    best: bool = False
 
 
 class Table(NamedTuple):
@@ -28,16 +30,18 @@ class Table(NamedTuple):
         name: The stem of its files.
         title: Its heading.
         caption: How to read it.
-        columns: The heading of the row labels, and then of each column.
-        rows: Each row's label and its cells.
+        keys: The headings of the columns that label the rows.
+        columns: The headings of the others.
+        rows: Each row's labels and its cells.
         numbers: The same in long form and unrounded, for CSV.
     """
 
     name: str
     title: str
     caption: str
+    keys: list[str]
     columns: list[str]
-    rows: dict[str, list[Cell]]
+    rows: dict[Row, list[Cell]]
     numbers: pd.DataFrame
 
 
@@ -51,19 +55,32 @@ class Picture(NamedTuple):
 
 
 class Section(NamedTuple):
-    """Runs that can be compared, with the settings that they share and their caveats."""
+    """Runs that can be compared.
+
+    Attributes:
+        title: What sets them apart from other sections.
+        findings: A few sentences on what their scores show.
+        commands: Those that ran them.
+        setup: Their features, split, seed and so on, under short headings.
+        notes: What else a reader must know.
+        tables: The main one first.
+        pictures: The main one first.
+    """
 
     title: str
-    settings: str
+    findings: list[str]
+    commands: list[str]
+    setup: dict[str, str]
     notes: list[str]
     tables: list[Table]
     pictures: list[Picture]
 
 
 class Page(NamedTuple):
-    """A report: its sections, why any jobs gave no result, the corpora, and the software."""
+    """A report: its sections and their terms, why any jobs failed, the corpora, the software."""
 
     sections: list[Section]
+    terms: list[str]
     failures: dict[str, str]
     corpora: list[str]
     versions: list[str]

@@ -1,6 +1,6 @@
 """The figures of classes: Figs. 2 to 4 of Jiang et al. (2023), and two more."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 
 import numpy as np
@@ -9,78 +9,105 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from threadpoolctl import threadpool_limits
 
-from jaxemo.report.blocks import Detail, Picture, Table
+from jaxemo.report.blocks import Detail, Picture
 from jaxemo.report.comparison import Comparison, Entry, grouped
 from jaxemo.report.drawing import COLOURS, WIDTH, legend, panels, wrapped
+from jaxemo.report.scores import Scores, best_first
 
 _ABLATIONS = {f"utcl_no_{weight}": f"{weight} = 0" for weight in ("alpha", "beta", "gamma")}
 _FEATURES_SHOWN = 20
 _MOST_LINES = 6
+# The figure of kept features shows nothing unless its longest bar is so many times its shortest.
+_UNEVEN = 1.2
 
 
-def pictures(comparison: Comparison, tables: Sequence[Table], detail: Detail) -> Iterator[Picture]:
-    """Yields the figures that the runs allow. Those of one method show UTCL if it is there."""
-    rows = grouped(comparison.entries, lambda entry: comparison.row(entry))
-    name = min(rows, key=lambda row: (rows[row][0].method != "utcl", rows[row][0].method == "none"))
-    featured = rows[name]
-    if tables and "utcl" in rows and rows.keys() & _ABLATIONS:
-        caption = "UTCL with each term of its objective removed, with the tables' intervals."
-        yield Picture("ablation", "Ablation", caption, partial(_ablation, tables[0].numbers))
-    solved = [e for e in comparison.entries if "history" in e.run.details]
-    if solved := [each for each in solved if each.method not in _ABLATIONS]:
-        caption = "The objective at each iteration: the median over trials, and their range."
-        yield Picture("convergence", "Convergence", caption, partial(_convergence, solved))
-    if labelled := [each for each in featured if each.run.table("predictions").label.notna().any()]:
+def pictures(comparison: Comparison, tables: Sequence[Scores], detail: Detail) -> Iterator[Picture]:
+    """Yields the figures that the runs allow. Each shows the best row, or UTCL in its ablation."""
+    entries = best_first(comparison, tables)
+    methods = {each.settings["method"] for each in entries}
+    if ablated := "utcl" in methods and methods & _ABLATIONS.keys():
+        entries.sort(key=lambda entry: entry.settings["method"] != "utcl")
+
+    def featured(needed: str) -> tuple[str, list[Entry]]:
+        rows = grouped((each for each in entries if needed in each.run.details), comparison.row)
+        return next(((comparison.name(row), own) for row, own in rows.items()), ("", []))
+
+    name, own = featured("recordings")
+    if confusions := dict(_confusions(comparison, own)):
         caption = "A row for each true class, in % of its recordings, over all trials."
-        yield Picture("confusion", f"Confusions of {name}", caption, partial(_confusion, labelled))
-    if weighed := [each for each in featured if "feature_weights" in each.run.details]:
+        yield Picture(
+            "confusion", f"Confusions with {name}", caption, partial(_matrices, confusions)
+        )
+    if tables and ablated and comparison.swept == ["method"]:
+        caption = "UTCL with each term of its objective removed, with the tables' intervals."
+        yield Picture("ablation", "Ablation", caption, partial(_ablation, tables[0]))
+    solved = [e for e in entries if "history" in e.run.details]
+    if solved := [each for each in solved if each.settings["method"] not in _ABLATIONS]:
+        caption = "The objective at each iteration: the median over trials, and their range."
+        yield Picture(
+            "convergence", "Convergence", caption, partial(_convergence, comparison, solved)
+        )
+    name, own = featured("feature_weights")
+    if own and (top := _top_features(own)).max() > _UNEVEN * top.min():
         caption = (
             "The features with the longest rows in the projection, as a multiple of the median "
             "feature's, averaged over trials and tasks. Each run's details list them all."
         )
-        yield Picture("features", f"Features that {name} keeps", caption, partial(_kept, weighed))
-    if detail == "full" and "embedding" in featured[0].run.details:
-        title = f"t-SNE of {featured[0].task}, before and after {name}"
+        yield Picture("features", f"Features kept by {name}", caption, partial(_kept, top))
+    name, own = featured("embedding")
+    if detail == "full" and own:
+        title = f"t-SNE of {own[0].task}, before and after {name}"
         caption = "A sample of each corpus in the first trial. Dots are the source's recordings."
-        yield Picture("tsne", title, caption, partial(_tsne, featured[0]))
+        yield Picture("tsne", title, caption, partial(_tsne, own[0]))
 
 
-def _ablation(numbers: pd.DataFrame, figure: Figure) -> None:
+def _ablation(scores: Scores, figure: Figure) -> None:
+    numbers = scores.cells
+    methods = numbers.row.str[scores.comparison.keys.index("method")]
     figure.set_size_inches(WIDTH, 3.4)
     axes, tasks = figure.add_subplot(ylabel="UAR (%)"), pd.Index(numbers.task.unique())
     variants = {"none": "no transfer", **_ABLATIONS, "utcl": "UTCL"}
     for place, (method, label) in enumerate(variants.items()):
-        if len(rows := numbers[numbers.method == method]):
+        if len(rows := numbers[methods == method]):
             at = tasks.get_indexer(rows.task) + 0.16 * (place - 2)
-            axes.bar(at, 100 * rows.uar, 0.15, label=label, color=COLOURS[(6, 4, 2, 3, 0)[place]])
+            axes.bar(at, 100 * rows.value, 0.15, label=label, color=COLOURS[(6, 4, 2, 3, 0)[place]])
             axes.vlines(at, 100 * rows.low, 100 * rows.high, "black", linewidth=0.7)
     names = ["\n→ ".join(wrapped(each, 16) for each in task.split(" → ")) for task in tasks]
     axes.set_xticks(range(len(tasks)), names, fontsize=7)
     legend(figure)
 
 
-def _convergence(entries: Sequence[Entry], figure: Figure) -> None:
+def _convergence(comparison: Comparison, entries: Sequence[Entry], figure: Figure) -> None:
     tasks = grouped(entries, lambda entry: entry.task)
-    methods = list(grouped(entries, lambda entry: entry.method))[:_MOST_LINES]
+    rows = list(grouped(entries, comparison.row))[:_MOST_LINES]
     for axes, of_task in zip(panels(figure, list(tasks)), tasks.values(), strict=True):
-        for entry in (each for each in of_task if each.method in methods):
-            colour = COLOURS[methods.index(entry.method)]
+        for entry in (each for each in of_task if comparison.row(each) in rows):
+            colour = COLOURS[rows.index(row := comparison.row(entry))]
             steps = entry.run.table("history").groupby("iteration").objective
-            axes.plot(steps.median(), color=colour, label=entry.method)
+            axes.plot(steps.median(), color=colour, label=comparison.name(row))
             axes.fill_between(steps.min().index, steps.min(), steps.max(), fc=colour, alpha=0.2)
         axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
         axes.set(xlabel="iteration", ylabel="objective")
     legend(figure)
 
 
-def _confusion(entries: Sequence[Entry], figure: Figure) -> None:
-    for axes, entry in zip(panels(figure, [each.task for each in entries]), entries, strict=True):
+def _confusions(
+    comparison: Comparison, entries: Sequence[Entry]
+) -> Iterator[tuple[str, pd.DataFrame]]:
+    for entry in entries:
         classes = [str(each) for each in entry.run.config["study"]["classes"]]
-        rows = entry.run.table("predictions").query("trial != 'ensemble'")
-        counts = rows.value_counts(["label", "prediction"]).unstack(fill_value=0)
-        counts = counts.reindex(index=classes, columns=classes, fill_value=0)
-        shares = 100 * counts.div(counts.sum(axis=1), axis=0).to_numpy()
-        axes.imshow(shares, cmap="Blues", vmin=0, vmax=100)
+        rows = entry.run.table("predictions").query("trial != 'ensemble'").dropna(subset="label")
+        for task, part in comparison.parts(entry, entry.run.table("recordings")).items():
+            if len(own := rows[rows.file.isin(part.file)]):
+                shares = 100 * pd.crosstab(own.label, own.prediction, normalize="index")
+                yield task, shares.reindex(index=classes, columns=classes, fill_value=0)
+
+
+def _matrices(confusions: Mapping[str, pd.DataFrame], figure: Figure) -> None:
+    all_axes = panels(figure, list(confusions))
+    for axes, shares in zip(all_axes, confusions.values(), strict=True):
+        classes = list(shares)
+        axes.imshow(shares, cmap="Blues", vmin=0, vmax=100, aspect="auto")
         for (row, column), share in np.ndenumerate(shares):
             if share >= 0.5:
                 style = {
@@ -89,15 +116,20 @@ def _confusion(entries: Sequence[Entry], figure: Figure) -> None:
                     "va": "center",
                 }
                 axes.text(column, row, f"{share:.0f}", style, size=min(9, 56 / len(classes)))
-        axes.set_xticks(range(len(classes)), classes, rotation=30, ha="right")
+        slant, end = (30, "right") if len(classes) * len(all_axes) > 12 else (0, "center")
+        axes.set_xticks(range(len(classes)), classes, rotation=slant, ha=end)
+        axes.set_xlabel("prediction")
         axes.set_yticks(range(len(classes)), classes)
 
 
-def _kept(entries: Sequence[Entry], figure: Figure) -> None:
+def _top_features(entries: Sequence[Entry]) -> pd.Series:
     weights = pd.concat(each.run.table("feature_weights") for each in entries)
     means = weights.groupby("feature").weight.mean()
-    top = (means / (means.median() or 1)).nlargest(_FEATURES_SHOWN)[::-1]
-    figure.set_size_inches(7, 0.19 * len(top) + 0.8)
+    return (means / (means.median() or 1)).nlargest(_FEATURES_SHOWN)[::-1]
+
+
+def _kept(top: pd.Series, figure: Figure) -> None:
+    figure.set_size_inches(WIDTH, 0.19 * len(top) + 0.8)
     axes = figure.add_subplot(xlabel="row norm, against the median")
     axes.barh(range(len(top)), top, tick_label=top.index)
     axes.margins(y=0.01)

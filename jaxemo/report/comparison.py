@@ -1,72 +1,89 @@
-"""Which runs belong in one table, and what to call its rows and columns.
+"""Which runs share a table, what to call its rows and columns, and which row is the baseline.
 
-Runs that differ in any setting never share a cell, and every such difference is in a label.
+A column is a pair of corpora, and a row is all else. Runs that differ in any setting never share a
+cell, and every such difference is in a label or a note.
 """
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
-from jaxemo.report.blocks import OPTIMISTIC
+import pandas as pd
+import yaml
+
+from jaxemo.report.blocks import OPTIMISTIC, Row
 from jaxemo.studies.folder import KEYS, Run
 
 T = TypeVar("T")
 Settings = dict[str, str]
 
-_ALWAYS_SHOWN = ("features", "normalise", "trials")
-_IN_LABELS = ("source", "sources", "target", "method", "model", "shots")
+_GROUPS = ("features", "method", "model")
+# A row has one value of each of these in all its columns. They are in the order of the labels.
+_CHOICES = (*_GROUPS, "normalise", "shots", "trials")
+_NO_SETTINGS = ("source", "sources", "target", "names", "data_root", "selection")
 
 
 class Entry(NamedTuple):
-    """A run with its labels: its pair of corpora, its method and its model."""
+    """A run, its corpora and its flat settings. A control is the run's trials without transfer."""
 
     run: Run
     task: str
-    method: str
-    model: str
+    settings: Settings
+    control: bool = False
 
     @property
-    def shots(self) -> int:
-        """The number of labelled target segments."""
-        return self.run.config["shots"]
+    def transfers(self) -> bool:
+        """Whether it has a method."""
+        return self.settings["method"] != "none"
 
-    @property
-    def with_shots(self) -> str:
-        """What a label says of them."""
-        return f", {self.shots} shot{'s' * (self.shots != 1)}"
-
-    @property
-    def corpus_folds(self) -> list[str]:
-        """The corpora that were left out in turn, if any were."""
-        several = len(self.run.config.get("sources") or ()) > 1
-        return (
-            [each for each in self.run.table("results").fold.unique() if each != "all"]
-            if several and not self.run.config["target"]
-            else []
-        )
+    def values(self, keys: Iterable[str]) -> Row:
+        """Returns some of its settings, with a blank for any that it lacks."""
+        return tuple(self.settings.get(key, "") for key in keys)
 
 
 class Comparison(NamedTuple):
-    """Runs of one study that differ only in their corpora, method, model and shots.
+    """Runs of one study, way to split, and selection.
 
     Attributes:
-        entries: The runs, of which no two have the same config and data.
-        settings: Those that set this comparison apart from others, or that always matter.
-        notes: The runs' own, and any setting that one task does not share with the others.
+        entries: In the order of their rows. No two have the same row and task.
+        swept: The settings that tell the rows apart.
+        keys: Those that label the rows, which include what a method brings with it.
+        baseline: The row against which all others are tested.
+        notes: The runs' own, and any difference between them that is in no label.
     """
 
     entries: list[Entry]
-    settings: Settings
+    swept: list[str]
+    keys: list[str]
+    baseline: Row
     notes: list[str]
+
+    @property
+    def run(self) -> Run:
+        """Any of the runs, for what they all share."""
+        return self.entries[0].run
 
     @property
     def tasks(self) -> list[str]:
         """The pairs of corpora, in the order in which they ran."""
         return list(grouped(self.entries, lambda entry: entry.task))
 
-    def row(self, entry: Entry) -> str:
-        """Names a row by its method, by its model if the models differ, and by any shots."""
-        model = f", {entry.model}" * (len({each.model for each in self.entries}) > 1)
-        return entry.method + model + entry.with_shots * any(e.shots for e in self.entries)
+    def row(self, entry: Entry) -> Row:
+        """Returns the labels of an entry's row."""
+        return entry.values(self.keys)
+
+    def name(self, row: Row, keys: Iterable[str] | None = None) -> str:
+        """Names a row in a sentence or a legend, by default with the fewest of its labels."""
+        labels = dict(zip(self.keys, row, strict=True))
+        shown = (self.swept or self.keys) if keys is None else keys
+        name = " + ".join(_term(key, labels[key]) for key in shown if labels[key])
+        return name or "the defaults" * (keys is None)
+
+    def parts(self, entry: Entry, table: pd.DataFrame) -> dict[str, pd.DataFrame]:
+        """Divides a table of an entry among the columns: its task, or each corpus left out."""
+        if not leaves_out(entry.run):
+            return {entry.task: table}
+        whose = f"{entry.task}: " * (len(self.tasks) > 1)
+        return {f"{whose}others → {fold}": part for fold, part in table.groupby("fold")}
 
 
 def grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> dict[Any, list[T]]:
@@ -77,44 +94,54 @@ def grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> dict[Any, list[
     return groups
 
 
-def compare(runs: Sequence[Run], *, mix_selections: bool) -> list[Comparison]:
-    """Sorts one study's runs into comparisons. Of equal configs on equal data, the last counts."""
+def compare(runs: Sequence[Run]) -> Comparison:
+    """Arranges runs as rows and columns. Of equal configs on equal data, the last counts."""
     unique = grouped(
         runs, lambda run: tuple(sorted(_flat(run.config | {"keys": run.keys, "data": run.data})))
     )
     runs = [same[-1] for same in unique.values()]
-    entries = [
-        Entry(*labelled)
-        for labelled in zip(
-            runs, _task_labels(runs), _labels(runs, "method"), _labels(runs, "model"), strict=True
-        )
+    ran = [
+        Entry(run, task, _settings(run)) for run, task in zip(runs, _task_labels(runs), strict=True)
     ]
-    conditions = {each.run: _conditions(each.run, mix_selections) for each in entries}
-    varied: set[str] = set()
-    for of_task in grouped(entries, lambda entry: entry.task).values():
-        varied.update(_differing([conditions[each.run] for each in of_task]))
-    varied.update(_ALWAYS_SHOWN, ["selection"])
-    groups = grouped(
-        entries, lambda e: tuple(i for i in conditions[e.run].items() if i[0] in varied)
+    entries = ran + list(_controls(ran) if runs[0].task == "classes" else ())
+    swept = _swept(entries)
+    keys = [
+        key
+        for key in _differing_in_order(entries)
+        if key in (*swept, *_CHOICES) or (not _internal(key) and _among_namesakes(key, ran))
+    ] or ["method", "model"]
+    orders = [list(dict.fromkeys(each.values([key]) for each in entries)) for key in swept]
+    entries.sort(
+        key=lambda each: [
+            (key == "method" and each.transfers, order.index(each.values([key])))
+            for key, order in zip(swept, orders, strict=True)
+        ]
     )
-    return [
-        Comparison(group, dict(shared), _notes(group, conditions))
-        for shared, group in groups.items()
-    ]
+    baseline = min(entries, key=lambda each: (each.transfers, _unusually_scaled(each)))
+    return Comparison(entries, swept, keys, baseline.values(keys), _notes(ran, keys))
 
 
-def swept(runs: Sequence[Run]) -> list[Settings]:
-    """Returns each run's values of the settings that differ between runs of the same choices."""
+def swept_values(runs: Sequence[Run]) -> list[Settings]:
+    """Returns each run's values of the keys that were swept, but for those in any results.csv."""
     hidden = ("names", "data_root", "sources")
     flat = {
         run: dict(_flat({k: v for k, v in run.config.items() if k not in hidden})) for run in runs
     }
     alike = grouped(runs, lambda run: tuple(run.keys.values())).values()
     keys = {key for same in alike for key in _differing([flat[run] for run in same])}
-    shown = sorted(
-        key for key in keys - set(KEYS) if not key.endswith("_target_") and ".grid" not in key
-    )
-    return [{key: flat[run].get(key, "") for key in shown} for run in runs]
+    keys = {key for key in keys if not _internal(key)}
+    # A config has no trace of some, such as the pair and the direction.
+    typed = {run: _overrides(run) for run in runs}
+    for key in _differing(list(typed.values())):
+        if len({each[key] for each in typed.values() if key in each}) > 1:
+            keys.add(key)
+    shown = sorted(keys - {*KEYS, "fold", "trial", "metric", "value"})
+    return [{key: (typed[run] | flat[run]).get(key, "") for key in shown} for run in runs]
+
+
+def leaves_out(run: Run) -> bool:
+    """Returns whether a run scores each of its corpora in turn."""
+    return len(run.config.get("sources") or ()) > 1 and not run.config["target"]
 
 
 def selection_of(run: Run) -> str:
@@ -135,9 +162,88 @@ def _differing(settings: Sequence[Settings]) -> list[str]:
     return [key for key in keys if len({each.get(key) for each in settings}) > 1]
 
 
-def _labels(runs: Sequence[Run], group: str) -> list[str]:
-    """Names each run's choice in a config group, with the settings in which namesakes differ."""
-    return _distinct([(run.keys[group], dict(_flat(run.config[group]))) for run in runs])
+def _overrides(run: Run) -> Settings:
+    typed = yaml.safe_load(run.text(".hydra/overrides.yaml")) or ()
+    return {key.lstrip("+~"): value for key, _, value in (e.partition("=") for e in typed)}
+
+
+def _settings(run: Run) -> Settings:
+    config = {key: value for key, value in run.config.items() if key not in _NO_SETTINGS}
+    return dict(_flat(config)) | {key: run.keys[key] for key in (*_GROUPS, "normalise")}
+
+
+def _group(key: str) -> str:
+    return key.partition(".")[0]
+
+
+def _internal(key: str) -> bool:
+    return key.endswith("_target_") or ".grid." in key
+
+
+def _term(key: str, value: str) -> str:
+    if key in _GROUPS:
+        return "no transfer" if (key, value) == ("method", "none") else value
+    return value and f"{key.rpartition('.')[2]}={value}"
+
+
+def _differing_in_order(entries: Sequence[Entry]) -> list[str]:
+    """Puts each choice before its own settings, and those before all the rest."""
+
+    def place(key: str) -> tuple[bool, int, bool]:
+        return _internal(key), (*_CHOICES, _group(key)).index(_group(key)), "." in key
+
+    return sorted(_differing([each.settings for each in entries]), key=place)
+
+
+def _tells_apart(key: str, groups: Mapping[Any, Sequence[Entry]]) -> bool:
+    return any(len({each.values([key]) for each in same}) > 1 for same in groups.values())
+
+
+def _among_namesakes(key: str, entries: Sequence[Entry]) -> bool:
+    choice = _group(key)
+    return choice in _GROUPS and _tells_apart(key, grouped(entries, lambda e: e.settings[choice]))
+
+
+def _swept(entries: Sequence[Entry]) -> list[str]:
+    """Returns each setting that tells apart entries which those before it do not."""
+    swept: list[str] = []
+    for key in _differing_in_order(entries):
+        by_task = _group(key) not in _CHOICES  # any other setting may be a task's own
+        alike = grouped(entries, lambda e, by=by_task: (e.values(swept), by and e.task))  # type: ignore[misc]
+        if _tells_apart(key, alike):
+            swept.append(key)
+    return swept
+
+
+def _unusually_scaled(entry: Entry) -> bool:
+    return entry.settings["normalise"] != ("source" if entry.run.task == "curves" else "corpus")
+
+
+def _controls(entries: Sequence[Entry]) -> Iterator[Entry]:
+    """Yields one row without transfer for each set of rows that differ in their method alone.
+
+    A method may bring a scaling or a model under which no transfer does badly. Its own control
+    stands only where there is no other.
+    """
+    shared = [key for key in _swept(entries) if _group(key) != "method"]
+    plain = [_control(each) if each.transfers else each for each in entries]
+    for same in grouped(plain, lambda entry: entry.values(shared)).values():
+        usual = min(
+            same, key=lambda e: (e.control, _unusually_scaled(e), e.settings["model"] != "svm")
+        ).values(brought := ("normalise", "model"))
+        like = [each for each in same if each.values(brought) == usual]
+        for of_task in grouped(like, lambda entry: entry.task).values():
+            if all(each.control for each in of_task):
+                yield of_task[0]
+
+
+def _control(entry: Entry) -> Entry:
+    """An SVM takes the place of a method's own classifier."""
+    changed = {"method": "none"} | (
+        {} if entry.run.config["model"]["_target_"] else {"model": "svm"}
+    )
+    kept = {key: value for key, value in entry.settings.items() if _group(key) not in changed}
+    return entry._replace(settings=kept | changed, control=True)
 
 
 def _distinct(named: Sequence[tuple[str, Settings]]) -> list[str]:
@@ -164,37 +270,28 @@ def _corpus(run: Run, side: str) -> Any:
     return dict(enumerate(several)) if several else run.config[side]
 
 
-def _conditions(run: Run, mix_selections: bool) -> Settings:
-    """Returns the settings that are no part of a row's label or a column's."""
-    labelled = (*_IN_LABELS, "names", "data_root", "selection")
-    config = {key: value for key, value in run.config.items() if key not in labelled}
-    settings = {key: value for key, value in sorted(_flat(config)) if not key.endswith("_target_")}
-    settings = {"features": run.keys["features"]} | settings
-    return settings if mix_selections else settings | {"selection": selection_of(run)}
-
-
-def _notes(entries: Sequence[Entry], conditions: Mapping[Run, Settings]) -> list[str]:
+def _notes(entries: Sequence[Entry], keys: Sequence[str]) -> list[str]:
     said = [(note, each) for each in entries for note in each.run.notes]
-    for key in _differing([conditions[each.run] for each in entries]):
-        by_value = grouped(entries, lambda entry, key=key: conditions[entry.run].get(key))  # type: ignore[misc]
-        usual = max(by_value.values(), key=len)
-        odd = [
-            (value, each) for value, same in by_value.items() if same is not usual for each in same
-        ]
-        said += [(f"Run with {key}={value}.", each) for value, each in odd]
+    differing = _differing([each.settings for each in entries])
+    unlabelled = [key for key in differing if key not in keys and _group(key) not in _GROUPS]
+    usual = max(grouped(entries, lambda entry: entry.values(unlabelled)).values(), key=len)[0]
+    for each in entries:
+        odd = [key for key in unlabelled if each.values([key]) != usual.values([key])]
+        if terms := [f"{key}={each.settings[key]}" for key in odd if key in each.settings]:
+            said.append((f"Run with {', '.join(terms)}.", each))
     return [
-        _scope([each for _, each in same], entries) + note
+        _scope([each for _, each in same], entries, keys) + note
         for note, same in grouped(said, lambda each: each[0]).items()
     ]
 
 
-def _scope(some: Sequence[Entry], entries: Sequence[Entry]) -> str:
-    """Says which runs a note is about, unless it is about all."""
+def _scope(some: Sequence[Entry], entries: Sequence[Entry], keys: Sequence[str]) -> str:
+    """Says which runs a note is about, by what they alone share if there is such a thing."""
     if len(some) == len(entries):
         return ""
-    whole = grouped(entries, lambda entry: entry.task)
-    parts = [
-        task if len(same) == len(whole[task]) else f"{task} ({', '.join(e.method for e in same)})"
-        for task, same in grouped(some, lambda entry: entry.task).items()
-    ]
-    return f"{'; '.join(parts)}: "
+    labels = {each.run: [each.task, *map(_term, keys, each.values(keys))] for each in entries}
+    for place in range(len(keys) + 1):
+        own = dict.fromkeys(labels[each.run][place] for each in some)
+        if all(own) and sum(each[place] in own for each in labels.values()) == len(some):
+            return f"{'; '.join(own)}: "
+    return f"{'; '.join(', '.join(filter(None, labels[each.run])) for each in some)}: "

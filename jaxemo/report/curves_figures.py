@@ -8,12 +8,12 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from jaxemo.corpora.corpus import DIMENSIONS
-from jaxemo.report.blocks import Detail, Picture, Table
+from jaxemo.report.blocks import Detail, Picture
 from jaxemo.report.comparison import Comparison, grouped
 from jaxemo.report.drawing import COLOURS, WIDTH, legend, panels, wrapped
 from jaxemo.report.predictions import draw_band
-from jaxemo.report.ratings import system
 from jaxemo.report.ratings_figures import learning
+from jaxemo.report.scores import Scores, best_first
 
 _RECORDINGS_SHOWN = 4
 _SYSTEMS_SHOWN = 4
@@ -21,12 +21,12 @@ _SYSTEMS_SHOWN = 4
 Curves = Mapping[str, pd.DataFrame]
 
 
-def pictures(comparison: Comparison, tables: Sequence[Table], detail: Detail) -> Iterator[Picture]:
+def pictures(comparison: Comparison, tables: Sequence[Scores], detail: Detail) -> Iterator[Picture]:
     """Yields two figures for each task, and the learning curves of all runs."""
-    tasks = grouped(comparison.entries, lambda entry: entry.task)
+    tasks = grouped(best_first(comparison, tables), lambda entry: entry.task)
     for number, (task, entries) in enumerate(tasks.items(), start=1):
-        blind_first = sorted(entries, key=lambda entry: entry.run.keys["selection"])
-        curves = {system(each): each.run.table("curves") for each in blind_first[:_SYSTEMS_SHOWN]}
+        shown = {comparison.name(comparison.row(each)): each for each in entries[:_SYSTEMS_SHOWN]}
+        curves = {name: each.run.table("curves") for name, each in shown.items()}
         files = _sample(next(iter(curves.values())))
         yield Picture(
             f"curves-{number}",

@@ -48,9 +48,9 @@ def panels(figure: Figure, titles: Sequence[str], *, height: float = 2.5) -> lis
     """Sizes a figure for a panel under each title, four to a row."""
     columns = min(len(titles), 4)
     rows = math.ceil(len(titles) / columns)
-    figure.set_size_inches(min(WIDTH, 4.2 * columns), height * rows + 0.6)
+    figure.set_size_inches(WIDTH, height * rows + 0.6)
     return [
-        figure.add_subplot(rows, columns, place, title=wrapped(title, 26 if columns > 3 else 32))
+        figure.add_subplot(rows, columns, place, title=wrapped(title, 104 // columns))
         for place, title in enumerate(titles, start=1)
     ]
 

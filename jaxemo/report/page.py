@@ -10,17 +10,22 @@ from jaxemo import layouts
 from jaxemo.errors import JaxemoError
 from jaxemo.progress import say
 from jaxemo.report import classes, ratings, render
-from jaxemo.report.blocks import OPTIMISTIC, Cell, Detail, Page, Section, Table
-from jaxemo.report.comparison import Comparison, compare, grouped, selection_of, swept
+from jaxemo.report.blocks import OPTIMISTIC, Cell, Detail, Page, Picture, Section, Table
+from jaxemo.report.comparison import Comparison, compare, grouped, leaves_out, swept_values
+from jaxemo.report.findings import findings
+from jaxemo.report.scores import Scores
+from jaxemo.report.setup import setup
 from jaxemo.spreadsheet import write_csv
 from jaxemo.studies import folder as run_folder
 from jaxemo.studies.folder import Run
 
-# For each task, its title and its tables. Its figures are in the module of its name.
+_UAR = "UAR, the unweighted average recall, is the mean of the share of each class that is found."
+_CCC = "CCC is the concordance of predictions with ratings, which is 1 where they are equal."
+# For each task, its title, its tables and its score. Its figures are in the module of its name.
 _TASKS = {
-    "classes": ("Emotion classes", classes.tables),
-    "ratings": ("Ratings of segments", ratings.tables),
-    "curves": ("Arousal and valence", ratings.tables),
+    "classes": ("Emotion classes", classes.tables, _UAR),
+    "ratings": ("Ratings of segments", ratings.tables, _CCC),
+    "curves": ("Ratings over time", ratings.tables, _CCC),
 }
 _ORACLE = (
     f"Results marked {OPTIMISTIC} were selected on the test labels, as in the papers. They "
@@ -60,7 +65,8 @@ def write_merged(runs: Sequence[Run], failures: Mapping[str, str], folder: Path)
     """Writes the runs' results.csv and their report into a new folder."""
     if runs:
         tables = (
-            run.table("results").assign(**own) for run, own in zip(runs, swept(runs), strict=True)
+            run.table("results").assign(**own)
+            for run, own in zip(runs, swept_values(runs), strict=True)
         )
         write_csv(pd.concat(tables), folder / "results.csv")
     render.write(page := compose(runs, failures), folder)
@@ -71,58 +77,76 @@ def compose(
     runs: Sequence[Run], failures: Mapping[str, str] | None = None, *, detail: Detail = "full"
 ) -> Page:
     """Returns a page with a section for each set of runs that can be compared."""
-    kinds = grouped(runs, lambda run: (run.task, _scope(run)))
+    kinds = grouped(runs, lambda run: (_kind(run), _classes(run)))
+    namesakes = grouped(kinds, lambda kind: kind[0])
     sections = [
-        _section(comparison, f"{_TASKS[task][0]} {scope}", detail)
-        for (task, scope), same in kinds.items()
-        # Table 1 of Jiang et al. has one selection, and the tables of ratings label each row's.
-        for comparison in compare(same, mix_selections=_TASKS[task][1] is ratings.tables)
+        _section(compare(same), kind, classes if len(namesakes[kind]) > 1 else "", detail)
+        for (kind, classes), same in kinds.items()
     ]
     corpora = dict.fromkeys(line for run in runs for line in run.corpora)
     versions = (", ".join(f"{k} {v}" for k, v in run.versions.items()) for run in runs)
-    return Page(sections, dict(failures or {}), list(corpora), list(dict.fromkeys(versions)))
+    terms = list(dict.fromkeys(_TASKS[run.task][2] for run in runs))
+    return Page(sections, terms, dict(failures or {}), list(corpora), list(dict.fromkeys(versions)))
 
 
-def _scope(run: Run) -> str:
-    across = run.config["target"] or len(run.config.get("sources") or ()) > 1
-    return "across corpora" if across else "within a corpus"
+def _kind(run: Run) -> str:
+    """Names a run's task, its way to split and any oracle. Runs that differ in those are apart."""
+    scope = "across corpora" if run.config["target"] else "within a corpus"
+    scope = "with each corpus left out" if leaves_out(run) else scope
+    return f"{_TASKS[run.task][0]} {scope}" + f", {OPTIMISTIC}" * (
+        run.keys["selection"] == "oracle"
+    )
 
 
-def _section(comparison: Comparison, title: str, detail: Detail) -> Section:
-    runs = [each.run for each in comparison.entries]
-    tables, pictures = list(_TASKS[runs[0].task][1](comparison)), []
-    if detail != "tables":  # which spares a multirun's jobs the import of matplotlib
-        from jaxemo.report import shots
+def _classes(run: Run) -> str:
+    """So are runs that are scored against other labels."""
+    mapped = (f"{old} as {new}" for old, new in (run.config.get("label_map") or {}).items())
+    return ", ".join([*map(str, run.config["study"].get("classes", ())), *mapped])
 
-        figures = importlib.import_module(f"jaxemo.report.{runs[0].task}_figures")
-        pictures = [*shots.pictures(comparison), *figures.pictures(comparison, tables, detail)]
-    settings = [f"{key}={value}" for key, value in comparison.settings.items()]
-    if len(models := {each.model for each in comparison.entries}) == 1:
-        settings.insert(1, f"model={models.pop()}")
-    if bandwidths := sorted({run.bandwidth for run in runs if run.bandwidth}):
-        settings.append(f"audio up to {' or '.join(f'{each:g}' for each in bandwidths)} Hz")
-    warning = [_ORACLE] if any(selection_of(run) == OPTIMISTIC for run in runs) else []
-    notes = warning + comparison.notes
-    return Section(title, ", ".join(settings), notes, [*tables, *_chosen(comparison)], pictures)
+
+def _section(comparison: Comparison, kind: str, classes: str, detail: Detail) -> Section:
+    run, tasks = comparison.run, comparison.tasks
+    scores, tables = _TASKS[run.task][1](comparison)
+    title = f"{kind}: {' and '.join(tasks) if len(tasks) <= 2 else f'{len(tasks)} tasks'}"
+    commands = (each.run.text(run_folder.COMMAND).strip() for each in comparison.entries)
+    return Section(
+        title + f" ({classes})" * bool(classes),
+        findings(comparison, scores),
+        list(dict.fromkeys(filter(None, commands))),
+        setup(comparison, scores),
+        [_ORACLE] * (run.keys["selection"] == "oracle") + comparison.notes,
+        [*tables, *_chosen(comparison)],
+        # Without figures, a multirun's jobs are spared the import of matplotlib.
+        [] if detail == "tables" else _pictures(comparison, scores, detail),
+    )
+
+
+def _pictures(comparison: Comparison, scores: Sequence[Scores], detail: Detail) -> list[Picture]:
+    from jaxemo.report import overview
+
+    figures = importlib.import_module(f"jaxemo.report.{comparison.run.task}_figures")
+    return [*overview.pictures(comparison, scores), *figures.pictures(comparison, scores, detail)]
 
 
 def _chosen(comparison: Comparison) -> Iterator[Table]:
     """Yields the settings that were picked from grids, if any were."""
     picked = {}
     for entry in comparison.entries:
-        if "grid" in entry.run.details:
+        if "grid" in entry.run.details and not entry.control:
             grid = entry.run.table("grid")
             rows = grid.loc[grid.chosen, list(entry.run.config["method"]["grid"])].drop_duplicates()
-            label = f"{comparison.row(entry)}, {selection_of(entry.run)}"
-            picked[label, entry.task] = "; ".join(
+            picked[comparison.row(entry), entry.task] = "; ".join(
                 ", ".join(f"{key}={value}" for key, value in row.items())
                 for row in rows.to_dict("records")
             )
     if picked:
-        tasks = comparison.tasks
+        tasks, keys = comparison.tasks, comparison.keys
         cells = {
             row: [Cell("", picked.get((row, task), "")) for task in tasks] for row, _ in picked
         }
-        numbers = pd.Series(picked).rename_axis(["method", "task"]).reset_index(name="settings")
+        numbers = pd.DataFrame(
+            [(*row, task, settings) for (row, task), settings in picked.items()],
+            columns=[*keys, "task", "settings"],
+        )
         caption = "Each run's details hold the score of every setting."
-        yield Table("chosen", "Chosen settings", caption, ["method", *tasks], cells, numbers)
+        yield Table("chosen", "Chosen settings", caption, keys, tasks, cells, numbers)

@@ -5,17 +5,20 @@ from functools import partial
 
 from matplotlib.figure import Figure
 
-from jaxemo.report.blocks import Detail, Picture, Table
+from jaxemo.report.blocks import Detail, Picture
 from jaxemo.report.comparison import Comparison, Entry, grouped
 from jaxemo.report.drawing import COLOURS, legend, panels
-from jaxemo.report.ratings import system
+from jaxemo.report.scores import Scores, best_first
 
 
-def pictures(comparison: Comparison, tables: Sequence[Table], detail: Detail) -> Iterator[Picture]:
+def pictures(comparison: Comparison, tables: Sequence[Scores], detail: Detail) -> Iterator[Picture]:
     """Yields a figure for each rated task, and the learning curves."""
-    tasks = grouped(comparison.entries, lambda entry: entry.task)
+    tasks = grouped(best_first(comparison, tables), lambda entry: entry.task)
     for number, (task, entries) in enumerate(tasks.items() if tables else (), start=1):
-        title, caption = f"{task}: ratings and predictions", "A dot for each scored segment."
+        title = f"{task}: ratings and predictions"
+        caption = (
+            f"A dot for each scored segment, with {comparison.name(comparison.row(entries[0]))}."
+        )
         yield Picture(f"scatter-{number}", title, caption, partial(_scatter, entries[0]))
     yield from learning(comparison)
 
@@ -24,21 +27,20 @@ def learning(comparison: Comparison) -> Iterator[Picture]:
     """Yields the learning curves of the runs that trained a net."""
     if nets := [each for each in comparison.entries if "learning" in each.run.details]:
         caption = "The loss of each trial of the first fold, until it stopped."
-        yield Picture("learning", "Learning curves", caption, partial(_learning, nets))
+        yield Picture("learning", "Learning curves", caption, partial(_learning, comparison, nets))
 
 
 def _scatter(entry: Entry, figure: Figure) -> None:
     table = entry.run.table("ratings")
     names = [each for each in table if f"{each}_rating" in table]
     for axes, name in zip(panels(figure, names, height=3.2), names, strict=True):
-        axes.plot(table[f"{name}_rating"], table[name], ".", ms=3, alpha=0.5, label=system(entry))
+        axes.plot(table[f"{name}_rating"], table[name], ".", ms=3, alpha=0.5)
         axes.axline((table[name].mean(),) * 2, slope=1, color="0.6", linewidth=0.7)
         axes.set(xlabel="rating", ylabel="prediction")
-    legend(figure)
 
 
-def _learning(entries: Sequence[Entry], figure: Figure) -> None:
-    titles = [f"{each.task}: {system(each)}" for each in entries]
+def _learning(comparison: Comparison, entries: Sequence[Entry], figure: Figure) -> None:
+    titles = [f"{each.task}: {comparison.name(comparison.row(each))}" for each in entries]
     for axes, entry in zip(panels(figure, titles), entries, strict=True):
         table = entry.run.table("learning")
         first = table[table.fold == table.fold.iloc[0]]

@@ -18,6 +18,7 @@ _LATEX = str.maketrans(
     | {character: f"{{{character}}}" for character in "[]*"}  # or \\ would take them as options
     | {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"}
     | {"<": "$<$", ">": "$>$", "|": "$|$", "→": r"$\rightarrow$", "±": r"$\pm$", "\n": " "}
+    | {"†": r"$^\dagger$"}
 )
 _MOST_COLUMNS_IN_DETAIL = 3
 
@@ -47,11 +48,11 @@ def write(page: Page, folder: Path) -> None:
 
 
 def show(page: Page, folder: Path) -> None:
-    """Prints a page's notes and tables, and where it lies."""
+    """Prints a page's findings, notes and tables, and where it lies."""
     console = rich.console.Console(markup=False, highlight=False, emoji=False)
     for section in page.sections:
         console.print(f"\n{section.title}", style="bold")
-        console.print(section.settings, *section.notes, sep="\n", soft_wrap=True)
+        console.print(*section.findings, *section.notes, sep="\n", soft_wrap=True)
         for table in section.tables:
             if any(cell.text for cells in table.rows.values() for cell in cells):
                 _print(console, table)
@@ -67,13 +68,16 @@ def _image(picture: Picture, stem: Path) -> str:
 
 def _print(console: rich.console.Console, table: Table) -> None:
     grid = rich.table.Table(title=Text(table.title), title_justify="left", box=rich.box.SIMPLE_HEAD)
-    for place, heading in enumerate(table.columns):
+    for place, heading in enumerate([*table.keys, *table.columns]):
         lines = Text(heading.replace(" → ", "\n→ "))
-        grid.add_column(lines, justify="right" if place else "left", no_wrap=True)
-    for label, cells in table.rows.items():
-        detailed = len(cells) <= _MOST_COLUMNS_IN_DETAIL
-        texts = [f"{c.text} ({c.small})" if detailed and c.small else c.text for c in cells]
-        grid.add_row(*map(Text, [label, *texts]))
+        grid.add_column(lines, justify="left" if place < len(table.keys) else "right", no_wrap=True)
+    detailed = len(table.columns) <= _MOST_COLUMNS_IN_DETAIL
+    for labels, cells in table.rows.items():
+        texts = [
+            Text(f"{c.text} ({c.small})" if detailed and c.small else c.text, "bold" * c.best)
+            for c in cells
+        ]
+        grid.add_row(*map(Text, labels), *texts)
     # A table that is too wide runs over the edge, which is better than losing digits.
     unbounded = console.options.update(width=10_000)
     console.width = max(console.width, console.measure(grid, options=unbounded).maximum)

@@ -34,8 +34,9 @@ def test_a_run_fills_its_folder_and_prints_its_table(jaxemo, pair, capsys):
     assert "16 anger" in printed.err
     assert ",".join(pd.read_csv("out/predictions.csv")) == "file,trial,prediction,label"
     figures = {path.name for path in Path("out/figures").glob("*.pdf")}
-    assert figures == {"1-confusion.pdf", "1-convergence.pdf", "1-features.pdf"}
-    assert Path("out/report.html").read_text().count("data:image/png") == 3
+    assert figures == {"1-scores.pdf", "1-confusion.pdf", "1-convergence.pdf", "1-features.pdf"}
+    page = Path("out/report.html").read_text()
+    assert page.count("data:image/png") == 4 and f"jaxemo run {' '.join(pair)} method=utcl" in page
 
 
 def test_a_repeated_multirun_runs_only_what_changed(jaxemo, pair, studies, tmp_path):
@@ -70,6 +71,7 @@ def test_a_preset_runs_on_a_users_own_pair_in_both_directions(jaxemo, pair):
         "phone → studio",
         "mean",
     ]
+    assert set(pd.read_csv("out/results.csv").direction) == {"forward", "back"}
 
 
 def test_the_grid_leaves_alone_a_setting_that_the_user_gave(jaxemo, pair):

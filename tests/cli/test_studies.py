@@ -49,8 +49,7 @@ def test_several_sources_are_left_out_in_turn_or_all_teach(jaxemo, pair):
 
 def test_a_sweep_over_shots_is_one_table_and_one_curve(jaxemo, pair):
     jaxemo("run", *QUICK, *pair, "shots=0,1,5")
-    rows = pd.read_csv("out/tables/1-uar.csv").method.tolist()
-    assert rows == ["none, 0 shots", "none, 1 shot", "none, 5 shots"]
+    assert pd.read_csv("out/tables/1-uar.csv").shots.tolist() == [0, 1, 5]
     assert set(ensemble().shots) == {0, 1, 5} and Path("out/figures/1-shots.pdf").exists()
 
 

@@ -67,19 +67,26 @@ def test_a_table_has_the_no_transfer_row_and_a_mean_only_for_whole_rows(save, tm
     save(), save(source="c"), save(method="other")
     table = compose(tmp_path).sections[0].tables[0]
     assert (table.columns, list(table.rows)) == (
-        ["method", "a → b", "c → b", "mean"],
-        ["none", "pca", "other"],
+        ["a → b", "c → b", "mean"],
+        [("none",), ("pca",), ("other",)],
     )
     uar = outcome.scores.query("metric == 'uar' and trial != 'ensemble'").value.mean()
     assert table.numbers.query("method == 'pca'").uar.tolist() == pytest.approx([uar] * 3)
-    assert [bool(cell.text) for cell in table.rows["other"]] == [True, False, False]
+    assert [bool(cell.text) for cell in table.rows["other",]] == [True, False, False]
 
 
 def test_runs_that_differ_never_share_a_cell(save, tmp_path):
     save(), save(), save(dimension=3), save(seed=1), save(selection="oracle")
-    blind, other_seed, oracle = compose(tmp_path).sections
-    assert list(blind.tables[0].rows) == ["none", "pca dimension=2", "pca dimension=3"]
-    assert "seed=1" in other_seed.settings
+    blind, oracle = compose(tmp_path).sections
+    assert blind.tables[0].keys == ["method", "method.dimension", "seed"]
+    assert list(blind.tables[0].rows) == [
+        ("none", "", "0"),
+        ("none", "", "1"),
+        ("pca", "2", "0"),
+        ("pca", "2", "1"),
+        ("pca", "3", "0"),
+    ]
+    assert "optimistic" in oracle.title and "optimistic" in oracle.findings[0]
     assert all("optimistic" in table.title for table in oracle.tables)
     assert oracle.tables[0].numbers.selection.str.contains("optimistic").all()
 

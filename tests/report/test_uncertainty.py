@@ -4,6 +4,7 @@ import pytest
 import scipy.stats
 from sklearn.metrics import accuracy_score, recall_score
 
+from jaxemo import metrics
 from jaxemo.report import uncertainty
 
 RECORDINGS = pd.DataFrame(
@@ -56,8 +57,58 @@ def test_p_is_scipys_exact_permutation_test():
     exact = scipy.stats.permutation_test(
         (first.parts, second.parts), lambda a, b: np.sum(a - b), permutation_type="samples"
     )
-    assert uncertainty.paired_p(first, second) == pytest.approx(exact.pvalue, abs=0.03)
-    assert uncertainty.paired_p(first, first) == 1
+    p, of_itself = uncertainty.paired_p([first, second], second)
+    assert p == pytest.approx(exact.pvalue, abs=0.03) and of_itself == 1
+
+
+def test_a_speaker_whom_only_one_side_scored_makes_no_difference_significant():
+    rows = predictions(0, 0.4)
+    fewer = estimate(rows[rows.speaker != 3], "uar")
+    assert uncertainty.paired_p([fewer], estimate(rows, "uar")) > 0.5
+
+
+def test_holms_correction_is_the_worked_one():
+    p = pd.Series([0.01, np.nan, 0.04, 0.03, 0.005, 0.6])
+    expected = [0.04, np.nan, 0.09, 0.09, 0.025, 0.6]
+    assert uncertainty.holm(p).tolist() == pytest.approx(expected, nan_ok=True)
+
+
+def rated(seed, noise):
+    """Ten speakers with an error each, and twelve recordings."""
+    ratings, rng = np.random.default_rng(0).normal(3, 1, 120), np.random.default_rng(seed)
+    speakers = np.arange(120) // 12
+    guesses = ratings + noise * (rng.normal(size=120) + 0.5 * rng.normal(size=10)[speakers])
+    table = {"speaker": speakers, "arousal": guesses, "arousal_rating": ratings}
+    return pd.DataFrame(table).reset_index(names="file")
+
+
+def ccc(ratings, guesses):
+    return metrics.agreement(ratings.ravel(), guesses.ravel(), np.zeros(ratings.size)).ccc[0]
+
+
+def test_the_concordance_has_scipys_interval_and_nearly_its_exact_p():
+    tables = rated(1, 0.6), rated(2, 0.75)
+    first, second = (uncertainty.concordance(each, "arousal", "cast") for each in tables)
+    ratings = tables[0].arousal_rating.to_numpy().reshape(10, 12)
+    guesses, speakers = (
+        np.vstack([e.arousal.to_numpy().reshape(10, 12) for e in tables]),
+        np.arange(10),
+    )
+    assert first.value == pytest.approx(ccc(ratings, guesses[:10])) and first.unit == "speakers"
+    resampled = scipy.stats.bootstrap(
+        [speakers],
+        lambda at: ccc(ratings[at], guesses[at]),
+        n_resamples=1000,
+        method="percentile",
+        random_state=0,
+    )
+    assert first.interval == pytest.approx(resampled.confidence_interval, abs=0.012)
+    exact = scipy.stats.permutation_test(
+        (speakers, speakers + 10),
+        lambda a, b: ccc(ratings, guesses[a]) - ccc(ratings, guesses[b]),
+        permutation_type="samples",
+    )
+    assert uncertainty.paired_p([first], second)[0] == pytest.approx(exact.pvalue, abs=0.03)
 
 
 def test_a_target_that_is_scored_twice_is_no_more_certain():

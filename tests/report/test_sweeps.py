@@ -1,0 +1,165 @@
+"""Sweeps as their reader sees them, from run folders whose scores are planted."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+import yaml
+
+from jaxemo import report
+from jaxemo.studies.folder import find
+
+CLASSES = ["anger", "happiness", "neutral", "sadness"]
+RECOMMENDED = {"method": "recommended", "normalise": "source", "model": "own"}
+
+
+@pytest.fixture
+def plant(tmp_path):
+    """Writes a run in which each speaker gets a share of each class right, in steps of 10%."""
+
+    def write(uar, without=None, *, speakers=16, layers=(1,), sources=None, weights=None, **keys):
+        folder = tmp_path / "runs" / str(len(list(tmp_path.glob("runs/*"))))
+        (folder / "details").mkdir(parents=True)
+        usual = {"study": "categorical", "source": "a", "target": "b", "features": "whisper"}
+        usual |= {"normalise": "corpus", "method": "none", "model": "svm", "selection": "blind"}
+        keys = usual | keys
+        speaker, label, take = np.indices((speakers, 4, 10)).reshape(3, -1)
+        rows = pd.DataFrame({"speaker": speaker, "label": np.take(CLASSES, label)})
+        rows = rows.reset_index(names="file").assign(
+            fold=np.resize(sources or 0, speakers)[speaker]
+        )
+
+        def guesses(share):
+            wrong = np.take(CLASSES, (label + 1) % 4)
+            return rows.assign(
+                trial=0, prediction=rows.label.where(take < round(10 * share), wrong)
+            )
+
+        details = {"recordings": rows, "baseline": guesses(without or uar)}
+        if weights is not None:
+            details["feature_weights"] = pd.DataFrame({"feature": range(40), "weight": weights})
+        for name, table in details.items():
+            table.to_csv(folder / f"details/{name}.csv", index=False)
+        guesses(uar).to_csv(folder / "predictions.csv", index=False)
+        pd.DataFrame([keys | {"fold": "all", "trial": 0, "metric": "uar", "value": uar}]).to_csv(
+            folder / "results.csv", index=False
+        )
+        corpora = {side: {"name": keys[side]} for side in ("source", "target")}
+        if sources:
+            corpora = {"source": None, "target": None, "sources": [{"name": e} for e in sources]}
+        config = corpora | {
+            "study": {"classes": CLASSES, "split": None, "train_share": 0.7},
+            "features": {"model": "openai/whisper-tiny", "layers": list(layers)},
+            "method": {"_target_": keys["method"]},
+            "model": {"_target_": None if keys["model"] == "own" else keys["model"]},
+            **{"seed": 7, "shots": 0, "trials": 1},
+        }
+        (folder / "config.yaml").write_text(yaml.safe_dump(config))
+        record = {"format": 2, "task": "classes", "keys": keys, "details": list(details)}
+        record |= {"data": {"source": "0", "target": "1"}, "cast": keys["target"], "corpora": []}
+        record |= {"bandwidth": None, "notes": [], "versions": {}}
+        (folder / "run.json").write_text(json.dumps(record))
+
+    return write
+
+
+@pytest.fixture
+def section(tmp_path):
+    def compose():
+        (only,) = report.compose(*find(tmp_path / "runs")).sections
+        return only
+
+    return compose
+
+
+def texts(table):
+    return {" ".join(row): [cell.text for cell in cells] for row, cells in table.rows.items()}
+
+
+def test_a_sweep_over_layers_is_one_table_a_curve_and_a_column(plant, tmp_path):
+    for layer, uar in enumerate([0.5, 0.7, 0.4], start=1):
+        plant(uar, layers=[layer])
+    (section,) = report.merge([tmp_path / "runs"], out := tmp_path / "out").sections
+    assert texts(section.tables[0]) == {"[1]": ["50.0"], "[2]": ["70.0*"], "[3]": ["40.0†"]}
+    assert section.pictures[0].name == "features-layers"
+    assert pd.read_csv(out / "results.csv")["features.layers"].tolist() == ["[1]", "[2]", "[3]"]
+    latex = (out / "tables/1-uar.tex").read_text()
+    assert latex.count(r"\textbf") == 1 and r"\textbf{70.0{*}}" in latex
+    assert "The baseline is layers={[}1{]}" in latex
+
+    page = (out / "report.html").read_text()
+    opening = page[: page.index("<img")]
+    assert "highest UAR on a → b is 70.0%" in opening and "chance is 25.0%" in opening
+    assert "20.0 points above the baseline (layers=[1]: 50.0%), which is significant" in opening
+    assert page.index("blind") == opening.index("blind</i>: within a run, no label")
+    for fact in ("openai/whisper-tiny, layers [1], [2] or [3]", "seed=7", "a random 70%"):
+        assert fact in page
+
+
+def test_lists_of_several_layers_get_no_curve(plant, section):
+    plant(0.5), plant(0.6, layers=[2]), plant(0.7, layers=[2, 3])
+    assert [each.name for each in section().pictures] == ["scores", "confusion"]
+
+
+def test_a_method_that_brings_its_own_scaling_meets_the_same_baseline(plant, section):
+    plant(0.7, 0.3, **RECOMMENDED)
+    assert "Add a run of method=none" in section().findings[-1]
+    plant(0.6, 0.7, method="tca"), plant(0.8, 0.4, method="dann", normalise="source", model="mlp")
+    found = section()
+    assert texts(found.tables[0]) == {
+        "none svm corpus": ["70.0"],
+        "recommended own source": ["70.0"],
+        "tca svm corpus": ["60.0†"],
+        "dann mlp source": ["80.0*"],
+    }
+    assert "10.0 points above the baseline (no transfer: 70.0%)" in found.findings[0]
+    assert "method=none" not in found.findings[-1]
+
+
+def test_a_gain_that_the_features_made_is_not_put_down_to_the_method(plant, section):
+    plant(0.4, 0.4, method="tca"), plant(0.8, 0.7, method="tca", layers=[2])
+    assert "Without transfer the highest is 70.0%, with layers=[2]." in section().findings[0]
+
+
+def test_the_default_scaling_is_the_baseline_of_a_sweep_over_scalings(plant, section):
+    plant(0.3, normalise="source"), plant(0.6), plant(0.5, normalise="speaker")
+    assert "is the baseline. Next is normalise=speaker, 10.0 points below" in section().findings[0]
+
+
+def test_more_tests_take_a_star_away(plant, section):
+    """Six speakers who all gain give p = 2 / 64."""
+    plant(0.5, speakers=6), plant(0.6, speakers=6, layers=[2])
+    assert texts(section().tables[0])["[2]"] == ["60.0*"]
+    plant(0.5, speakers=6, layers=[3])
+    found = section()
+    assert texts(found.tables[0])["[2]"] == ["60.0"] and "not significant" in found.findings[0]
+    assert found.tables[0].numbers.p[1] == pytest.approx(2 * 2 / 64, abs=0.02)
+    assert "Too few speakers were scored (6)" in found.findings[-1]
+
+
+def test_each_corpus_that_is_left_out_has_a_column(plant, section):
+    for features, uar in (("whisper", 0.6), ("paralinguistic", 0.4)):
+        plant(uar + 0.1, uar, features=features, method="tca", sources=["x", "y"], speakers=32)
+    table = section().tables[0]
+    assert table.columns == ["others → x", "others → y", "mean"]
+    assert {row: cells[-1] for row, cells in texts(table).items()} == {
+        "whisper none": "60.0",
+        "whisper tca": "70.0*",
+        "paralinguistic none": "40.0†",
+        "paralinguistic tca": "50.0†",
+    }
+    assert table.numbers.query("best").features.tolist() == ["whisper"] * 3
+    assert "the table's 9 tests" in table.caption
+
+
+def test_a_score_at_chance_is_said_to_be(plant, section):
+    plant(0.2)
+    assert "not clearly better than chance" in section().findings[0]
+
+
+def test_figures_that_would_show_nothing_are_left_out(plant, section):
+    plant(0.5, weights=np.linspace(1, 1.1, 40))
+    assert [each.name for each in section().pictures] == ["confusion"]
+    plant(0.5, weights=np.geomspace(1, 100, 40))
+    assert [each.name for each in section().pictures] == ["confusion", "features"]
