@@ -13,7 +13,16 @@ import pandas as pd
 
 import jaxemo
 
-BENCHMARKS = ("lstm", "utcl", "baselines", "paralinguistic", "psychoacoustic", "tonal", "encoder")
+BENCHMARKS = (
+    "lstm",
+    "utcl",
+    "baselines",
+    "paralinguistic",
+    "psychoacoustic",
+    "tonal",
+    "encoder",
+    "wav2vec2",
+)
 COLUMNS = ["name", "peer", "ours_s", "peer_s", "ratio"]
 OUTPUT = Path("outputs/benchmarks.csv")
 

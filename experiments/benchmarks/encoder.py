@@ -20,6 +20,7 @@ from experiments.benchmarks.harness import Timing, cold_and_warm, timed
 from experiments.benchmarks.speech import utterances
 from jaxemo import audio
 from jaxemo.features.cache import Recipe, extract_all
+from jaxemo.features.extractor import Extractor
 from jaxemo.features.level import LEVEL
 from jaxemo.features.pretrained.hub import REVISIONS
 from jaxemo.features.whisper import Whisper, weights
@@ -68,10 +69,10 @@ class Peer:
         steps = [len(clip) for each in clips for clip in each]
         x, kept = torch.cat([clip for each in clips for clip in each]), []
         for number, block in enumerate(self.encoder.layers, start=1):
-            x += self._attend(block.self_attn, block.self_attn_layer_norm(x), steps)
-            x += block.fc2(functional.gelu(block.fc1(block.final_layer_norm(x))))
+            x = self._block(block, x, steps)
             if number in self.extractor.layers:
-                kept.append(x * x.square().mean(1, keepdim=True).rsqrt())
+                unit = self.extractor.unit_states
+                kept.append(x * x.square().mean(1, keepdim=True).rsqrt() if unit else x.clone())
         states = torch.stack(kept).split([sum(map(len, each)) for each in clips], dim=1)
         means = [each.mean(1, keepdim=True) for each in states]
         both = zip(states, means, strict=True)
@@ -86,6 +87,11 @@ class Peer:
         mel = mel.clamp(min=mel.max() - 8).T / 4 + 1
         x = functional.gelu(self.encoder.conv2(functional.gelu(self.encoder.conv1(mel)))).T
         return x + self.encoder.embed_positions.weight[: len(x)]
+
+    def _block(self, block: torch.nn.Module, x: torch.Tensor, steps: list[int]) -> torch.Tensor:
+        x += self._attend(block.self_attn, block.self_attn_layer_norm(x), steps)
+        x += block.fc2(functional.gelu(block.fc1(block.final_layer_norm(x))))
+        return x
 
     @staticmethod
     def _attend(layer: torch.nn.Module, x: torch.Tensor, steps: list[int]) -> torch.Tensor:
@@ -107,7 +113,7 @@ def fastest(peer: Peer, paths: list[Path]) -> Callable[[], np.ndarray]:
     return functools.partial(peer.extract, paths, **best)
 
 
-def extract_afresh(paths: list[Path], extractor: Whisper) -> np.ndarray:
+def extract_afresh(paths: list[Path], extractor: Extractor) -> np.ndarray:
     """Extracts as the commands do, into an empty cache."""
     with tempfile.TemporaryDirectory() as cache, mock.patch.dict(os.environ, JAXEMO_CACHE=cache):
         return np.stack(extract_all(paths, Recipe(extractor, "utterance")))

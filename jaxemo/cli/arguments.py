@@ -5,7 +5,15 @@ from pathlib import Path
 
 from jaxemo import __version__
 
-FEATURE_SETS = ("psychoacoustic", "paralinguistic", "whisper", "tonal", "combined", "opensmile")
+FEATURE_SETS = (
+    "psychoacoustic",
+    "paralinguistic",
+    "whisper",
+    "wav2vec2",
+    "tonal",
+    "combined",
+    "opensmile",
+)
 
 
 def parser() -> argparse.ArgumentParser:

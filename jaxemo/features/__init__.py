@@ -9,6 +9,7 @@ _MODULES = {
     "Psychoacoustic": "psychoacoustic",
     "Recipe": "cache",
     "Tonal": "tonal",
+    "Wav2Vec2": "wav2vec2",
     "Whisper": "whisper",
     "extract_all": "cache",
 }

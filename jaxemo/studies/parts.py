@@ -25,6 +25,7 @@ PARTS = {
         "features.psychoacoustic.extractor": "Psychoacoustic",
         "features.psychoacoustic.levelled": "Levelled",
         "features.tonal": "Tonal",
+        "features.wav2vec2.extractor": "Wav2Vec2",
         "features.whisper.extractor": "Whisper",
         "models.cells": "LSTM SRN",
         "models.mlp": "MLP",

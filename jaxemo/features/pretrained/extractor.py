@@ -62,7 +62,7 @@ class Pretrained(Extractor):
     A family is a frozen dataclass with these fields, and any of its own.
 
     Attributes:
-        model: A name on the hub, or a folder that holds config.json and the safetensors files.
+        model: A name on the hub, or a folder that holds config.json and the weights.
         layers: As in `Encoder`: 0 is the input of the first block, and k the output of the k-th.
         window: Seconds that the encoder takes at once, from 1 to 30. A longer recording is cut into
             nearly equal windows.

@@ -1,7 +1,9 @@
 """Finds a model on the Hugging Face hub or in a folder, and reads its tensors."""
 
+import functools
 import json
 import re
+import zipfile
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
@@ -13,15 +15,21 @@ import numpy as np
 import safetensors
 
 from jaxemo.errors import JaxemoError
+from jaxemo.features.pretrained import pickled
 from jaxemo.files import digest
 
-CONFIG, _WEIGHTS, _INDEX = "config.json", "model.safetensors", "model.safetensors.index.json"
+CONFIG = "config.json"
+_INDEX = ".index.json"  # after a name of weights, lists their shards
+_WEIGHTS = [
+    name + end for name in ("model.safetensors", "pytorch_model.bin") for end in ("", _INDEX)
+]
 
 # The models behind defaults stay at one revision, whatever the hub's main branch becomes.
 REVISIONS = {
     "openai/whisper-tiny": "169d4a4341b33bc18d8881c4b69c2e104e1cc0af",
     "openai/whisper-base": "e37978b90ca9030d5170a5c07aadb050351a65bb",
     "openai/whisper-small": "973afd24965f72e36ca33b3055d56a652f456b4d",
+    "facebook/wav2vec2-base-960h": "22aad52d435eb6dbaf354bdad9b0da84ce7d6156",
 }
 # For each of those, the digests of its files, by which a copy in a folder is known.
 _COPIES = {
@@ -36,6 +44,10 @@ _COPIES = {
     REVISIONS["openai/whisper-small"]: (
         "e6a2b489da1b5aed65a8eb8d1e7466fa867ad5643a8bc138ba708bd56b2875c4-"
         "1d7734884874f1a1513ed9aa760a4f8e97aaa02fd6d93a3a85d27b2ae9ca596b"
+    ),
+    REVISIONS["facebook/wav2vec2-base-960h"]: (
+        "d3ec255c063d9f95057b553b19c20135b259875834a4fe9deb218a6be25b4cf3-"
+        "8aa76ab2243c81747a1f832954586bc566090c83a0ac167df6f31f0fa917d74a"
     ),
 }
 
@@ -81,6 +93,16 @@ def find(name: str, fingerprint: str = "") -> Model:
     return _from_hub(name, "main")
 
 
+def optional_file(model: Model, file: str) -> Path | None:
+    """Returns a file that is no part of the model's fingerprint, or None if the model lacks it."""
+    if Path(model.name) == model.folder:
+        return path if (path := model.folder / file).exists() else None
+    try:
+        return _fetch(model.name, file, model.folder.name)
+    except Exception as error:  # the hub's client passes on its HTTP library's own exceptions
+        raise JaxemoError(f"Cannot download {file} of {model.name}: {error}") from error
+
+
 def read_tensors(
     model: Model,
     shapes: Mapping[str, tuple[int, ...]],
@@ -93,21 +115,31 @@ def read_tensors(
     try:
         with ExitStack() as stack:
             paths = [model.folder / each for each in _weight_files(model.folder)]
-            files = [stack.enter_context(safetensors.safe_open(each, "numpy")) for each in paths]
-            places = {key: (file, key) for file in files for key in file.keys()}  # noqa: SIM118
-            places = {key.partition(".")[2]: each for key, each in places.items()} | places
+            readers = {key: read for each in paths for key, read in _open(each, stack).items()}
+            readers = {key.partition(".")[2]: read for key, read in readers.items()} | readers
             tensors = []
             for name, shape in shapes.items():
-                if not (found := [places[each] for each in spellings(name) if each in places]):
+                if not (key := next((each for each in spellings(name) if each in readers), None)):
                     raise ValueError(f"{spellings(name)[0]} is missing")
-                file, key = found[0]
-                if (tensor := file.get_tensor(key)).shape != shape:
+                if (tensor := readers[key]()).shape != shape:
                     raise ValueError(f"{key} is {tensor.shape}, but {CONFIG} implies {shape}")
                 tensors.append(jax.device_put(np.asarray(tensor, np.float32)))
-    except (OSError, ValueError, safetensors.SafetensorError) as error:
+    except Exception as error:  # a damaged pickle can raise nearly anything
         message = f"{model.folder} does not hold this encoder's weights: {error}"
         raise JaxemoError(message) from error
     return tensors
+
+
+def _open(path: Path, stack: ExitStack) -> Mapping[str, Callable[[], np.ndarray]]:
+    if path.suffix != ".bin":
+        file = stack.enter_context(safetensors.safe_open(path, "numpy"))
+        return {key: functools.partial(file.get_tensor, key) for key in file.keys()}  # noqa: SIM118
+    if not zipfile.is_zipfile(path):
+        raise ValueError(
+            f"{path.name} is damaged, or was saved before PyTorch 1.6. Load such a model with "
+            "transformers, and give the folder that its save_pretrained writes"
+        )
+    return pickled.list_tensors(stack.enter_context(zipfile.ZipFile(path)))
 
 
 def _digests(fingerprint: str) -> str:
@@ -116,13 +148,14 @@ def _digests(fingerprint: str) -> str:
 
 def _weight_files(folder: Path) -> list[str]:
     """The one file of weights, or else the shards."""
-    if (folder / _WEIGHTS).exists() or not (folder / _INDEX).exists():
-        return [_WEIGHTS]
+    name = next((each for each in _WEIGHTS if (folder / each).exists()), _WEIGHTS[0])
+    if not name.endswith(_INDEX):
+        return [name]
     try:
-        shards = json.loads((folder / _INDEX).read_bytes())["weight_map"].values()
+        shards = json.loads((folder / name).read_bytes())["weight_map"].values()
         return sorted({Path(each).name for each in shards})
     except (ValueError, KeyError, TypeError, AttributeError) as error:
-        raise JaxemoError(f"{folder / _INDEX} does not list the shards: {error!r}") from error
+        raise JaxemoError(f"{folder / name} does not list the shards: {error!r}") from error
 
 
 def _digest_files(folder: Path, digest_of: Callable[[Path], str]) -> str:
@@ -130,8 +163,8 @@ def _digest_files(folder: Path, digest_of: Callable[[Path], str]) -> str:
         return "-".join(digest_of(folder / file) for file in (CONFIG, *_weight_files(folder)))
     except OSError as error:
         raise JaxemoError(
-            f"{error.filename}: {error.strerror}. A model's folder needs {CONFIG} and {_WEIGHTS}, "
-            f"or {_INDEX} and its shards"
+            f"{error.filename}: {error.strerror}. A model's folder needs {CONFIG} and "
+            "model.safetensors or pytorch_model.bin, or their shards and an index"
         ) from error
 
 
@@ -148,28 +181,34 @@ def _cached_digest(path: Path) -> str:
 
 def _download(name: str, revision: str) -> Path:
     """Returns a revision's folder in the hub's cache. A branch stays where it was first found."""
-
-    def fetch(file: str) -> Path:
-        cached = huggingface_hub.try_to_load_from_cache(name, file, revision=revision)
-        if isinstance(cached, str):
-            return Path(cached)
-        return Path(huggingface_hub.hf_hub_download(name, file, revision=revision))
-
     try:
-        folder = fetch(CONFIG).parent
-        revision = folder.name
-        if not (folder / _INDEX).exists():
-            try:
-                fetch(_WEIGHTS)
-            except huggingface_hub.errors.EntryNotFoundError:
-                fetch(_INDEX)
+        if not (config := _fetch(name, CONFIG, revision)):
+            raise ValueError(f"it has no {CONFIG}")
+        folder, revision = config.parent, config.parent.name
+        if not (folder / _WEIGHTS[1]).exists():
+            any(_fetch(name, file, revision) for file in _WEIGHTS)  # the first that it has
         for file in _weight_files(folder):
-            fetch(file)
+            if not _fetch(name, file, revision):
+                raise ValueError(f"it has no {file}")
     except Exception as error:  # the hub's client passes on its HTTP library's own exceptions
         raise JaxemoError(
             f"Cannot download {name}, and it is not a folder: {error}\n"
-            f"Without a network, copy {CONFIG} and the safetensors files of revision {revision} to "
+            f"Without a network, copy {CONFIG} and the weights of revision {revision} to "
             "a folder, and name it: `predict --encoder DIR`, `--option model=DIR` for `adapt` and "
             "`features`, or `features.model=DIR` in a run."
         ) from error
     return folder
+
+
+def _fetch(name: str, file: str, revision: str) -> Path | None:
+    """Returns None if the hub says, or has said, that the revision has no such file."""
+    if (
+        cached := huggingface_hub.try_to_load_from_cache(name, file, revision=revision)
+    ) is not None:
+        return Path(cached) if isinstance(cached, str) else None
+    try:
+        return Path(huggingface_hub.hf_hub_download(name, file, revision=revision))
+    except huggingface_hub.errors.LocalEntryNotFoundError:  # which means that there is no network
+        raise
+    except huggingface_hub.errors.EntryNotFoundError:
+        return None

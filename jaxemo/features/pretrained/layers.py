@@ -11,12 +11,18 @@ import jax
 import jax.numpy as jnp
 
 _ONES, _ZEROS = nn.initializers.ones, nn.initializers.zeros
-_einsum = functools.partial(jnp.einsum, precision="highest")
+einsum = functools.partial(jnp.einsum, precision="highest")
 
 
 def gelu(x: jax.Array) -> jax.Array:
     """The exact GELU. That of `jax.nn` goes through erfc, which is slower."""
     return x * (0.5 + 0.5 * jax.lax.erf(x * 0.5**0.5))
+
+
+def unit_variance(x: jax.Array, epsilon: float = 1e-5) -> jax.Array:
+    """Gives the last axis a mean of 0 and a variance of 1."""
+    x -= x.mean(axis=-1, keepdims=True)
+    return x * jax.lax.rsqrt((x**2).mean(axis=-1, keepdims=True) + epsilon)
 
 
 class Linear(nn.Module):
@@ -29,7 +35,7 @@ class Linear(nn.Module):
     def __call__(self, x: jax.Array) -> jax.Array:
         """Maps (steps, inputs) to (steps, features)."""
         weight = self.param("weight", _ZEROS, (self.features, x.shape[1]))
-        x = _einsum("ti,oi->to", x, weight)
+        x = einsum("ti,oi->to", x, weight)
         return x + self.param("bias", _ZEROS, (self.features,)) if self.use_bias else x
 
 
@@ -47,19 +53,19 @@ class Convolution(nn.Module):
         padded = jnp.pad(x, ((self.size // 2, self.size // 2), (0, 0)))
         shifts = [padded[first : first + len(x) : self.stride] for first in range(self.size)]
         patches = jnp.stack(shifts, axis=2).reshape(len(shifts[0]), -1)
-        x = _einsum("ti,oi->to", patches, weight.reshape(self.features, -1))
+        x = einsum("ti,oi->to", patches, weight.reshape(self.features, -1))
         return x + self.param("bias", _ZEROS, (self.features,))
 
 
 class LayerNorm(nn.Module):
     """Layer normalisation."""
 
+    epsilon: float = 1e-5
+
     @nn.compact
     def __call__(self, x: jax.Array) -> jax.Array:
         """Maps (steps, width) to (steps, width)."""
-        x -= x.mean(axis=1, keepdims=True)
-        x *= jax.lax.rsqrt((x**2).mean(axis=1, keepdims=True) + 1e-5)
-        x *= self.param("weight", _ONES, x.shape[1:])
+        x = unit_variance(x, self.epsilon) * self.param("weight", _ONES, x.shape[1:])
         return x + self.param("bias", _ZEROS, x.shape[1:])
 
 
@@ -70,16 +76,19 @@ class Attention(nn.Module):
     key_bias: bool = True
 
     @nn.compact
-    def __call__(self, x: jax.Array, mask: jax.Array) -> jax.Array:
-        """Maps (steps, width) to the same. The (steps, steps) mask says what each step sees."""
+    def __call__(self, x: jax.Array, mask: jax.Array, bias: jax.Array | float = 0) -> jax.Array:
+        """Maps (steps, width) to the same.
+
+        The (steps, steps) mask says what each step sees. The bias is added to the logits.
+        """
         steps, width = x.shape
         query, key, value = (
             Linear(width, use_bias, name=name)(x).reshape(steps, self.heads, -1).swapaxes(0, 1)
             for name, use_bias in {"q_proj": True, "k_proj": self.key_bias, "v_proj": True}.items()
         )
         # Flax's own attention takes more passes over the (heads, steps, steps) weights.
-        logits = _einsum("hqd,hkd->hqk", query * query.shape[2] ** -0.5, key)
-        logits += jnp.where(mask, 0, -jnp.inf)
+        logits = einsum("hqd,hkd->hqk", query * query.shape[2] ** -0.5, key)
+        logits += jnp.where(mask, bias, -jnp.inf)
         weights = jnp.exp(logits - jax.lax.stop_gradient(logits.max(axis=2, keepdims=True)))
-        mixed = _einsum("hqk,hkd->hqd", weights, value) / weights.sum(axis=2, keepdims=True)
+        mixed = einsum("hqk,hkd->hqd", weights, value) / weights.sum(axis=2, keepdims=True)
         return Linear(width, name="out_proj")(mixed.swapaxes(0, 1).reshape(steps, width))

@@ -1,6 +1,8 @@
 import dataclasses
 import json
+import pickle
 import shutil
+import zipfile
 
 import huggingface_hub
 import numpy as np
@@ -38,6 +40,27 @@ def sharded(folder, seed=0):
     return folder
 
 
+def pickled(folder, seed=0):
+    """Writes what torch.save does, with each tensor transposed in its storage, at an offset."""
+
+    def plain(value):
+        return pickle.dumps(value, 0)[:-1]
+
+    folder.mkdir()
+    (folder / "config.json").write_text(json.dumps(CONFIG))
+    with zipfile.ZipFile(folder / "pytorch_model.bin", "w") as archive:
+        program = b"ccollections\nOrderedDict\n)R"
+        for key, (name, each) in enumerate(random_weights(seed).items()):
+            archive.writestr(f"any/data/{key}", bytes(8) + each.tobytes("F"))
+            storage = b"(Vstorage\nctorch\nFloatStorage\n" + plain(str(key)) + b"Vcpu\nI0\ntQ"
+            strides = [stride // 4 for stride in np.asfortranarray(each).strides]
+            layout = b"".join(map(plain, [2, each.shape, strides, False]))
+            program += plain(f"encoder.{name}") + b"ctorch._utils\n_rebuild_tensor_v2\n("
+            program += storage + layout + b"tRs"
+        archive.writestr("any/data.pkl", program + b".")
+    return folder
+
+
 @pytest.fixture(autouse=True)
 def commits(monkeypatch, tmp_path):
     """A stand-in for the hub: the folder of each commit. The last is main, and none is offline."""
@@ -72,7 +95,7 @@ def test_shards_give_what_one_file_gives_and_each_is_in_the_fingerprint(tmp_path
         features(folder)
 
 
-@pytest.mark.parametrize("save", [whole, sharded])
+@pytest.mark.parametrize("save", [whole, sharded, pickled])
 def test_any_name_is_pinned_to_the_commit_that_it_first_had(commits, tmp_path, save):
     commits[FIRST] = save(tmp_path / "first")
     stored = dataclasses.asdict(Whisper(NAME, (1, 2)))
@@ -111,3 +134,30 @@ def test_what_cannot_be_a_name_on_the_hub_is_not_asked_for(name):
 def test_a_failed_download_says_what_to_do():
     with pytest.raises(JaxemoError, match=r"no route\nWithout a network.*predict --encoder DIR"):
         Whisper()
+
+
+def test_an_optional_file_is_fetched_and_no_network_does_not_pass_for_its_absence(
+    commits, tmp_path
+):
+    commits[FIRST] = whole(tmp_path / "first")
+    (commits[FIRST] / "extra.json").write_text("{}")
+    model = hub.find(NAME)
+    assert hub.optional_file(model, "absent.json") is None
+    assert hub.optional_file(model, "extra.json") == model.folder / "extra.json"
+    commits.clear()
+    assert hub.optional_file(model, "extra.json").read_text() == "{}"
+    with pytest.raises(JaxemoError, match=r"Cannot download unknown\.json.*no route"):
+        hub.optional_file(model, "unknown.json")
+
+
+def test_a_pytorch_file_gives_the_same_and_nothing_in_it_runs(tmp_path):
+    folder = pickled(tmp_path / "pickled")
+    np.testing.assert_array_equal(features(folder), features(whole(tmp_path / "whole")))
+    with zipfile.ZipFile(path := folder / "pytorch_model.bin", "w") as archive:
+        archive.writestr("any/data.pkl", f"cos\nmkdir\n(V{tmp_path / 'ran'}\ntR.")
+    with pytest.raises(JaxemoError, match=r"holds os\.mkdir, and only tensors are read"):
+        features(folder)
+    assert not (tmp_path / "ran").exists()
+    path.write_text("version https://git-lfs")
+    with pytest.raises(JaxemoError, match=r"damaged, or was saved before PyTorch 1\.6"):
+        features(folder)

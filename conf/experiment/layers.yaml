@@ -1,0 +1,20 @@
+# @package _global_
+# Which of an encoder's layers carries emotion from one corpus to another. Whisper-base has 6
+# blocks. For 12, add: features=wav2vec2 'layer=range(13)'
+defaults:
+  - override /source: emodb
+  - override /target: ravdess_speech
+  - override /features: whisper
+  - override /method: none
+
+layer: ???
+features:
+  layers: ["${layer}"]
+study:
+  calibrate: false  # only the checkpoints use it, and it costs three more fits
+
+hydra:
+  mode: MULTIRUN
+  sweeper:
+    params:
+      layer: range(7)
