@@ -110,7 +110,9 @@ def test_an_lstm_learns_an_input_20_seconds_back_and_a_net_without_memory_does_n
         data, net = (frames, *split([length] * count, 100)), Regressor(cell, layers=1)
         return (fit(jax.random.key(n), *data, net=net, training=training).loss for n in range(6))
 
-    assert any(loss < 0.1 for loss in validation_losses(LSTM()))
+    # Measured: 0.004, 0.006, 0.04, 0.05, 0.22 and 0.85. Four must learn, and one of them fully.
+    losses = sorted(validation_losses(LSTM()))
+    assert losses[3] < 0.3 and losses[0] < 0.1
     assert all(loss > 0.8 for loss in validation_losses(Forgetful()))
 
 

@@ -1,13 +1,15 @@
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
+import scipy.signal
 
 from jaxemo.audio import Audio
 from jaxemo.errors import JaxemoError
 from jaxemo.features.opensmile import OpenSmile
 from jaxemo.features.paralinguistic import Paralinguistic
-from jaxemo.features.paralinguistic.extractor import DESCRIPTORS, descriptors
+from jaxemo.features.paralinguistic.extractor import DESCRIPTORS, VOICED_DESCRIPTORS, descriptors
 from jaxemo.features.paralinguistic.frames import RATE
 from tests.features.paralinguistic.voices import steady
 
@@ -17,21 +19,48 @@ def opensmile():
     return pytest.importorskip("opensmile")
 
 
-def test_our_descriptors_follow_opensmile_frame_by_frame(opensmile, utterances):
+@pytest.fixture(scope="module")
+def theirs(opensmile, utterances):
+    """openSMILE's descriptors of each utterance, under our names."""
     smile = opensmile.Smile(opensmile.FeatureSet.IS10, opensmile.FeatureLevel.LowLevelDescriptors)
-    ours, theirs = [], []
-    for each in utterances:
-        theirs.append(smile.process_signal(each.samples, RATE).to_numpy()[:, : len(DESCRIPTORS)])
-        # Its frame t starts at t hundredths of a second, and ours 120 samples earlier.
-        delayed = Audio(np.pad(each.samples, (40, 0)), RATE)
-        ours.append(descriptors(delayed)[0].smoothed().values[1 : len(theirs[-1]) + 1])
-    columns = zip(DESCRIPTORS, np.vstack(ours).T, np.vstack(theirs).T, strict=True)
-    for name, our, their in columns:
-        if name.startswith(("mfcc", "mel")):
-            assert np.median(np.abs(our - their)) < 0.005 * their.std(), name
-            assert np.corrcoef(our, their)[0, 1] > 0.999, name
-        elif name in ("lsf0", "lsf1", "lsf2", "lsf3", "lsf4"):
-            assert np.corrcoef(our, their)[0, 1] > 0.9, name
+    names = [*DESCRIPTORS, *VOICED_DESCRIPTORS]
+    return [smile.process_signal(each.samples, RATE).set_axis(names, axis=1) for each in utterances]
+
+
+def beside(theirs, signals):
+    """Returns our descriptors and theirs, frame by frame."""
+    # Its frame t starts at t hundredths of a second, and ours 120 samples earlier.
+    ours = [
+        descriptors(Audio(np.pad(samples, (40, 0)), RATE))[0].smoothed().values[1 : len(their) + 1]
+        for samples, their in zip(signals, theirs, strict=True)
+    ]
+    return pd.DataFrame(np.vstack(ours), columns=DESCRIPTORS), pd.concat(theirs, ignore_index=True)
+
+
+def test_our_descriptors_follow_opensmile_frame_by_frame(theirs, utterances):
+    """Jitter and shimmer are defined otherwise, and are held to voices with known amounts."""
+    ours, theirs = beside(theirs, [each.samples for each in utterances])
+    least = {name: 0.999 for name in DESCRIPTORS if name.startswith(("mfcc", "mel"))}
+    for name in least:
+        assert (ours[name] - theirs[name]).abs().median() < 0.005 * theirs[name].std(), name
+    least |= {f"lsf{k}": 0.9 for k in range(5)}
+    least["loudness"] = 0.8  # 0.82: only the first sample of a frame enters theirs
+    least["voicing"] = 0.6  # 0.67: ours is from the autocorrelation, and theirs from subharmonics
+    least["f0_envelope"] = 0.7  # 0.74: the two hold other values through unvoiced frames
+    assert set(DESCRIPTORS) - set(least) == {"lsf5", "lsf6", "lsf7"}  # see the next test
+    for name, bound in least.items():
+        assert ours[name].corr(theirs[name]) > bound, name
+    assert ours.f0_envelope.corr(theirs.f0_envelope[theirs.f0 > 0]) > 0.9
+
+
+def test_all_line_spectral_frequencies_follow_opensmile_on_the_band_that_it_keeps(
+    theirs, utterances
+):
+    """Its values are those of a spectrum that ends at 4.3 kHz. Ours reaches 5.5 kHz."""
+    low_pass = scipy.signal.firwin(401, 4300, fs=RATE)
+    ours, theirs = beside(theirs, [np.convolve(e.samples, low_pass, "same") for e in utterances])
+    for name in (f"lsf{k}" for k in range(8)):
+        assert ours[name].corr(theirs[name]) > 0.95, name
 
 
 def test_our_columns_are_in_the_order_of_opensmile(opensmile, utterances):

@@ -70,4 +70,9 @@ def test_pair_dissonance_has_the_trend_of_essentias_as_an_interval_widens():
     dyads = [sines((440, 440 * 2 ** (step / 12)), (0.4, 0.4), 0.3) for step in range(1, 13)]
     ours = [pair_dissonance(dyad).values.mean() for dyad in dyads]
     theirs = [peers.essentia_dissonance(dyad).mean() for dyad in dyads]
-    assert np.corrcoef(ours, theirs)[0, 1] > 0.85  # the formulas differ
+    # r is 0.887, since Essentia's curve is wider: at a whole tone it is still at its peak of 0.5,
+    # where Hutchinson and Knopoff's has fallen to 0.195. Both end by a fourth, and never rise.
+    assert np.corrcoef(ours, theirs)[0, 1] > 0.88
+    assert ours[1] == pytest.approx(0.195, abs=0.002) and ours[0] == pytest.approx(theirs[0], 0.03)
+    for curve in (ours, theirs):
+        assert max(np.diff(curve)) < 1e-3 and max(curve[4:]) < 1e-3 < curve[3]
