@@ -64,7 +64,7 @@ def test_predict_refuses_what_is_no_model(jaxemo):
         jaxemo("predict", "a.wav", "--model", ".", "--out", "out.csv")
 
 
-def test_report_merges_separate_runs(jaxemo, pair):
+def test_report_merges_separate_runs(jaxemo, pair, undrawn):
     for method in ("none", "pca"):
         jaxemo("run", "-m", *pair, f"method={method}", f"hydra.sweep.dir={method}")
     jaxemo("report", "none", "pca", "--out", "both")

@@ -11,6 +11,8 @@ import pytest
 from jaxemo.features.cache import Recipe
 from jaxemo.studies import checkpoint
 
+pytestmark = pytest.mark.usefixtures("undrawn")
+
 FEATURES = ["features=psychoacoustic", "features.features=[centroid]"]
 JOBS = ["-m", *FEATURES, "method=none", "model=nearest", "trials=2"]
 # Ends the process, with no cleaning up, on some call of a function.

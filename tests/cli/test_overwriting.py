@@ -26,7 +26,7 @@ def snapshot(folder):
 
 
 @pytest.fixture
-def sweep(jaxemo, pair):
+def sweep(jaxemo, pair, undrawn):
     quick = "method=none", "model=nearest", "study.calibrate=false", "hydra.sweep.dir=out"
     return lambda *more: jaxemo("run", "-m", *pair, *quick, *more)
 

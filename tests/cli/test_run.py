@@ -10,7 +10,8 @@ from jaxemo.studies import job as study
 from tests.toys import clusters, write_manifest
 
 CONF = Path(__file__).parents[2] / "conf"
-COLUMNS = "study,source,target,features,normalise,method,model,selection,fold,trial,metric,value"
+
+pytestmark = pytest.mark.usefixtures("undrawn")
 
 
 @pytest.fixture
@@ -20,23 +21,6 @@ def studies(monkeypatch, tmp_path):
     jobs, run = [], study.run
     monkeypatch.setattr(study, "run", lambda job, data: jobs.append(job) or run(job, data))
     return jobs
-
-
-def test_a_run_fills_its_folder_and_prints_its_table(jaxemo, pair, capsys):
-    jaxemo("run", *pair, "method=utcl", "method.dimension=4", "hydra.run.dir=out")
-    results, printed = pd.read_csv("out/results.csv"), capsys.readouterr()
-    assert ",".join(results) == COLUMNS
-    keys = "categorical studio phone precomputed corpus utcl svm blind"
-    assert " ".join(results.iloc[0, :8]) == keys
-    uar = results.query("metric == 'uar' and trial != 'ensemble'").value
-    assert len(uar) == 3 and uar.mean() > 0.7
-    assert f"{100 * uar.mean():.1f}" in printed.out
-    assert "16 anger" in printed.err
-    assert ",".join(pd.read_csv("out/predictions.csv")) == "file,trial,prediction,label"
-    figures = {path.name for path in Path("out/figures").glob("*.pdf")}
-    assert figures == {"1-scores.pdf", "1-confusion.pdf", "1-convergence.pdf", "1-features.pdf"}
-    page = Path("out/report.html").read_text()
-    assert page.count("data:image/png") == 4 and f"jaxemo run {' '.join(pair)} method=utcl" in page
 
 
 def test_a_repeated_multirun_runs_only_what_changed(jaxemo, pair, studies, tmp_path):

@@ -10,6 +10,7 @@ import soundfile
 from jaxemo.features.cache import Recipe
 from tests.toys import clusters, write_manifest
 
+COLUMNS = "study,source,target,features,normalise,method,model,selection,fold,trial,metric,value"
 CROSSINGS = ["features=paralinguistic", "features._target_=tests.toys.Crossings"]
 QUICK = ["-m", "features=precomputed", "method=none", "trials=2", "hydra.sweep.dir=out"]
 
@@ -28,13 +29,30 @@ def rated(tmp_path):
     return [*QUICK, "study=dimensional", "source=custom", "source.path=rated.csv"]
 
 
-def test_no_target_leaves_each_speaker_out(jaxemo, pair):
+def test_a_run_fills_its_folder_and_prints_its_table(jaxemo, pair, capsys):
+    jaxemo("run", *pair, "method=utcl", "method.dimension=4", "hydra.run.dir=out")
+    results, printed = pd.read_csv("out/results.csv"), capsys.readouterr()
+    assert ",".join(results) == COLUMNS
+    keys = "categorical studio phone precomputed corpus utcl svm blind"
+    assert " ".join(results.iloc[0, :8]) == keys
+    uar = results.query("metric == 'uar' and trial != 'ensemble'").value
+    assert len(uar) == 3 and uar.mean() > 0.7
+    assert f"{100 * uar.mean():.1f}" in printed.out
+    assert "16 anger" in printed.err
+    assert ",".join(pd.read_csv("out/predictions.csv")) == "file,trial,prediction,label"
+    figures = {path.name for path in Path("out/figures").glob("*.pdf")}
+    assert figures == {"1-scores.pdf", "1-confusion.pdf", "1-convergence.pdf", "1-features.pdf"}
+    page = Path("out/report.html").read_text()
+    assert page.count("data:image/png") == 4 and f"jaxemo run {' '.join(pair)} method=utcl" in page
+
+
+def test_no_target_leaves_each_speaker_out(jaxemo, pair, undrawn):
     jaxemo("run", *QUICK, "source=custom", "source.path=studio.csv")
     assert set(ensemble().fold) == {"0", "1", "2", "3", "all"}
     assert "Emotion classes within a corpus" in Path("out/report.html").read_text()
 
 
-def test_several_sources_are_left_out_in_turn_or_all_teach(jaxemo, pair):
+def test_several_sources_are_left_out_in_turn_or_all_teach(jaxemo, pair, undrawn):
     write_manifest(clusters("c", seed=3, shift=-2.0), Path("radio.csv"))
     jaxemo("run", *QUICK, "sources=[studio.csv,phone.csv,{path:radio.csv,name:fm}]")
     table = pd.read_csv("out/tables/1-uar.csv").set_index("task").uar
@@ -67,7 +85,7 @@ def test_ratings_of_segments_with_a_ridge_or_any_flax_cell(jaxemo, rated):
     assert ensemble().query("metric == 'valence_pooled_r'").value.min() > 0.8
 
 
-def test_segments_give_what_the_same_samples_give_as_files(jaxemo, tones, capsys):
+def test_segments_give_what_the_same_samples_give_as_files(jaxemo, tones, undrawn):
     files = sorted(Path("phone").rglob("*.wav"))
     soundfile.write("call.wav", np.concatenate([soundfile.read(each)[0] for each in files]), 16000)
     labels = [each.parent.name for each in files]
