@@ -62,7 +62,8 @@ def legend(figure: Figure) -> None:
         for axes in figure.axes
         for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
     }
-    columns = min(len(found), max(1, int(figure.get_figwidth() / 1.6)))
+    inches = 0.7 + 0.07 * max(map(len, found), default=0)  # of a handle and the longest label
+    columns = max(1, min(len(found), int(figure.get_figwidth() / inches)))
     figure.legend(found.values(), found, loc="outside upper center", ncols=columns)
 
 

@@ -20,7 +20,7 @@ def findings(comparison: Comparison, tables: Sequence[Scores]) -> list[str]:
     caveats = [*_weak_baseline(comparison), *(e for each in columns for e in _caveats(*each))]
     paragraphs.append(" ".join(dict.fromkeys(caveats)))
     if comparison.run.keys["selection"] == "oracle":
-        paragraphs.insert(0, "These scores are optimistic: the test labels chose the settings.")
+        paragraphs.insert(0, "These scores are optimistic: the test labels could steer each run.")
     return [each for each in paragraphs if each]
 
 
@@ -56,7 +56,8 @@ def _value(scores: Scores, value: float) -> str:
 def _against_baseline(scores: Scores, ranked: pd.DataFrame) -> str:
     """Sets the best row but the baseline against that."""
     comparison, other = scores.comparison, ranked.dropna(subset="p").iloc[0]
-    gap = scores.shown(abs(other.gain)) + " points" * scores.percent
+    gap = "less than " * bool(abs(other.gain) < 0.001) + scores.shown(max(abs(other.gain), 0.001))
+    gap += " points" * scores.percent
     verdict = f"which is {'' if other.p < SIGNIFICANT else 'not '}significant ({stated(other.p)})"
     if ranked.row.iloc[0] == comparison.baseline:
         name = comparison.name(other.row)

@@ -57,7 +57,7 @@ def plant(tmp_path):
         }
         (folder / "config.yaml").write_text(yaml.safe_dump(config))
         record = {"format": 2, "task": "classes", "keys": keys, "details": list(details)}
-        record |= {"data": {"source": "0", "target": "1"}, "cast": keys["target"], "corpora": []}
+        record |= {"data": {"source": "0", "target": "0"}, "cast": keys["target"], "corpora": []}
         record |= {"bandwidth": None, "notes": [], "versions": {}}
         (folder / "run.json").write_text(json.dumps(record))
 
