@@ -17,7 +17,7 @@ from jaxemo.features.activity import frames, network
 from jaxemo.progress import track
 from jaxemo.training import trainer
 
-BATCH = 16
+BATCH = 8
 CHECKED = 128  # scenes that choose the epoch
 
 
@@ -61,8 +61,8 @@ def train(key: jax.Array, data: Examples, epochs: int) -> trainer.Trained:
 
     rows = np.arange(len(data.kinds))
     steps = epochs * ((len(rows) - CHECKED) // BATCH)
-    rate = optax.warmup_cosine_decay_schedule(0, 4e-3, steps // 25, steps)
-    optimiser = optax.chain(optax.clip_by_global_norm(1), optax.adamw(rate, weight_decay=0.05))
+    rate = optax.warmup_cosine_decay_schedule(0, 6e-3, steps // 25, steps)
+    optimiser = optax.contrib.muon(rate, weight_decay=0.02)
     first_key, fit_key = jax.random.split(key)
     first = jax.jit(model.init)(first_key, data.bands[0].astype(float), data.cues[0], data.clips[0])
     return trainer.fit(
@@ -80,7 +80,7 @@ def main() -> None:
     """Writes the weights."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--scenes", type=int, default=16_000)
-    parser.add_argument("--epochs", type=int, default=9)
+    parser.add_argument("--epochs", type=int, default=4)
     parser.add_argument("--out", type=Path, default=network.WEIGHTS)
     options, rng = parser.parse_args(), np.random.default_rng(0)
     data = examples(scenes.gather(Path(os.environ["JAXEMO_DATA"]), rng), rng, options.scenes)

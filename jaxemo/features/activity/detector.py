@@ -57,7 +57,7 @@ def decide(probabilities: np.ndarray) -> np.ndarray:
 class Activity(Extractor):
     """The share of the time that each of the `KINDS` takes."""
 
-    version = 1
+    version = 2  # raise it with the weights too
 
     def names(self, unit: Unit) -> tuple[str, ...]:
         """Returns the `KINDS`."""

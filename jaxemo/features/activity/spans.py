@@ -7,12 +7,13 @@ from jaxemo.features.activity.frames import FRAME_RATE
 
 Span = tuple[int, int]  # the first frame, and the one after the last
 
-_LIKELY, _SURE = 0.4, 0.8  # speech lasts while it is likely, if it is sure somewhere
+_POSSIBLE, _LIKELY, _SURE = 0.2, 0.55, 0.93  # probabilities of speech
 # All in seconds.
-_PAUSE = 0.22  # the shortest that parts two utterances
+_PAUSE = 0.18  # the shortest that parts two utterances
 _HESITATION = 0.6  # the longest that is kept beside a scrap, or inside a lone utterance
-_SCRAP = 0.7  # speech that is too short to judge well alone
-_LEAST = 0.14  # of sure speech in a span
+_SCRAP = 0.6  # speech that is too short to judge well alone
+_LEAST = 0.1  # for which a span must be likely or sure
+_NEAR = 3  # how far sure speech vouches for likely speech
 _UTTERANCE = 6  # all of a recording's speech may be one utterance if it is no longer than this
 _LONGEST = 10
 _MARGIN = 0.04
@@ -33,13 +34,12 @@ def speech_spans(probabilities: np.ndarray, levels: np.ndarray | None = None) ->
     speech = probabilities[:, 0]
     edges = np.flatnonzero(np.diff(speech > _LIKELY, prepend=False, append=False)).reshape(-1, 2)
     spans = _joined([(int(start), int(end)) for start, end in edges], _PAUSE)
-    spans = [(a, b) for a, b in spans if (speech[a:b] > _SURE).sum() >= _frames(_LEAST)]
+    spans = _credible(spans, speech)
     if spans and spans[-1][1] - spans[0][0] <= _frames(_UTTERANCE):
         spans = _joined(spans, _HESITATION)
     strength = smoothed(speech if levels is None else speech + levels / 40, 0.1)
-    margin = _frames(_MARGIN)
-    padded = ((max(0, a - margin), min(len(speech), b + margin)) for a, b in _without_scraps(spans))
-    return [part for each in padded for part in _divided(each, strength)]
+    spans = _widened(_without_scraps(spans), speech)
+    return [part for each in spans for part in _divided(each, strength)]
 
 
 def smoothed(values: np.ndarray, seconds: float) -> np.ndarray:
@@ -62,6 +62,18 @@ def _joined(spans: list[Span], pause: float) -> list[Span]:
     return joined
 
 
+def _credible(spans: list[Span], speech: np.ndarray) -> list[Span]:
+    """Keeps the sure spans and the likely ones near them, since a lone doubt is seldom speech."""
+
+    def reaching(probability: float) -> list[Span]:
+        return [(a, b) for a, b in spans if (speech[a:b] > probability).sum() >= _frames(_LEAST)]
+
+    is_near = np.zeros(len(speech), bool)
+    for start, end in reaching(_SURE):
+        is_near[max(0, start - _frames(_NEAR)) : end + _frames(_NEAR)] = True
+    return [(start, end) for start, end in reaching(_LIKELY) if is_near[start:end].any()]
+
+
 def _without_scraps(spans: list[Span]) -> list[Span]:
     """Joins each scrap to its nearer neighbour, unless both are far."""
     joined: list[Span] = []
@@ -72,6 +84,20 @@ def _without_scraps(spans: list[Span]) -> list[Span]:
                 start, _ = joined.pop()
         joined.append((start, end))
     return joined
+
+
+def _widened(spans: list[Span], speech: np.ndarray) -> list[Span]:
+    """Adds faint starts and ends and a margin, as far as the middle of each pause."""
+    outside = np.r_[-1, np.flatnonzero(speech <= _POSSIBLE), len(speech)]
+    starts, ends = np.array(spans, int).reshape(-1, 2).T
+    middles = (ends[:-1] + starts[1:]) // 2
+    starts = outside[outside.searchsorted(starts) - 1] + 1 - _frames(_MARGIN)
+    ends = outside[outside.searchsorted(ends)] + _frames(_MARGIN)
+    starts, ends = (
+        np.maximum(starts, np.r_[0, middles]),
+        np.minimum(ends, np.r_[middles, len(speech)]),
+    )
+    return list(zip(starts.tolist(), ends.tolist(), strict=True))
 
 
 def _divided(span: Span, strength: np.ndarray) -> list[Span]:

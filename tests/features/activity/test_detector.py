@@ -103,6 +103,10 @@ def test_f1_is_near_sileros(readings):
     pytest.importorskip("onnxruntime")
     rng = np.random.default_rng(0)
     samples, truth = accuracy.call(readings, rng)
-    call = [(accuracy.degradations.by_telephone(samples + rng.normal(0, 0.01, len(samples))), truth)]
-    ours, theirs = (accuracy.scores(each, call)["F1"] for each in (accuracy.ours, accuracy.silero()))
+    call = [
+        (accuracy.degradations.by_telephone(samples + rng.normal(0, 0.01, len(samples))), truth)
+    ]
+    ours, theirs = (
+        accuracy.scores(each, call)["F1"] for each in (accuracy.ours, accuracy.silero())
+    )
     assert ours >= theirs - 0.03
