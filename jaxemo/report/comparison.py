@@ -117,7 +117,7 @@ def compare(runs: Sequence[Run]) -> Comparison:
             for key, order in zip(swept, orders, strict=True)
         ]
     )
-    baseline = min(entries, key=lambda each: (each.transfers, _unusually_scaled(each)))
+    baseline = min(entries, key=_departures)
     return Comparison(entries, swept, keys, baseline.values(keys), _notes(ran, keys))
 
 
@@ -219,20 +219,24 @@ def _unusually_scaled(entry: Entry) -> bool:
     return entry.settings["normalise"] != ("source" if entry.run.task == "curves" else "corpus")
 
 
-def _controls(entries: Sequence[Entry]) -> Iterator[Entry]:
-    """Yields one row without transfer for each set of rows that differ in their method alone.
+def _departures(entry: Entry) -> tuple[bool, ...]:
+    """Orders entries by how far they are from what a user would run without transfer."""
+    brought_model = entry.control and entry.settings["model"] != "svm"
+    return entry.transfers, _unusually_scaled(entry), brought_model
 
-    A method may bring a scaling or a model under which no transfer does badly. Its own control
-    stands only where there is no other.
+
+def _controls(entries: Sequence[Entry]) -> Iterator[Entry]:
+    """Yields a row without transfer for each model, among rows that differ in their method alone.
+
+    A method may bring a scaling under which no transfer does badly. Its own control stands only
+    where there is no other.
     """
     shared = [key for key in _swept(entries) if _group(key) != "method"]
     plain = [_control(each) if each.transfers else each for each in entries]
     for same in grouped(plain, lambda entry: entry.values(shared)).values():
-        usual = min(
-            same, key=lambda e: (e.control, _unusually_scaled(e), e.settings["model"] != "svm")
-        ).values(brought := ("normalise", "model"))
-        like = [each for each in same if each.values(brought) == usual]
-        for of_task in grouped(like, lambda entry: entry.task).values():
+        usual = min(same, key=lambda each: (each.control, _unusually_scaled(each)))
+        like = [each for each in same if each.settings["normalise"] == usual.settings["normalise"]]
+        for of_task in grouped(like, lambda entry: (entry.task, entry.settings["model"])).values():
             if all(each.control for each in of_task):
                 yield of_task[0]
 
@@ -274,6 +278,9 @@ def _notes(entries: Sequence[Entry], keys: Sequence[str]) -> list[str]:
     said = [(note, each) for each in entries for note in each.run.notes]
     differing = _differing([each.settings for each in entries])
     unlabelled = [key for key in differing if key not in keys and _group(key) not in _GROUPS]
+    # A key of the user's own may only pass its value on, as in features.layers=[${layer}].
+    echoes = {tuple(each.values([key])[0].strip("[]") for each in entries) for key in keys}
+    unlabelled = [k for k in unlabelled if tuple(e.values([k])[0] for e in entries) not in echoes]
     usual = max(grouped(entries, lambda entry: entry.values(unlabelled)).values(), key=len)[0]
     for each in entries:
         odd = [key for key in unlabelled if each.values([key]) != usual.values([key])]

@@ -53,7 +53,7 @@ def plant(tmp_path):
             "features": {"model": "openai/whisper-tiny", "layers": list(layers)},
             "method": {"_target_": keys["method"]},
             "model": {"_target_": None if keys["model"] == "own" else keys["model"]},
-            **{"seed": 7, "shots": 0, "trials": 1},
+            **{"layer": layers[0], "seed": 7, "shots": 0, "trials": 1},
         }
         (folder / "config.yaml").write_text(yaml.safe_dump(config))
         record = {"format": 2, "task": "classes", "keys": keys, "details": list(details)}
@@ -82,7 +82,7 @@ def test_a_sweep_over_layers_is_one_table_a_curve_and_a_column(plant, tmp_path):
         plant(uar, layers=[layer])
     (section,) = report.merge([tmp_path / "runs"], out := tmp_path / "out").sections
     assert texts(section.tables[0]) == {"[1]": ["50.0"], "[2]": ["70.0*"], "[3]": ["40.0†"]}
-    assert section.pictures[0].name == "features-layers"
+    assert section.pictures[0].name == "features-layers" and not section.notes
     assert pd.read_csv(out / "results.csv")["features.layers"].tolist() == ["[1]", "[2]", "[3]"]
     latex = (out / "tables/1-uar.tex").read_text()
     assert latex.count(r"\textbf") == 1 and r"\textbf{70.0{*}}" in latex
@@ -120,6 +120,13 @@ def test_a_method_that_brings_its_own_scaling_meets_the_same_baseline(plant, sec
 def test_a_gain_that_the_features_made_is_not_put_down_to_the_method(plant, section):
     plant(0.4, 0.4, method="tca"), plant(0.8, 0.7, method="tca", layers=[2])
     assert "Without transfer the highest is 70.0%, with layers=[2]." in section().findings[0]
+
+
+def test_nor_is_a_gain_that_its_model_made(plant, section):
+    plant(0.8, 0.7, method="dann", model="mlp"), plant(0.5)
+    (finding, _) = section().findings
+    assert "30.0 points above the baseline (no transfer + svm: 50.0%)" in finding
+    assert "Without transfer the highest is 70.0%, with mlp." in finding
 
 
 def test_the_default_scaling_is_the_baseline_of_a_sweep_over_scalings(plant, section):
