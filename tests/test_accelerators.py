@@ -1,8 +1,10 @@
 """What can be known of a GPU or a TPU without one."""
 
+import dataclasses
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import jax
 import numpy as np
@@ -10,10 +12,12 @@ import pytest
 from jax.extend.core import subjaxprs
 
 from jaxemo.cli.configs import build, shipped
-from jaxemo.models import LSTM, MLP, SRN, Nearest, Regressor
+from jaxemo.features import States, Whisper
+from jaxemo.models import LSTM, MLP, SRN, FineTune, Nearest, Regressor
 from jaxemo.studies import Dataset, categorical, continuous, dimensional, trials
 from jaxemo.training import Training
 from jaxemo.transfer import DANN, MMD, reduction
+from tests.features.whisper.reference import WIDTH, random_weights, save_model
 from tests.toys import CLASSES
 from tests.transfer.domains import KEY, problem
 
@@ -53,6 +57,13 @@ def dataset(*seconds):
     )
 
 
+def with_states():
+    encoder = States(Whisper(str(save_model(Path.cwd(), random_weights(seed=0))), (1,)), 1)
+    rows = np.random.default_rng(0).normal(size=(16, 5 * WIDTH + 2)).astype(np.float32)
+    rows[:, 2 * WIDTH : 2 * WIDTH + 2] = 1, 3  # one window, of three steps
+    return dataclasses.replace(dataset(), features=tuple(rows), encoder=encoder)
+
+
 QUICK = continuous.Protocol(Training(epochs=2))
 STUDIES = {
     "svm": lambda: categorical.run(
@@ -61,14 +72,15 @@ STUDIES = {
     "nearest": lambda: categorical.run(dataset(), model=Nearest()),
     "ridge": lambda: dimensional.run(dataset()),
     "dann": lambda: categorical.run(dataset(), model=MLP(), method=DANN()),
-    "mmd": lambda: dimensional.run(dataset(), model=MLP(), method=MMD()),
+    "finetune": lambda: dimensional.run(with_states(), model=FineTune(blocks=1), method=MMD()),
     "lstm": lambda: continuous.run(dataset(6), model=Regressor(LSTM(3), 1), protocol=QUICK),
     "srn": lambda: continuous.run(dataset(6), model=Regressor(SRN(3), 1), protocol=QUICK),
 }
 
 
 @pytest.mark.parametrize("name", STUDIES)
-def test_every_task_is_two_calls_that_are_ready_under_vmap(name, monkeypatch):
+def test_every_task_is_two_calls_that_are_ready_under_vmap(name, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
     calls = []
 
     def lowered(function, batched, shared):

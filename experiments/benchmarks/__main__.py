@@ -15,6 +15,8 @@ import jaxemo
 
 BENCHMARKS = (
     "lstm",
+    "dann",
+    "lora",
     "utcl",
     "baselines",
     "paralinguistic",

@@ -8,6 +8,7 @@ _MODULES = {
     "Paralinguistic": "paralinguistic",
     "Psychoacoustic": "psychoacoustic",
     "Recipe": "cache",
+    "States": "pretrained.states",
     "Tonal": "tonal",
     "Wav2Vec2": "wav2vec2",
     "Whisper": "whisper",

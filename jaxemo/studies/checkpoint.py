@@ -12,6 +12,7 @@ import orbax.checkpoint as ocp
 from jaxemo import layouts
 from jaxemo.errors import JaxemoError
 from jaxemo.features.cache import Recipe
+from jaxemo.features.pretrained.states import States
 from jaxemo.studies import migrations, parts
 from jaxemo.studies.pipeline import Ensemble
 
@@ -34,6 +35,12 @@ class Checkpoint:
     recipe: Recipe | None
     extractor_version: int | None
     scored: dict[str, str]
+
+    def __post_init__(self) -> None:
+        if self.recipe and isinstance(states := self.recipe.extractor, States):
+            # Both must read the frozen weights from one place, also when the recipe is moved.
+            predictor = dataclasses.replace(self.predictor, encoder=states)
+            object.__setattr__(self, "predictor", predictor)
 
 
 def save(checkpoint: Checkpoint, folder: Path, *, force: bool = False) -> None:

@@ -11,6 +11,7 @@ import pandas as pd
 from jaxemo.corpora.corpus import Corpus, Recording, numbered
 from jaxemo.errors import JaxemoError
 from jaxemo.features.cache import Recipe, extract_all, identity
+from jaxemo.features.pretrained.states import States
 
 if TYPE_CHECKING:
     from jaxemo.studies.pipeline import Ensemble
@@ -29,6 +30,7 @@ class Dataset:
         names: The name of each feature.
         sets: The number of features in each set, if they are several sets side by side.
         audio: The `identity` of each recording's sound, if the features were extracted from it.
+        encoder: Their extractor, if states for fine-tuning follow each recording's features.
     """
 
     corpus: Corpus
@@ -36,6 +38,7 @@ class Dataset:
     names: tuple[str, ...]
     sets: tuple[int, ...] = ()
     audio: tuple[str, ...] = ()
+    encoder: States | None = None
 
     @classmethod
     def from_arrays(
@@ -104,8 +107,10 @@ def with_features(corpus: Corpus, recipe: Recipe) -> Dataset:
     segments, notes = [each.segment for each in corpus.recordings if each.segment], list[str]()
     features = extract_all(segments, recipe, on_note=notes.append)
     noted = dataclasses.replace(corpus, notes=(*corpus.notes, *notes))
-    sets = tuple(len(part.names) for part in recipe.parts)
-    return Dataset(noted, tuple(features), recipe.names, sets, tuple(map(identity, segments)))
+    sets = tuple(len(part.names) for part in recipe.parts if part.names)
+    encoder = recipe.extractor if isinstance(recipe.extractor, States) else None
+    audio = tuple(map(identity, segments))
+    return Dataset(noted, tuple(features), recipe.names, sets, audio, encoder)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

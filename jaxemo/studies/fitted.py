@@ -136,9 +136,8 @@ class Fitted:
             tested.append(own.split.test[fold, draws][:, scored])
         firsts = np.searchsorted(self.plan.segments, scored)
         scalings = np.asarray(self.plan.scaling.rows())[firsts]
-        return Ensemble(
-            self.task, tuple(folds), tuple(self.segments.file), scalings, np.vstack(tested)
-        )
+        names, encoder = tuple(self.segments.file), self.splitter.data.datasets[-1].encoder
+        return Ensemble(self.task, tuple(folds), names, scalings, np.vstack(tested), encoder)
 
     def details(self) -> dict[str, pd.DataFrame]:
         """Returns those of the tables about the fitting itself that the pipeline has."""

@@ -12,6 +12,8 @@ from jaxemo.corpora.labels import check_label_map
 from jaxemo.errors import JaxemoError, raise_together
 from jaxemo.features.cache import Recipe, identity
 from jaxemo.features.extractor import Extractor, Unit
+from jaxemo.features.pretrained.states import States
+from jaxemo.models import FineTune
 from jaxemo.progress import say
 from jaxemo.studies.checkpoint import Checkpoint
 from jaxemo.studies.dataset import Dataset, Outcome, with_features
@@ -97,11 +99,14 @@ def prepare(job: Job) -> Prepared:
     corpora = [job.protocol.select(corpus, job.label_map, join) for corpus in corpora]
     say("\n".join(corpus.summary() for corpus in corpora))
     job.study.check(corpora[: len(job.sources)], job.target and corpora[-1])
-    if job.extractor is None:
+    extractor: Any = job.extractor
+    if isinstance(job.model, FineTune):
+        extractor = States(extractor, job.model.blocks)
+    if extractor is None:
         return Prepared(_precomputed(corpora, unit), None)
     shared = shared_bandwidth(corpora)
     bandwidth = shared if isinstance(job.bandwidth, str) else job.bandwidth and float(job.bandwidth)
-    recipes = [Recipe(job.extractor.for_domain(each.domain), unit, bandwidth) for each in corpora]
+    recipes = [Recipe(extractor.for_domain(each.domain), unit, bandwidth) for each in corpora]
     return Prepared(tuple(map(with_features, corpora, recipes)), recipes[-1])
 
 

@@ -11,6 +11,8 @@ import numpy as np
 import pandas as pd
 from flax import struct
 
+from jaxemo.features.pretrained.states import States
+from jaxemo.models.finetune import ADAPTERS, Adapters, Blocks, FineTune
 from jaxemo.studies.normalise import Scaler
 from jaxemo.studies.protocol import Task
 from jaxemo.transfer.base import Fit, Side
@@ -80,6 +82,7 @@ class Ensemble:
         names: The segments that the study could score.
         scalings: (names,), the row of the scalers that each of those takes.
         tested: (trials of all folds, names), whether a trial scored a segment.
+        encoder: The extractor, if states follow the features. It names the frozen weights.
     """
 
     task: Task
@@ -87,6 +90,7 @@ class Ensemble:
     names: tuple[str, ...]
     scalings: np.ndarray
     tested: np.ndarray
+    encoder: States | None = None
 
     def predict(self, name: str, features: np.ndarray) -> pd.DataFrame:
         """Returns the rows of ``jaxemo predict`` for one segment, without the ``file`` column.
@@ -98,20 +102,26 @@ class Ensemble:
             at = self.names.index(name)
             scaling, voters = self.scalings[at], self.tested[:, at]
         voters = voters | ~voters.any()
-        rows = np.atleast_2d(features).astype(np.float32)
-        length = 1 if len(rows) == 1 else _SHORTEST
-        while length < len(rows):
-            length *= _GROWTH
-        inputs = np.pad(rows, [(0, length - len(rows)), (0, 0)]), np.arange(length) < len(rows)
         ends = np.cumsum([_count(each) for each in self.folds])
         outputs = np.concatenate(
             [
-                np.asarray(_outputs(fold, *inputs, np.int32(scaling)))[own, : len(rows)]
+                self._of_fold(fold, features, np.int32(scaling))[own]
                 for fold, own in zip(self._placed, np.split(voters, ends[:-1]), strict=True)
                 if own.any()
             ]
         )
         return self.task.table(outputs, np.ones(outputs.shape[:2], bool))
+
+    def _of_fold(self, fold: Pipeline, features: np.ndarray, scaling: np.int32) -> np.ndarray:
+        """Returns (trials, rows, outputs). A fine-tuned net's are the mean over the windows."""
+        features, windows = self.encoder.split(features) if self.encoder else (features, [])
+        rows = np.atleast_2d(features).astype(np.float32)
+        if self.encoder and isinstance(getattr(fold.model, "module", None), FineTune):
+            blocks = frozen_blocks(self.encoder)
+            tuned = (_tuned(fold.model, blocks, *_padded(each, 2), rows) for each in windows)
+            return np.mean([_outputs(fold, each, np.ones(1, bool), scaling) for each in tuned], 0)
+        padded, real = _padded(rows, _GROWTH)
+        return np.asarray(_outputs(fold, padded[None], real, scaling))[:, : len(rows)]
 
     @functools.cached_property
     def _placed(self) -> tuple[Pipeline, ...]:
@@ -140,20 +150,49 @@ def with_context(rows: jax.Array, segments: jax.Array, context: int) -> jax.Arra
     return jnp.hstack([rows, rows[near].mean(axis=1, where=inside[..., None])])
 
 
-def _count(pipelines: Pipeline) -> int:
-    return max(map(len, jax.tree.leaves(pipelines)))
+def frozen_blocks(states: States) -> Blocks:
+    """Returns the blocks that go on from those states, with their pretrained weights."""
+    features = states.features
+    return Blocks(features.parameters, features.encoder, states.layer, features.unit_states)
+
+
+def _count(trials: Any) -> int:
+    return max(map(len, jax.tree.leaves(trials)))
+
+
+def _padded(rows: np.ndarray, growth: int) -> tuple[np.ndarray, np.ndarray]:
+    """Returns the rows at one of a few lengths, and which are real."""
+    length = 1 if len(rows) == 1 else _SHORTEST
+    while length < len(rows):
+        length *= growth
+    return np.pad(rows, [(0, length - len(rows)), (0, 0)]), np.arange(length) < len(rows)
+
+
+@jax.jit
+def _tuned(
+    trials: Any, blocks: Blocks, states: jax.Array, real: jax.Array, frozen: jax.Array
+) -> jax.Array:
+    """Returns the (trials, 1, features) of one padded window, under each net's adapters."""
+
+    def features(adapters: Adapters) -> jax.Array:
+        return trials.module.features(adapters, blocks, states, jnp.where(real, 0, -1), frozen)
+
+    return jax.vmap(features)(trials.variables["params"][ADAPTERS])
 
 
 @jax.jit
 def _outputs(trials: Pipeline, rows: jax.Array, real: jax.Array, scaling: jax.Array) -> jax.Array:
-    """Returns (trials, rows, outputs) for one padded segment."""
+    """Returns (trials, rows, outputs) for one padded segment, as (1 or trials, rows, features)."""
 
     def scores(transfer: Fit, model: Scorer | None, inputs: jax.Array) -> jax.Array:
         if model is None:
             return transfer.scores(inputs)
         return model.scores(embed(transfer, inputs, trials.side, trials.unit_length))
 
-    inputs = jax.vmap(lambda each: each(rows, scaling, real))(trials.preprocessor)
-    inputs = jnp.broadcast_to(inputs, (_count(trials), *inputs.shape[1:]))
-    found = jax.vmap(scores)(trials.transfer, trials.model, inputs)
+    def repeated(tree: Any, count: int) -> Any:
+        return jax.tree.map(lambda each: jnp.broadcast_to(each, (count, *each.shape[1:])), tree)
+
+    first = trials.preprocessor, rows
+    inputs = jax.vmap(lambda each, rows: each(rows, scaling, real))(*repeated(first, _count(first)))
+    found = jax.vmap(scores)(trials.transfer, trials.model, repeated(inputs, _count(trials)))
     return trials.offset[:, None] + trials.gain[:, None] * found

@@ -56,7 +56,7 @@ def stack(datasets: Sequence[Dataset], task: Task, unit: Unit) -> Stack:
         widths = ", ".join(f"{each.corpus.name} has {len(each.names)}" for each in datasets)
         raise JaxemoError(f"The corpora need the same number of features, but {widths}")
     places = [(at, each) for at, d in enumerate(datasets) for each in d.corpus.recordings]
-    features = [each for dataset in datasets for each in dataset.features]
+    features = [d.encoder.split(e)[0] if d.encoder else e for d in datasets for e in d.features]
     broken = [
         recording.name
         for (_, recording), each in zip(places, features, strict=True)

@@ -13,9 +13,11 @@ import pandas as pd
 
 from jaxemo.corpora.corpus import Corpus
 from jaxemo.errors import JaxemoError
+from jaxemo.models import FineTune
 from jaxemo.progress import track
 from jaxemo.studies.dataset import Dataset, Outcome
 from jaxemo.studies.fitted import Fitted
+from jaxemo.studies.nets import Net
 from jaxemo.studies.normalise import Normalisation
 from jaxemo.studies.protocol import Protocol, Task, check_count
 from jaxemo.studies.splits import CALIBRATION_FOLDS, Splitter
@@ -124,6 +126,12 @@ class Study:
                 f"The model has {outputs} outputs, but there are {len(task.names)} to predict: "
                 f"{', '.join(task.names)}. Use model=mlp, or set ++model.outputs={len(task.names)}"
             )
+        by_segment = self.protocol.unit == "utterance" and self.protocol.wide is None
+        if isinstance(self.model, FineTune) and (self.protocol.context or not by_segment):
+            raise JaxemoError(
+                "model=finetune takes whole segments, with no study.wide or study.context: use "
+                "study=categorical or dimensional"
+            )
         if isinstance(loss, str) and (loss == "cross_entropy") != task.has_classes:
             raise JaxemoError(
                 f"training.loss={loss} does not fit: classes take cross_entropy, and ratings "
@@ -176,9 +184,9 @@ class Study:
         merits = []
         methods = [method.replace(**setting) for setting in settings]
         model = self.model
-        if self.is_net and getattr(model, "outputs", 0) is None:
-            model = model.clone(outputs=len(task.names))
-        fits = fit_trials(plan, draws, methods, model, self.protocol.training)
+        if self.is_net:
+            model = Net.of(model, self.protocol.training, splitter.data)
+        fits = fit_trials(plan, draws, methods, model)
         for results in track(fits, "Searching the grid", len(settings)) if grid else fits:
             losses = _losses(task, splitter.data, plan, draws[: len(draws) - extra], results)
             counted = np.sort(losses)[:, : self.best]

@@ -5,21 +5,18 @@ import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import numpy as np
 from flax import struct
 
-from jaxemo.models import Network
+from jaxemo.studies.nets import Front, Net, Sequences
 from jaxemo.studies.normalise import Normalisation, Scaler, Scaling, scaling_for
 from jaxemo.studies.pipeline import Preprocessor, Scorer, embed_rows, with_context
 from jaxemo.studies.protocol import Protocol, Task
 from jaxemo.studies.splits import Split
 from jaxemo.studies.stack import Stack
-from jaxemo.training import Adaptation, Frames, Trained, buckets, map_trials, train
-from jaxemo.training.regression import predict
-from jaxemo.training.sequences import Bucket
+from jaxemo.training import Frames, Trained, map_trials
 from jaxemo.transfer.alignment import Alignment
 from jaxemo.transfer.base import Domain, Fit, Method
 from jaxemo.transfer.none import Identity
@@ -71,7 +68,7 @@ class Prepared(NamedTuple):
     gain: Any
     preprocessor: Any = None
     inputs: Any = None
-    sequences: tuple[tuple[Bucket, ...], ...] = ()
+    sequences: Sequences = ()
 
 
 class Design(struct.PyTreeNode):
@@ -151,18 +148,16 @@ def design(
 
 
 def fit_trials(
-    plan: Design, draws: np.ndarray, methods: Sequence[Method], model: Any, training: Any
+    plan: Design, draws: np.ndarray, methods: Sequence[Method], model: Any
 ) -> Iterator[Result]:
     """Yields each method's trials, on these draws in every fold. They lead with (folds, trials)."""
     own, split = plan.prepared, plan.prepared.split
     inputs = jax.eval_shape(lambda plan: plan.inputs(*plan.view(0, 0)[:2]), plan)
     for method in methods:
         method.check(plan.widths[0], plan.widths[1], inputs.shape[1])
-    if isinstance(model, nn.Module):
-        lengths = np.bincount(plan.segments)
+    if isinstance(model, Net):
         chosen = *split[:3], _domains(split)[1]
-        own = own._replace(sequences=tuple(buckets(lengths, each) for each in chosen))
-        model = _Net(model, training)
+        own = own._replace(sequences=model.sequences(np.bincount(plan.segments), *chosen))
     shape = len(split.train), len(draws)
     folds, trials = np.indices(shape).reshape(2, -1)
     for batch in _batches(methods):
@@ -179,18 +174,6 @@ def _batches(methods: Sequence[Method]) -> Iterator[list[Method]]:
         alike = list(run)
         size = 1 if type(alike[0]).sharing is Method.sharing else _MOST_SHARING
         yield from (alike[at : at + size] for at in range(0, len(alike), size))
-
-
-class _Net(struct.PyTreeNode):
-    module: nn.Module = struct.field(pytree_node=False)
-    training: Any
-    alignment: Alignment | None = None
-
-    def adaptation(self, split: Split, target: tuple[Bucket, ...]) -> Adaptation | None:
-        """Shots are of the target domain, so they are not set against it."""
-        if (method := self.alignment) is None:
-            return None
-        return Adaptation(method.loss, method.warmup, split.train & ~split.target, target)
 
 
 def _fit_trial(numbers: tuple[jax.Array, ...], shared: tuple[Design, list[Method], Any]) -> Result:
@@ -226,12 +209,14 @@ def _fit_model(
     embedded, trained = embed_rows(transfer, inputs, split.target, plan.unit_length), None
     if model is None:
         scores = transfer.scores(inputs)
-    elif isinstance(model, _Net):
-        settings = {"net": model.module, "training": model.training}
-        settings["adaptation"] = model.adaptation(split, own.sequences[3])
-        trained = train(key, Frames(embedded, targets), *own.sequences[:2], **settings)
-        model, trained = Network(model.module, trained.weights), trained._replace(weights=None)
-        scores = predict(model, embedded, own.sequences[2])
+    elif isinstance(model, Net):
+
+        def embed(features: jax.Array, rows: jax.Array) -> jax.Array:
+            inputs = own.preprocessor(features, plan.scaling.rows(_used(split))[rows], rows)
+            return embed_rows(transfer, inputs, split.target[rows], plan.unit_length)
+
+        data = Frames(embedded, targets), split, own.sequences, Front(plan.features, embed)
+        model, trained, scores = model.fit(key, *data)
     else:
         complete = split.train & jnp.isfinite(targets).all(axis=1)
         rows = jnp.argsort(~complete, stable=True)[: plan.widths[2]]

@@ -47,7 +47,7 @@ class Adaptation(NamedTuple):
 
     loss: DomainLoss
     warmup: int
-    source: jax.Array
+    source: jax.typing.ArrayLike
     target: tuple[Bucket, ...]
 
     def paired(self, key: jax.Array, batches: Bucket, epoch: jax.Array) -> tuple[Bucket, jax.Array]:

@@ -1,6 +1,5 @@
 """Training a net on rated or labelled sequences: the trainer, with their batches and losses."""
 
-import functools
 import math
 import warnings
 from collections.abc import Callable, Iterator
@@ -15,8 +14,10 @@ from jax.flatten_util import ravel_pytree
 
 from jaxemo.errors import JaxemoError
 from jaxemo.models import Network, Regressor
+from jaxemo.models.finetune import ADAPTERS
 from jaxemo.training.adaptation import Adaptation
 from jaxemo.training.losses import LOSSES, Loss, over_rated
+from jaxemo.training.packs import Tuning
 from jaxemo.training.sequences import Bucket, Frames
 from jaxemo.training.trainer import Batches, Trained, fit
 from jaxemo.xla import fuses_small_loops
@@ -25,7 +26,6 @@ from jaxemo.xla import fuses_small_loops
 _MOST_FRAMES = 160
 # On standardised targets, always predicting their mean has a loss of 1.
 _DIVERGED = 100.0
-_PREDICTED_AT_ONCE = 32
 _ALIGNMENT = "alignment"  # its parameters are trained beside the net's, and then dropped
 _OPTIMISERS = {"sgd": optax.sgd, "adam": optax.adam}
 
@@ -91,6 +91,7 @@ def train(
     training: Training,
     variables: Any = None,
     adaptation: Adaptation | None = None,
+    tuning: Tuning | None = None,
 ) -> Trained:
     """Trains a net until its loss on the validation sequences stops falling.
 
@@ -103,6 +104,7 @@ def train(
         training: The settings.
         variables: The net's first variables. By default it draws its own.
         adaptation: Unlabelled sequences, and the loss that aligns the net on them.
+        tuning: What makes the inputs anew for each batch. Its adapters join the net's ``params``.
 
     Returns:
         The result, whose weights are all the net's variables. Only ``params`` are trained.
@@ -114,7 +116,7 @@ def train(
     start_key, fit_key = jax.random.split(key)
     variables = variables or Network.init(net, start_key, frames.inputs[:1]).variables
     _check_shapes(Network(net, variables), frames)
-    first, warmup = dict(variables["params"]), 0
+    first, warmup = {**variables["params"], **({ADAPTERS: tuning.adapters} if tuning else {})}, 0
     if adaptation:
         layers = jax.eval_shape(Network(net, variables).layers, frames.inputs[:1])
         first[_ALIGNMENT] = adaptation.init(jax.random.fold_in(start_key, 1), *layers)
@@ -128,45 +130,45 @@ def train(
         return Network(net, {**variables, "params": own})
 
     def batches(key: jax.Array, epoch: jax.Array) -> Iterator[Batches]:
-        for place, bucket in enumerate(train):
-            drawn, own_key = (
-                bucket.shuffled(key).batches(training.batch),
-                jax.random.fold_in(jax.random.split(key)[1], place),
-            )
-            data = adaptation.paired(own_key, drawn, epoch) if adaptation else (drawn, None)
+        target_keys = jax.random.split(jax.random.split(key)[1], len(train))
+        for bucket, target_key in zip(train, target_keys, strict=True):
+            drawn = bucket.shuffled(key).batches(training.batch)
+            data = adaptation.paired(target_key, drawn, epoch) if adaptation else (drawn, None)
             yield Batches(data, _weights(drawn, rated))
 
     def loss(parameters: Any, step: tuple[Bucket, jax.Array], key: jax.Array) -> jax.Array:
         (batch, strength), parameters = step, unravel(parameters)
-        inputs, targets = batch.read(frames)
+        inputs, targets = _read(current := network(parameters), frames, batch, tuning)
         shift_key, dropout_key = jax.random.split(key)
         if training.shift is not None:
             inputs += training.shift * batch.noise(shift_key, inputs.shape[-1])[:, None]
         if not adaptation:
-            return error(
-                _each(network(parameters).scores, inputs, batch.keys(dropout_key)), targets
-            )
-        layers = _each(network(parameters).layers, inputs, batch.keys(dropout_key))
+            return error(_each(current.scores, inputs, batch.keys(dropout_key)), targets)
+        layers = _each(current.layers, inputs, batch.keys(dropout_key))
         own, labelled = parameters[_ALIGNMENT], slice(len(inputs) // 2)
         gap = adaptation.apply(own, key, layers, batch.rows(beyond=-1), strength)
         return error(layers[1][labelled], targets[labelled]) + gap
 
     def validate(parameters: Any) -> jax.Array:
-        parts = [_predict(network(unravel(parameters)), frames, each) for each in validation]
-        return error(*map(jnp.concatenate, zip(*parts, strict=True)))
+        return error(*_predict(network(unravel(parameters)), frames, validation, tuning))
 
     limits: Any = {"epochs": training.epochs, "patience": training.patience, "ceiling": _DIVERGED}
     trained = fit(fit_key, start, loss, optimiser, batches, validate, warmup=warmup, **limits)
     return trained._replace(weights=network(unravel(trained.weights)).variables)
 
 
-def predict(network: Network, inputs: jax.Array, sequences: tuple[Bucket, ...]) -> jax.Array:
-    """Returns (frames, outputs) for the sequences in (frames, features), and 0 for other frames."""
-    frames = Frames(inputs, jnp.zeros((len(inputs), 1)))
-    values = jnp.concatenate([_predict(network, frames, each)[0] for each in sequences])
-    places = [each.batches(_PREDICTED_AT_ONCE).rows(beyond=len(inputs)) for each in sequences]
+def predict(
+    network: Network, inputs: jax.Array, sequences: tuple[Bucket, ...], tuning: Tuning | None = None
+) -> jax.Array:
+    """Returns (frames, outputs) for the sequences in (frames, features), and 0 for other frames.
+
+    A frame that several windows stand for gets their mean.
+    """
+    values, _ = _predict(network, Frames(inputs, jnp.zeros((len(inputs), 1))), sequences, tuning)
+    places = [each.chunks().rows(beyond=len(inputs)) for each in sequences]
     rows = jnp.concatenate([each.ravel() for each in places])
-    return jnp.zeros((len(inputs), values.shape[1]), values.dtype).at[rows].set(values, mode="drop")
+    counts = jnp.maximum(jnp.bincount(rows, length=len(inputs)), 1)
+    return jax.ops.segment_sum(values, rows, len(inputs)) / counts[:, None]
 
 
 def _check_shapes(network: Network, frames: Frames) -> None:
@@ -197,17 +199,25 @@ def _weights(batches: Bucket, rated: jax.Array) -> jax.Array:
     return jnp.minimum(counts / jnp.maximum((batches.lengths > 0).sum(axis=1), 1), _MOST_FRAMES)
 
 
-def _predict(network: Network, frames: Frames, bucket: Bucket) -> tuple[jax.Array, jax.Array]:
-    """Returns the (frames, outputs) predictions and targets of a bucket, padding included."""
+def _read(network: Network, frames: Frames, batch: Bucket, tuning: Tuning | None) -> Frames:
+    if tuning is None:
+        return batch.read(frames)
+    inputs = tuning.inputs(network.variables["params"][ADAPTERS], batch)
+    return batch.read(frames)._replace(inputs=inputs)
+
+
+def _predict(
+    network: Network, frames: Frames, sequences: tuple[Bucket, ...], tuning: Tuning | None
+) -> list[jax.Array]:
+    """Returns the (frames, outputs) predictions and targets of all buckets, padding included."""
 
     def of_batch(batch: Bucket) -> tuple[jax.Array, jax.Array]:
-        inputs, targets = batch.read(frames)
+        inputs, targets = _read(network, frames, batch, tuning)
         return _each(network.scores, inputs), targets
 
-    both = jax.lax.map(of_batch, bucket.batches(_PREDICTED_AT_ONCE))
-    return jax.tree.map(
-        functools.partial(jax.lax.collapse, start_dimension=0, stop_dimension=3), both
-    )
+    found = [jax.lax.map(of_batch, each.chunks()) for each in sequences]
+    flat = jax.tree.map(lambda each: jax.lax.collapse(each, 0, 3), found)
+    return [jnp.concatenate(each) for each in zip(*flat, strict=True)]
 
 
 def _each(function: Callable[..., Any], *batch: jax.Array) -> Any:

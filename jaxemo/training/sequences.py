@@ -1,5 +1,6 @@
 """Sequences of any lengths: laid end to end, and read in buckets of similar length."""
 
+import operator
 from typing import NamedTuple
 
 import jax
@@ -9,6 +10,7 @@ from flax import struct
 
 # Each bucket is compiled apart, so one is added only if padding would otherwise double the work.
 _MOST_PADDED = 2.0
+_PREDICTED_AT_ONCE = 32
 
 
 class Frames(NamedTuple):
@@ -53,6 +55,10 @@ class Bucket(struct.PyTreeNode):
         spare = -len(self.starts) % size
         return jax.tree.map(lambda each: jnp.pad(each, (0, spare)).reshape(-1, size), self)
 
+    def chunks(self) -> "Bucket":
+        """Returns batches to predict in."""
+        return self.batches(_PREDICTED_AT_ONCE)
+
     def keys(self, key: jax.Array) -> jax.Array:
         """Returns a key for each sequence, on which order and padding have no effect."""
         return jax.vmap(jax.random.fold_in, in_axes=(None, 0))(key, self.starts)
@@ -61,11 +67,14 @@ class Bucket(struct.PyTreeNode):
         """Returns (sequences, size) normal draws."""
         return jax.vmap(lambda key: jax.random.normal(key, (size,)))(self.keys(key))
 
-    def shuffled(self, key: jax.Array) -> "Bucket":
-        """Returns the sequences in a random order, with the empty places last."""
+    def order(self, key: jax.Array) -> jax.Array:
+        """Returns the sequences' places in a random order, with the empty ones last."""
         draws = jax.vmap(jax.random.uniform)(self.keys(key))
-        order = jnp.argsort(jnp.where(self.lengths > 0, draws, jnp.inf))
-        return jax.tree.map(lambda each: each[order], self)
+        return jnp.argsort(jnp.where(self.lengths > 0, draws, jnp.inf))
+
+    def shuffled(self, key: jax.Array) -> "Bucket":
+        """Returns the sequences in such an order."""
+        return jax.tree.map(operator.itemgetter(self.order(key)), self)
 
     def like(self, key: jax.Array, pool: tuple["Bucket", ...]) -> "Bucket":
         """Returns as many sequences from a pool, drawn by their lengths and cut to this width."""

@@ -1,0 +1,11 @@
+# @package _global_
+# LoRA on an encoder's upper blocks, under a perceptron on its pooled layers: see docs/deep.md.
+defaults:
+  - mlp@model
+  - override /features: whisper
+
+model:
+  _target_: jaxemo.models.finetune.FineTune
+  blocks: 2  # that are adapted, up to the deepest of features.layers
+  rank: 8
+  alpha: 8.0  # over the rank, it scales the update

@@ -1,0 +1,127 @@
+"""LoRA on a small Whisper with random weights."""
+
+import shutil
+
+import jax
+import numpy as np
+import pandas as pd
+import pytest
+from flax.traverse_util import flatten_dict, unflatten_dict
+
+from jaxemo import cli
+from jaxemo.audio import Audio
+from jaxemo.cli import compilation
+from jaxemo.errors import JaxemoError
+from jaxemo.features import States, Whisper
+from jaxemo.models import FineTune
+from jaxemo.studies import Dataset, categorical, checkpoint, continuous
+from jaxemo.studies.pipeline import frozen_blocks
+from jaxemo.training.packs import packs
+from tests.features.whisper.reference import WIDTH, random_weights, save_model
+from tests.toys import CLASSES, Crossings, write_tone
+
+KEY = jax.random.key(0)
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return save_model(tmp_path_factory.mktemp("model"), random_weights(seed=0))
+
+
+def test_no_update_is_the_frozen_encoder_and_any_other_is_one_of_its_weights(folder):
+    states, net = States(Whisper(str(folder), (1, 3), window=1), 1), FineTune(rank=2, alpha=3.0)
+    noise = np.random.default_rng(0).normal(size=(2, 16000)).astype(np.float32)
+    found = [
+        states.split(states.per_utterance(Audio(e, 16000))) for e in (noise[0], noise[1, :9000])
+    ]
+    frozen, windows = np.stack([e for e, _ in found]), [each for _, (each,) in found]
+    steps = np.array(list(map(len, windows)))
+    (pack,) = packs(steps, np.arange(2), np.ones(2, bool))
+
+    @jax.jit
+    def features(adapters, blocks):
+        (row,), (clips,) = pack.states(np.vstack(windows))
+        only_lower = frozen * (np.arange(4 * WIDTH) < 2 * WIDTH)
+        return net.features(adapters, blocks, row, clips, only_lower)
+
+    blocks = frozen_blocks(states)
+    zero = jax.device_get(jax.jit(net.adapters)(KEY, blocks))
+    np.testing.assert_allclose(features(zero, blocks), frozen, atol=1e-5)
+
+    moved = {name: {**each, "up": each["down"].T[::-1]} for name, each in zero.items()}
+    weights = flatten_dict(blocks.parameters, sep="/")
+    for name, each in moved.items():
+        weights[f"params/{name}/weight"] += 3.0 / 2 * (each["down"] @ each["up"]).T
+    merged = features(zero, blocks.replace(parameters=unflatten_dict(weights, sep="/")))
+    np.testing.assert_allclose(features(moved, blocks), merged, atol=1e-5)
+    assert len(moved) == 4 and abs(merged - frozen).max() > 0.05
+
+
+def test_packs_hold_each_chosen_window_once_with_little_padding():
+    rng = np.random.default_rng(0)
+    steps, segments = rng.integers(40, 250, 300), np.sort(rng.integers(0, 200, 300))
+    chosen = rng.random((2, 200)) < [[0.9], [0.5]]
+    (both,) = packs(steps, segments, chosen)
+    owners = np.repeat(segments, steps)
+
+    @jax.jit
+    def epoch(pack):
+        batches = pack.shuffled(KEY).batches(8)
+        return batches.starts, *batches.states(np.arange(steps.sum()))
+
+    for fold, mask in enumerate(chosen):
+        pack = jax.tree.map(lambda each, fold=fold: each[fold], both)
+        starts, states, slots = jax.device_get(epoch(pack))
+        real = slots >= 0
+        assert sorted(states[real]) == np.flatnonzero(mask[owners]).tolist()
+        told = np.take_along_axis(starts.reshape(len(slots), -1), slots, axis=1)
+        assert (told == owners[states])[real].all() and real[real.any(axis=1)].mean() > 0.93
+
+
+def test_a_checkpoint_holds_what_was_trained_and_predicts_with_a_moved_encoder(
+    folder, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("sys.argv", [])
+    monkeypatch.setattr(compilation, "keep_compiled_programs", lambda: None)
+    rows = []
+    for corpus, rise in ("studio", 1.0), ("phone", 1.05):
+        for label, hertz in ("sadness", 200), ("anger", 1500):
+            for take in range(6):  # of one window or two
+                path = tmp_path / corpus / label / f"{take}.wav"
+                write_tone(path, hertz * rise + 9 * take, seconds=0.5 + 0.3 * take)
+                rows.append((f"{label}/{take}.wav", np.log10(hertz) - 2.7, take / 10))
+        pd.DataFrame(rows[-12:], columns=["file", "arousal", "valence"]).to_csv(
+            f"{corpus}/all.csv", index=False
+        )
+    shutil.copytree(folder, "encoder")
+    corpora = "source=custom source.path=studio/all.csv target=custom target.path=phone/all.csv"
+    encoder = "features.model=encoder features.layers=[1,3] features.window=1 model.blocks=1"
+    quick = "trials=2 method.warmup=2 study.training.epochs=12"
+    settings = f"{corpora} model=finetune method=mmd {encoder} {quick} study=dimensional"
+    cli.main(["run", "-m", *settings.split(), "hydra.sweep.dir=runs"])
+    shutil.move("encoder", "moved")
+    cli.main(["predict", "phone", "--model", "runs/0", "--encoder", "moved", "--out", "out.csv"])
+    table = pd.read_csv("out.csv")
+    assert table.arousal[:6].mean() > 0.1 > -0.1 > table.arousal[6:].mean()
+    scored = pd.read_csv("runs/0/predictions.csv")
+    np.testing.assert_allclose(table.iloc[:, 1:], scored.iloc[:, 1:], atol=1e-4)
+
+    (trials,) = checkpoint.load(tmp_path / "runs/0/checkpoint").predictor.folds
+    trained = trials.model.variables["params"]
+    assert set(trained) == {"adapters", "Dense_0", "Dense_1", "Dense_2"}
+    assert {e.shape for e in jax.tree.leaves(trained["adapters"])} == {(2, WIDTH, 8), (2, 8, WIDTH)}
+    assert all(abs(each["up"]).min() > 0 for each in trained["adapters"].values())
+
+
+def test_what_cannot_be_fine_tuned_is_refused_with_its_cause(folder):
+    plain = Dataset.from_arrays(np.eye(8), CLASSES * 2, ratings=np.eye(8)[:, :2])
+    for attempt, message in [
+        (lambda: States(Crossings(), 2), "needs an encoder"),
+        (lambda: States(Whisper(str(folder), (1, 2)), 3), "blocks=3 is not from 1 to 2"),
+        (lambda: FineTune(rank=0), "rank=0"),
+        (lambda: continuous.run(plain, model=FineTune()), "whole segments"),
+        (lambda: categorical.run(plain, model=FineTune()), r"States\(encoder, blocks=2\)"),
+    ]:
+        with pytest.raises(JaxemoError, match=message):
+            attempt()
