@@ -7,6 +7,7 @@ judged by the stretches that they return, in frames of 20 ms.
 """
 
 import argparse
+import collections
 import functools
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -20,6 +21,7 @@ from jaxemo import audio
 from jaxemo.features.activity import detector, spans
 from jaxemo.features.activity.frames import HOP, RATE
 from jaxemo.files import data_folder
+from jaxemo.recordings.cutting import cut
 
 FILES = 100  # of each corpus
 
@@ -128,12 +130,14 @@ def main() -> None:
     """Prints a row for each test set."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--half", type=int, default=1, help="0 is the half that guided the design")
-    rows = {}
-    for name, found in cases(data_folder(), parser.parse_args().half):
+    rows, root, half = {}, data_folder(), parser.parse_args().half
+    for name, found in cases(root, half):
         both = {"jaxemo": scores(ours, found), "Silero": scores(silero(), found)}
         rows[name] = {(key, who): each[key] for who, each in both.items() for key in each}
     table = pd.DataFrame.from_dict(rows, "index").sort_index(axis=1).loc[list(rows)]
     print(table.to_string(float_format="{:.3f}".format, na_rep=""))
+    songs, _, _ = cut(audio.find_audio(root / "deam-excerpts-2/audio")[half::2])
+    print("DEAM's songs are cut as", collections.Counter(each[0].kind for each in songs.values()))
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ from jaxemo.features.extractor import Extractor, Unit
 
 KINDS = ("speech", "music", "noise", "silence")
 
-_SIZES = (128, 512)  # frames in a call of the network, each of which is compiled once
+_SIZES = (192, 512)  # frames in a call of the network, each of which is compiled once
 # In dB of full scale. Noise under the first is silence, and anything at all under the second.
 _FAINT, _EMPTY = -55, -110
 

@@ -48,7 +48,7 @@ def test_spans_are_ordered_bounded_and_hold_all_long_speech(seed):
     runs = np.round(np.random.default_rng(seed).lognormal(-0.5, 1.5, 200) * 50 + 1) / 50
     found = np.array(spans_of(*runs))
     assert (np.diff(found.ravel()) >= 0).all()
-    assert 0.1 < np.diff(found).min() and np.diff(found).max() <= 10 + 1e-9
+    assert np.diff(found).min() > 0.1 and np.diff(found).max() <= 10 + 1e-9
     for start, end in list(itertools.pairwise(np.r_[0, runs.cumsum()]))[1::2]:
         if end - start > 0.3:
             assert np.diff(found.clip(start, end)).sum() == pytest.approx(end - start)
