@@ -27,7 +27,7 @@ def empty_folder(monkeypatch, tmp_path):
 
 @pytest.mark.parametrize("name", [n for n in PAGES if blocks(n, "python") and n != "extending.md"])
 def test_python_examples_run(name, request):
-    if name == "whisper.md":  # it downloads whisper-tiny, so it runs with the tests of real data
+    if name == "encoders.md":  # it downloads whisper-tiny, so it runs with the tests of real data
         request.getfixturevalue("data_root")
     exec(compile("\n".join(blocks(name, "python")), name, "exec"), {"__name__": "__main__"})
 

@@ -17,4 +17,4 @@ hydra:
   mode: MULTIRUN
   sweeper:
     params:
-      layer: range(7)
+      layer: 0,1,2,3,4,5,6
