@@ -25,6 +25,7 @@ class Encoder(nn.Module):
 
     family: ClassVar[str]
     stride: ClassVar[int]  # frames in a step
+    row: ClassVar[int] = 256  # steps: longer rows have less padding, but cost more attention
     width: int
     heads: int
     hidden: int
@@ -90,6 +91,7 @@ class Encoder(nn.Module):
             (steps, width).
         """
         blocks = range(start, max(self.layers))
+        states = jnp.asarray(states)  # the blocks' += would change a NumPy array in place
         found: Any = self.apply(parameters, states, same_clip(clips), blocks, method="transform")
         return found[-1]
 

@@ -46,6 +46,10 @@ class _Network:
     def stride(self) -> int:
         return self.encoder.stride
 
+    @property
+    def row(self) -> int:
+        return self.encoder.row
+
     def __call__(self, parameters: Parameters, frames: jax.Array, clips: jax.Array) -> jax.Array:
         inputs = self.preprocessor(frames, clips)
         states = jnp.asarray(self.encoder.apply(parameters, inputs, clips))

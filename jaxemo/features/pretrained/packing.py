@@ -35,6 +35,10 @@ class Network(Protocol):
         """Frames in a step."""
 
     @property
+    def row(self) -> int:
+        """Steps up to which short clips are laid in one row."""
+
+    @property
     def rate(self) -> int:
         """Frames in a second."""
 
@@ -75,10 +79,13 @@ class _Place(NamedTuple):
 
 @dataclasses.dataclass
 class _Row:
-    size: int
     steps: int = 0
     seconds: int = 0
     places: list[_Place] = dataclasses.field(default_factory=list)
+
+    @property
+    def size(self) -> int:
+        return _ROW * math.ceil(self.steps / _ROW)
 
     def add(self, clip: int, steps: int, padding: int, seconds: int) -> None:
         spans = slice(self.steps, self.steps + steps), slice(self.seconds, self.seconds + seconds)
@@ -168,19 +175,30 @@ def positions(clips: jax.Array) -> jax.Array:
 
 
 def _pack(clips: Sequence[Clip], network: Network) -> list[_Row]:
-    """First-fit decreasing. A row has the least size that holds its first, longest, clip."""
-    rows: list[_Row] = []
-    for index in np.argsort([-len(each.indices) for each in clips], kind="stable"):
-        frames = len(clips[index].indices)
-        steps, seconds = math.ceil(frames / network.stride), math.ceil(frames / network.rate)
-        room = frames // network.stride + 1  # with a frame of padding
-        for row in rows:
-            if row.steps + room <= row.size and row.seconds + seconds <= _SECONDS_IN_A_ROW:
-                break
-        else:
-            rows.append(row := _Row(_ROW * math.ceil(room / _ROW)))
-        row.add(int(index), steps, room - steps, seconds)
+    """Each row takes the longest clip that is left, and those others that fill it best."""
+    frames = np.array([len(each.indices) for each in clips], int)
+    steps, seconds = -(-frames // network.stride), -(-frames // network.rate)
+    room = frames // network.stride + 1  # with a frame of padding
+    rows, left = [], np.argsort(-frames, kind="stable").tolist()
+    while left:
+        rows.append(row := _Row())
+        size = max(network.row, _ROW * math.ceil(room[left[0]] / _ROW))
+        for clip in _fullest(left, room.tolist(), seconds.tolist(), size):
+            row.add(clip, steps[clip], room[clip] - steps[clip], seconds[clip])
+            left.remove(clip)
     return rows
+
+
+def _fullest(left: list[int], room: list[int], seconds: list[int], size: int) -> list[int]:
+    """Solves the subset sum: the clips, with the first, that take most of a row's steps."""
+    reached = {room[left[0]]: (seconds[left[0]], left[:1])}
+    for clip in left[1:]:
+        for steps, (used, chosen) in list(reached.items()):
+            if steps + room[clip] <= size and used + seconds[clip] <= _SECONDS_IN_A_ROW:
+                reached.setdefault(steps + room[clip], (used + seconds[clip], [*chosen, clip]))
+        if size in reached:
+            break
+    return reached[max(reached)][1]
 
 
 def _rows_in_a_call(size: int) -> int:

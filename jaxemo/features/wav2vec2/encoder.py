@@ -51,6 +51,7 @@ class Encoder(encoder.Encoder):
 
     family = "wav2vec 2.0, HuBERT or WavLM"
     stride = 1
+    row = 512  # the front end makes padding dear
     inputs = LENGTH
     convolutions: tuple[Any, ...]
     normalise_features: bool

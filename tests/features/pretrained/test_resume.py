@@ -33,6 +33,7 @@ def test_upper_blocks_go_on_from_padded_states_and_their_projections_have_gradie
 
     gradients, states = jax.jit(jax.grad(resume, has_aux=True))(extractor.parameters)
     np.testing.assert_allclose(states, upper, atol=2e-5)
+    np.testing.assert_array_equal(padded[: len(lower)], lower)
     gradients, keys = flax.traverse_util.flatten_dict(gradients), extractor.encoder.projections(1)
     assert len(keys) == 4 * (extractor.encoder.depth - 1)
     assert set(keys) == {
