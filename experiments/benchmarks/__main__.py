@@ -24,6 +24,7 @@ BENCHMARKS = (
     "tonal",
     "encoder",
     "wav2vec2",
+    "timeline",
 )
 COLUMNS = ["name", "peer", "ours_s", "peer_s", "ratio"]
 OUTPUT = Path("outputs/benchmarks.csv")

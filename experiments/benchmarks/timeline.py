@@ -1,0 +1,50 @@
+"""`label` on a long recording, against Silero and then the encoder in PyTorch on each stretch.
+
+The peer has Silero's fastest form, which takes blocks of frames in ONNX Runtime, and the fastest
+arrangement of the encoder. It stops at the features, so it is spared the classifier.
+"""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from unittest import mock
+
+import numpy as np
+import silero_vad
+
+from experiments.benchmarks import encoder
+from experiments.benchmarks.harness import Timing, cold_and_warm, timed
+from experiments.timeline_hours import write_call
+from jaxemo import audio
+from jaxemo.recordings.label import label, load_labeller
+
+SECONDS = 900
+
+
+def label_afresh(path: Path) -> float:
+    """Labels into an empty cache, and returns the seconds of speech."""
+    with tempfile.TemporaryDirectory() as cache, mock.patch.dict(os.environ, JAXEMO_CACHE=cache):
+        table = label([path]).table
+    return (table.end - table.start).sum()
+
+
+def by_silero(model: silero_vad.SileroVADSequence, path: Path) -> list[audio.Audio]:
+    """Reads a recording at 16 kHz, and returns its stretches of speech."""
+    samples, rate = audio.read(path)
+    found = silero_vad.get_speech_timestamps_sequence(samples, model, max_speech_duration_s=10)
+    return [audio.Audio(samples[each["start"] : each["end"]], rate) for each in found]
+
+
+def measure() -> Iterator[Timing]:
+    """Times both from the file, and checks that they found about as much speech."""
+    model = silero_vad.load_silero_vad(sequence=True)
+    peer = encoder.Peer(load_labeller().recipe.extractor)
+    with tempfile.TemporaryDirectory() as folder:
+        path = write_call(Path(folder, "call.wav"), SECONDS)
+        speech, ours, compiling = cold_and_warm(lambda: label_afresh(path))
+        stretches, cutting, _ = cold_and_warm(lambda: by_silero(model, path))
+    np.testing.assert_allclose(speech, sum(each.duration for each in stretches), rtol=0.1)
+    with mock.patch.object(audio, "read", lambda sound: sound):  # these are decoded already
+        _, encoding = timed(encoder.fastest(peer, stretches))
+    yield Timing("timeline", "Silero, then PyTorch float32", ours, cutting + encoding, compiling, 2)
