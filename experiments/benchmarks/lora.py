@@ -25,7 +25,7 @@ CLIPS, VALIDATED, EPOCHS = 288, 32, 2
 WIDTH, HEADS, CLASSES = 384, 6, 4
 MODEL = FineTune(outputs=CLASSES)
 TRAINING = ADAM.replace(loss="cross_entropy", epochs=EPOCHS)
-TOLERANCE = 0.2  # of the last epoch's mean loss, since the peer draws other weights and batches
+TOLERANCE = 0.2  # of the mean loss over all epochs, since the peer draws other weights and batches
 
 
 def measure() -> Iterator[Timing]:
@@ -77,11 +77,11 @@ def _trial(seed: jax.Array, shared: Any) -> jax.Array:
     _, trained, scores = net.fit(
         jax.random.key(seed), Frames(features, labels), split, sequences, front
     )
-    return trained.history[-1, 0] + 0 * scores.sum()  # or XLA would leave the test set out
+    return trained.history[:, 0].mean() + 0 * scores.sum()  # or XLA would leave the test set out
 
 
 def _torch(windows: Windows, labels: np.ndarray, seed: int) -> tuple[float, float]:
-    """Returns the last epoch's mean training loss, and the seconds that the trial took."""
+    """Returns the mean training loss, and the seconds that the trial took."""
     import torch
     from torch.nn import functional
 
@@ -131,8 +131,8 @@ def _torch(windows: Windows, labels: np.ndarray, seed: int) -> tuple[float, floa
     def trial() -> float:
         held_out = torch.arange(VALIDATED)
         batches = (VALIDATED + steps[VALIDATED:].argsort()).split(TRAINING.batch)
+        total = 0.0
         for _ in range(EPOCHS):
-            total = 0.0
             for place in torch.randperm(len(batches)):
                 optimiser.zero_grad()
                 (loss := error(batches[place])).backward()
@@ -140,7 +140,7 @@ def _torch(windows: Windows, labels: np.ndarray, seed: int) -> tuple[float, floa
                 total += loss.item()
             validate(held_out)
         validate(held_out)  # as the test set
-        return total / len(batches)
+        return total / len(batches) / EPOCHS
 
     @torch.no_grad()
     def validate(chosen: Any) -> None:

@@ -60,9 +60,8 @@ class States(_Utterances):
     def split(self, values: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
         """Returns such a vector's features, and the (steps, width) states of each window."""
         width = self.features.encoder.width
-        features, (count,), rest = np.split(
-            values, 2 * width * len(self.features.layers) + np.r_[0, 1]
-        )
+        named = 2 * width * len(self.features.layers)
+        features, (count,), rest = np.split(values, [named, named + 1])
         lengths, states = np.split(rest, [int(count)])
         return features, np.split(states.reshape(-1, width), lengths.astype(int).cumsum()[:-1])
 
