@@ -1,5 +1,5 @@
 # @package _global_
-# The recipe of `jaxemo adapt`: see docs/adapt.md. It is made for features=whisper.
+# The recipe of `jaxemo label` and `adapt`: see docs/labelling.md. It is made for features=whisper.
 defaults:
   - override /model: own
 
@@ -8,7 +8,7 @@ method:
   _target_: jaxemo.transfer.recommended.Recommended
   source_ridge: 1.0
   ridge: 0.3
-  rounds: 8  # of self-training
+  rounds: 5  # of self-training
   speaker_share: 0.5  # of each known speaker's mean, which is removed
   usual: neutral  # the class that is likeliest to dominate; or null
   shares: {}  # if known, such as +method.shares.neutral=0.8

@@ -1,9 +1,9 @@
 """Self-training that finds out the target's class shares and does not assume them even.
 
-A ridge classifier of the source labels the target. Then each target row is labelled again and again
-by a ridge fitted to the source and to all the other target rows, so that no row confirms itself.
-This runs under each guess at the class shares, and the results are averaged by the guesses'
-weights. docs/adapt.md says on which data the constants were chosen.
+The source is reduced to a ridge classifier and a few statistics. Their scores suggest the target's
+class shares. Then each target row is labelled again and again by a ridge that is fitted to all the
+other target rows, so that no row confirms itself, and drawn towards the source's classifier.
+docs/labelling.md says on which data the constants were chosen.
 """
 
 from collections.abc import Mapping, Sequence
@@ -18,26 +18,20 @@ from jaxemo.corpora.labels import canonical
 from jaxemo.errors import JaxemoError
 from jaxemo.transfer.base import Domain, Fit, Method, Side
 from jaxemo.transfer.checks import check_counts, check_weights
-from jaxemo.transfer.linalg import centre, precise, reciprocal
-from jaxemo.transfer.ridge import Ridge, factorise
-from jaxemo.transfer.shares import (
-    Guesses,
-    balance,
-    prior_guesses,
-    remoteness,
-    weigh_guesses,
-    with_stated,
-)
+from jaxemo.transfer.linalg import centre, precise, principal_axes, reciprocal
+from jaxemo.transfer.ridge import factorise
+from jaxemo.transfer.shares import Geometry, balance, expected_shares, with_stated
 
 _FOLDS = 5
 # With so many rows, the target's own evidence counts as much as the source's.
 _ROWS_FOR_SPREAD = 20
-_ROWS_FOR_SELF_TRAINING = 30
+_ROWS_FOR_SELF_TRAINING = 28
 _ROWS_FOR_SPEAKER = 3
-# Of the softmax over scores of unit spread.
-_SOURCE_TEMPERATURE, _OWN_TEMPERATURE = 1 / 2, 1 / 3
-# Self-training is too sure of itself in another corpus, so log probabilities shrink by this share.
-_SOFTENING = 0.25
+# Squared distances between two domains' means, over the source's variance: of other speakers of the
+# same corpus, and the least of another corpus.
+_NEAR, _FAR = 0.05, 0.15
+_SELF_TRAINING_SPREAD = 3.5  # of the logits
+_FAR_TEMPERATURE = 2.8  # a classifier is too sure of itself in another corpus
 _DISTILLING_PENALTY = 1e-3
 _LEAST_PROBABILITY = 1e-3
 
@@ -51,6 +45,31 @@ class Scaling(NamedTuple):
     def __call__(self, rows: jax.Array) -> jax.Array:
         """Centres and scales (rows, features)."""
         return (rows - self.mean) * self.gain
+
+
+class Summary(NamedTuple):
+    """All that `Recommended` needs of a source. Nothing in it describes a single recording.
+
+    Attributes:
+        scaling: To rows of mean square length 1, about the mean of the classes' means.
+        variances: (features,), of the scaled rows.
+        classifier: (features, classes), from scaled rows to scores.
+        class_means: (classes, features), of the scaled rows, and zero for a class with none.
+        geometry: Of the scores for rows that the classifier was not fitted on.
+        present: (classes,), whether it has rows of each.
+    """
+
+    scaling: Scaling
+    variances: jax.Array
+    classifier: jax.Array
+    class_means: jax.Array
+    geometry: Geometry
+    present: jax.Array
+
+    @precise
+    def scores(self, rows: jax.Array) -> jax.Array:
+        """Returns (rows, classes): estimates of each probability less an even one."""
+        return self.scaling(rows) @ self.classifier
 
 
 class Adapted(Fit):
@@ -77,7 +96,7 @@ class Adapted(Fit):
 
 
 class Recommended(Method):
-    """The recipe of ``jaxemo adapt``. Give it rows that are all scaled by the source's statistics.
+    """The recipe of ``label`` and ``adapt``. Give it rows scaled by the source's statistics.
 
     Attributes:
         source_ridge: The penalty of the source's classifier, on rows of mean square length 1.
@@ -97,48 +116,65 @@ class Recommended(Method):
 
     source_ridge: float = 1.0
     ridge: float = 0.3
-    rounds: int = struct.field(pytree_node=False, default=8)
+    rounds: int = struct.field(pytree_node=False, default=5)
     speaker_share: float = 0.5
     usual: str | None = struct.field(pytree_node=False, default="neutral")
     shares: Mapping[str, float] = struct.field(default_factory=dict)
     classes: tuple[str, ...] = struct.field(pytree_node=False, default=())
 
+    def fit(self, key: jax.Array, source: Domain, labels: jax.Array, target: Domain) -> Adapted:
+        """Summarises the source, and adapts that to the target."""
+        return self.adapt(self.summarise(source, labels), target)
+
     @jax.jit
     @precise
-    def fit(self, key: jax.Array, source: Domain, labels: jax.Array, target: Domain) -> Adapted:
-        """Labels the target's rows, and returns the linear map that gives those labels."""
+    def summarise(self, source: Domain, labels: jax.Array) -> Summary:
+        """Fits the source's classifier to one-hot (rows, classes), weighing all classes alike."""
         labels = _equal_classes(labels * source.mask[:, None])
         weights, present = labels.sum(axis=1), labels.any(axis=0)
         outputs = (labels > 0) - present / present.sum()
-        scalings = _scalings(source, weights, target)
-        known = _without_speakers(scalings["source"], source, self.speaker_share)
-        unknown = _without_speakers(scalings["target"], target, self.speaker_share)
+        rows, mean = centre(jnp.asarray(source.features), source.mask)
+        middle = weights @ rows / weights.sum()
+        variances = weights @ (rows - middle) ** 2 / weights.sum()
+        gain = jnp.sqrt(reciprocal(variances.sum()))
+        scaling = Scaling(mean + middle, jnp.full_like(mean, gain))
+        rows = _without_speakers(scaling, source, self.speaker_share)
+        held_out = _held_out(rows, weights, outputs, source.speakers, self.source_ridge)
+        return Summary(
+            scaling,
+            gain**2 * variances,
+            factorise(rows, weights, self.source_ridge).solve(outputs),
+            labels.T @ rows * reciprocal(labels.sum(axis=0))[:, None],
+            Geometry.of(held_out, labels),
+            present,
+        )
 
-        classifier = factorise(known, weights, self.source_ridge).solve(outputs)
-        held_out = _held_out(known, weights, outputs, source.speakers, self.source_ridge)
-        shift = scalings["source"](scalings["target"].mean)
-        remote = remoteness(known, labels, shift, target.mask.sum())
-        stated = jnp.where(present, self._stated(len(present)), 0)
-        guesses = prior_guesses(
-            np.array([each == self.usual for each in self._names(len(present))])
-        )
-        guesses = weigh_guesses(
-            guesses._replace(shares=with_stated(guesses.shares, stated)),
-            (unknown + shift) @ classifier,
-            target.mask,
-            held_out=held_out,
-            labels=labels,
-            remote=remote,
-        )
-        guesses = guesses._replace(shares=with_stated(guesses.shares, stated))
+    @jax.jit
+    @precise
+    def adapt(self, source: Summary, target: Domain) -> Adapted:
+        """Labels the target's rows, and returns the linear map that gives those labels."""
+        mask, scaling = target.mask, _with_spread_of(source, target)
+        remote = _remoteness(source, source.scaling(scaling.mean), mask.sum())
+        temperature = 1 / (1 - remote * (1 - 1 / _FAR_TEMPERATURE))
+        stated = jnp.where(source.present, self._stated(len(source.present)), 0)
+        scores = jnp.where(mask[:, None], source.scores(target.features), 0)
 
-        both = jnp.concatenate([known, unknown]), jnp.concatenate([weights, target.mask])
-        probabilities, rough = _self_train(
-            factorise(*both, self.ridge), outputs, classifier, target.mask, guesses, self.rounds
+        # One row says nothing of its domain, and a domain like the source needs no guess.
+        logits = jnp.where(stated == 0, -jnp.inf, source.geometry.logits(scores) / temperature)
+        counted = jax.nn.softmax(logits).mean(axis=0, where=mask[:, None]) + 1e-9
+        usual = np.array([each == self.usual for each in self._names(len(stated))])
+        guessed = expected_shares(
+            scores, mask, source.geometry, usual=usual, stated=stated, remote=remote
         )
-        weights, offsets = _distil(scalings["target"], target, probabilities, rough)
-        sure = 1 - _SOFTENING * remote
-        return Adapted(scalings, sure * weights, jnp.where(stated == 0, -jnp.inf, sure * offsets))
+        doubt = remote * (mask.sum() - 1) / (mask.sum() + 1)
+        shares = with_stated(doubt * guessed + (1 - doubt) * counted, stated)
+
+        rows = _without_speakers(scaling, target, self.speaker_share)
+        logits, rough = _self_train(rows, mask, source, shares, self.ridge, self.rounds)
+        probabilities = balance(logits / temperature, shares, mask)
+        weights, offsets = _distil(scaling, target, probabilities, rough / temperature)
+        scalings = {"source": source.scaling, "target": scaling}
+        return Adapted(scalings, weights, jnp.where(stated == 0, -jnp.inf, offsets))
 
     def for_classes(self, classes: Sequence[str]) -> Self:
         """Notes the classes, to which `usual` and `shares` refer in any word form."""
@@ -178,18 +214,26 @@ def _equal_classes(labels: jax.Array) -> jax.Array:
     return labels * reciprocal(counts) * counts.sum() / (counts > 0).sum()
 
 
-def _scalings(source: Domain, weights: jax.Array, target: Domain) -> dict[str, Scaling]:
-    """Centres both domains, and gives each target feature the spread that it has in the source."""
-    known, source_mean = centre(jnp.asarray(source.features), source.mask)
-    unknown, target_mean = centre(jnp.asarray(target.features), target.mask)
-    variances = (known**2).sum(axis=0) / source.mask.sum()
-    scatters = (unknown**2).sum(axis=0) + _ROWS_FOR_SPREAD * variances
-    ratios = variances * reciprocal(scatters / (target.mask.sum() + _ROWS_FOR_SPREAD))
-    gains = jnp.sqrt(reciprocal(variances.sum()) * jnp.stack([jnp.ones_like(ratios), ratios]))
-    return {
-        "source": Scaling(source_mean + weights @ known / weights.sum(), gains[0]),
-        "target": Scaling(target_mean, gains[1]),
-    }
+def _with_spread_of(source: Summary, target: Domain) -> Scaling:
+    """Centres the target, and gives each feature the spread that it has in the source."""
+    rows, mean = centre(jnp.asarray(target.features), target.mask)
+    scatters = ((source.scaling.gain * rows) ** 2).sum(axis=0) + _ROWS_FOR_SPREAD * source.variances
+    ratios = source.variances * reciprocal(scatters / (target.mask.sum() + _ROWS_FOR_SPREAD))
+    return Scaling(mean, source.scaling.gain * jnp.sqrt(ratios))
+
+
+def _remoteness(source: Summary, mean: jax.Array, count: jax.Array) -> jax.Array:
+    """Returns 1 for a target from another corpus, and less for one that is like the source.
+
+    It looks at the mean of so many rows only where the classes do not differ, so that the target's
+    shares play no part.
+    """
+    axes = principal_axes(source.class_means, len(source.present) - 1)[0]
+    variance = 1 - (source.class_means**2).sum() / source.present.sum()
+    distance = ((mean - axes @ (mean @ axes)) ** 2).sum() / variance - 1 / count
+    # With hardly more features than classes there is nowhere else to look.
+    measurable = (variance > 0.25) & (count > 2)
+    return jnp.where(measurable, jnp.clip(distance, _NEAR, _FAR) / _FAR, 1)
 
 
 def _without_speakers(scaling: Scaling, domain: Domain, share: float) -> jax.Array:
@@ -209,7 +253,7 @@ def _held_out(
     """Scores each source row by a classifier that has not seen its speaker, or else that row."""
     used = weights > 0
     by_speaker = used & (speakers >= 0) & (speakers != speakers[used.argmax()])
-    # Rows are dealt within each class, so that no fold takes all of one.
+    # Rows take turns within each class, so that no fold takes all of one.
     turns = (jnp.cumsum((outputs > 0) & used[:, None], axis=0) * (outputs > 0)).sum(axis=1)
     folds = jnp.where(by_speaker.any() & (speakers >= 0), speakers, turns) % _FOLDS
 
@@ -221,36 +265,28 @@ def _held_out(
 
 
 def _self_train(
-    ridge: Ridge,
-    outputs: jax.Array,
-    classifier: jax.Array,
+    rows: jax.Array,
     mask: jax.Array,
-    guesses: Guesses,
+    source: Summary,
+    shares: jax.Array,
+    penalty: float,
     rounds: int,
 ) -> tuple[jax.Array, jax.Array]:
-    """Returns the target's (rows, classes) probabilities, and a rough map to their logs."""
-    rows, leverages = ridge.rows[len(outputs) :], ridge.leverages()[len(outputs) :, None]
-    trust = mask.sum() / (mask.sum() + _ROWS_FOR_SELF_TRAINING)
+    """Returns the centred rows' (rows, classes) logits, and a map that roughly gives them."""
+    ridge = factorise(rows, mask, penalty)
+    leverages, scores = ridge.leverages()[:, None], rows @ source.classifier
+    start = source.classifier @ source.geometry.whitening @ source.geometry.means.T
+    trust = (mask.sum() - 1) / (mask.sum() + _ROWS_FOR_SELF_TRAINING)
 
-    def gain(scores: jax.Array) -> jax.Array:
-        return jnp.sqrt(reciprocal((centre(scores, mask)[0] ** 2).mean(where=mask[:, None])))
+    def relabel(_: int, state: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
+        soft = centre(balance(state[0], shares, mask), mask)[0]
+        own = source.classifier + ridge.solve(soft - scores)
+        left_out = (rows @ own - leverages * soft) / (1 - leverages)
+        variance = (centre(left_out, mask)[0] ** 2).mean(where=mask[:, None])
+        gain = trust * _SELF_TRAINING_SPREAD * jnp.sqrt(reciprocal(variance))
+        return gain * left_out + (1 - trust) * rows @ start, gain * own + (1 - trust) * start
 
-    start = gain(rows @ classifier) / _SOURCE_TEMPERATURE * classifier
-
-    def under(shares: jax.Array) -> tuple[jax.Array, jax.Array]:
-        def relabel(_: int, state: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
-            soft = centre(state[0], mask)[0]
-            own = ridge.solve(jnp.concatenate([outputs, soft]))
-            left_out = (rows @ own - leverages * soft) / (1 - leverages)
-            scale = trust * gain(left_out) / _OWN_TEMPERATURE
-            logits = scale * left_out + (1 - trust) * rows @ start
-            return balance(logits, shares, mask), scale * own + (1 - trust) * start
-
-        return jax.lax.fori_loop(0, rounds, relabel, (balance(rows @ start, shares, mask), start))
-
-    posterior = jax.nn.softmax(guesses.log_weights)
-    probabilities, maps = jax.vmap(under)(guesses.shares)
-    return jnp.tensordot(posterior, probabilities, 1), jnp.tensordot(posterior, maps, 1)
+    return jax.lax.fori_loop(0, rounds, relabel, (rows @ start, start))
 
 
 def _distil(
