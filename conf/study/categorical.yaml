@@ -7,6 +7,7 @@ defaults:
 study:
   _target_: jaxemo.studies.categorical.Protocol
   classes: [anger, happiness, neutral, sadness]
+  per_class: null  # or the most segments of each class that each corpus keeps, drawn once
   split: null  # random with a target, as in the paper, and whole when leaving one corpus out
   unit_length: true  # of the rows that the classifier is given
   calibrate: true  # the checkpoint's probabilities, on held-out training speakers, unless of a net

@@ -4,9 +4,11 @@ import collections
 import dataclasses
 import re
 import unicodedata
+import zlib
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import PurePosixPath
 
-from jaxemo.corpora.corpus import Corpus
+from jaxemo.corpora.corpus import Corpus, Recording
 from jaxemo.errors import JaxemoError
 
 _WORD_FORMS = {
@@ -108,6 +110,23 @@ def select_classes(corpus: Corpus, classes: Sequence[str], label_map: Mapping[st
         )
     notes = [f"{corpus.name}: left out of the classes: {tally(left_out)}."] if left_out else []
     return corpus.with_recordings(kept, *notes)
+
+
+def sample_classes(corpus: Corpus, most: int) -> Corpus:
+    """Keeps so many recordings of each class, by a fixed random order, and all with no class."""
+    counts: collections.Counter[str | None] = collections.Counter()
+    kept = []
+    for each in sorted(corpus.recordings, key=lottery_number):
+        counts[each.label] += 1
+        if each.label is None or counts[each.label] <= most:
+            kept.append(each)
+    return corpus.with_recordings(kept, f"{corpus.name}: up to {most} recordings of each class.")
+
+
+def lottery_number(recording: Recording) -> int:
+    """Returns a random number that a recording keeps in any folder and format."""
+    part = recording.name.removeprefix(recording.file)
+    return zlib.crc32((PurePosixPath(recording.file).stem + part).encode(errors="replace"))
 
 
 def tally(labels: Sequence[str | None], most: int = 12) -> str:

@@ -11,7 +11,7 @@ import scipy  # loads its parts on first use
 
 from jaxemo import metrics
 from jaxemo.corpora.corpus import Corpus
-from jaxemo.corpora.labels import select_classes
+from jaxemo.corpora.labels import sample_classes, select_classes
 from jaxemo.errors import JaxemoError
 from jaxemo.models import SVM
 from jaxemo.studies import protocol as base
@@ -38,6 +38,7 @@ class Protocol(base.Protocol):
     Attributes:
         classes: The emotions to tell apart, in the order of the outputs.
         oracle_metric: The test score by which ``selection=oracle`` picks from the grid.
+        per_class: The most segments of each class that each corpus keeps, or None for all.
     """
 
     classes: Sequence[str] = ("anger", "happiness", "neutral", "sadness")
@@ -48,6 +49,7 @@ class Protocol(base.Protocol):
     unit_length: bool = True
     calibrate: bool = True
     oracle_metric: str = "accuracy"
+    per_class: int | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -60,10 +62,13 @@ class Protocol(base.Protocol):
             raise JaxemoError(f"study.classes needs two or more different names: {self.classes}")
         if self.oracle_metric not in ("accuracy", "uar", "macro_f1"):
             raise JaxemoError("study.oracle_metric is accuracy, uar or macro_f1")
+        if self.per_class is not None and not (type(self.per_class) is int and self.per_class > 0):
+            raise JaxemoError(f"study.per_class is 1 or more, or null, not {self.per_class}")
 
     def select(self, corpus: Corpus, label_map: Mapping[str, str], join: Any) -> Corpus:
         """Keeps the segments of the study's classes."""
-        return select_classes(corpus, self.classes, label_map)
+        corpus = select_classes(corpus, self.classes, label_map)
+        return sample_classes(corpus, self.per_class) if self.per_class else corpus
 
     def task(self, sources: Sequence[Corpus], target: Corpus | None) -> "Classes":
         """Returns the task, if the sources have its classes."""

@@ -1,7 +1,13 @@
 import pytest
 
 from jaxemo.corpora.corpus import Corpus, Recording
-from jaxemo.corpora.labels import check_label_map, select_classes, select_speakers
+from jaxemo.corpora.labels import (
+    check_label_map,
+    sample_classes,
+    select_classes,
+    select_speakers,
+    tally,
+)
 from jaxemo.errors import JaxemoError
 
 LABELS = ["anger", "joy", "excitement", "fear", None]
@@ -52,3 +58,14 @@ def test_a_label_map_must_match_a_label_of_some_corpus():
         check_label_map([CORPUS, other], {"exitement": "happiness"})
     with pytest.raises(JaxemoError, match=r"label_map\.fear must be the name of a class"):
         check_label_map([CORPUS], {"fear": None})
+
+
+def test_a_sample_of_each_class_is_the_same_in_any_folder_and_format():
+    def sampled(name):
+        labels = ["anger"] * 9 + ["sadness"] * 2 + [None] * 4
+        found = (Recording(name.format(at), label=each) for at, each in enumerate(labels))
+        return sample_classes(Corpus("c", "speech", ()).with_recordings(found), 3).recordings
+
+    kept = sampled("{:02}.wav")
+    assert tally([each.label for each in kept]) == "3 anger, 2 sadness, 4 unlabelled"
+    assert [each.name[:2] for each in kept] == [e.name[2:4] for e in sampled("a/{:02}.flac")]

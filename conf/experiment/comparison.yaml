@@ -1,0 +1,11 @@
+# @package _global_
+# The paper's features and each encoder, under each kind of transfer, on the multilingual benchmark.
+defaults:
+  - multilingual
+
+hydra:
+  mode: MULTIRUN
+  sweeper:
+    params:
+      features: paralinguistic,whisper_small,wav2vec2
+      method: none,utcl_reduced,dann,mmd,recommended
