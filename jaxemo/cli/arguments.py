@@ -1,9 +1,12 @@
 """The arguments of every command but ``run``."""
 
 import argparse
+import functools
+from collections.abc import Collection
 from pathlib import Path
 
 from jaxemo import __version__
+from jaxemo.recordings.annotations import SUFFIXES
 
 FEATURE_SETS = (
     "psychoacoustic",
@@ -27,11 +30,12 @@ def parser() -> argparse.ArgumentParser:
     def command(name: str, purpose: str) -> argparse.ArgumentParser:
         return commands.add_parser(name, help=purpose, description=f"{purpose.capitalize()}.")
 
+    _label(command("label", "label the speech in recordings, in any language"))
     command("run", "run a study through Hydra; alone, the demo")
     _report(command("report", "merge runs into tables and figures"))
     _features(command("features", "write the features of recordings"))
     _predict(command("predict", "predict the emotion of recordings with a fitted model"))
-    _adapt(command("adapt", "label recordings from a labelled corpus of another domain"))
+    _adapt(command("adapt", "label recordings from labelled corpora of other domains"))
     _download(command("download", "fetch an open corpus from its official archive"))
     return top
 
@@ -63,12 +67,7 @@ def _predict(add: argparse.ArgumentParser) -> None:
         help="psychoacoustic (the default), whisper, or the folder of a run or a saved model",
     )
     add.add_argument("--plot", type=Path, metavar="DIR", help="draw each recording's curves here")
-    add.add_argument(
-        "--encoder",
-        type=Path,
-        metavar="DIR",
-        help="the weights of the model's encoder, for offline use",
-    )
+    _encoder(add)
     add.add_argument(
         "--import",
         dest="modules",
@@ -79,23 +78,48 @@ def _predict(add: argparse.ArgumentParser) -> None:
     )
 
 
-def _adapt(add: argparse.ArgumentParser) -> None:
-    add.add_argument("source", metavar="SOURCE", help="a corpus's name, a manifest or a folder")
-    add.add_argument("target", metavar="TARGET", help="the same, of the recordings to label")
-    add.add_argument("--out", type=_csv, required=True, metavar="FILE.csv")
-    _force(add)
+def _label(add: argparse.ArgumentParser) -> None:
+    add.add_argument("audio", nargs="+", type=Path, metavar="AUDIO", help="files or folders")
+    _timelines(add)
     add.add_argument(
-        "--classes",
-        type=_names,
-        metavar="A,B,...",
-        help="the source's classes to use (default: all of your own, and anger, happiness, neutral "
-        "and sadness of a named corpus)",
+        "--alone", action="store_true", help="give each file the result that it gets by itself"
     )
+    _encoder(add)
+
+
+def _timelines(add: argparse.ArgumentParser) -> None:
+    add.add_argument(
+        "--out",
+        type=functools.partial(_ending_in, SUFFIXES),
+        required=True,
+        metavar="FILE",
+        help=f"its suffix picks the format: {', '.join(SUFFIXES)}",
+    )
+    _force(add)
     add.add_argument(
         "--shares",
         type=_shares,
         metavar="CLASS=SHARE,...",
         help="the share that you expect of some or all classes, such as neutral=0.8",
+    )
+    add.add_argument("--channels", action="store_true", help="take each channel as one speaker")
+    add.add_argument(
+        "--plot", type=Path, metavar="DIR", help="write each recording's timeline and player here"
+    )
+
+
+def _adapt(add: argparse.ArgumentParser) -> None:
+    add.add_argument(
+        "sources", nargs="+", metavar="SOURCE", help="a corpus's name, a manifest or a folder"
+    )
+    add.add_argument("target", metavar="TARGET", help="the same, of the recordings to label")
+    _timelines(add)
+    add.add_argument(
+        "--classes",
+        type=_names,
+        metavar="A,B,...",
+        help="the sources' classes to use (default: all of your own, and anger, happiness, neutral "
+        "and sadness of a named corpus)",
     )
     add.add_argument(
         "--column",
@@ -128,8 +152,15 @@ def _download(add: argparse.ArgumentParser) -> None:
 
 def _audio_to_table(add: argparse.ArgumentParser) -> None:
     add.add_argument("audio", nargs="+", type=Path, metavar="AUDIO", help="files or folders")
-    add.add_argument("--out", type=_csv, required=True, metavar="FILE.csv")
+    add.add_argument(
+        "--out", type=functools.partial(_ending_in, [".csv"]), required=True, metavar="FILE.csv"
+    )
     _force(add)
+
+
+def _encoder(add: argparse.ArgumentParser) -> None:
+    purpose = "the weights of the model's encoder, for offline use"
+    add.add_argument("--encoder", type=Path, metavar="DIR", help=purpose)
 
 
 def _force(add: argparse.ArgumentParser) -> None:
@@ -148,10 +179,10 @@ def _data_root(add: argparse.ArgumentParser) -> None:
     add.add_argument("--data-root", type=Path, metavar="DIR", help=purpose)
 
 
-def _csv(text: str) -> Path:
+def _ending_in(suffixes: Collection[str], text: str) -> Path:
     """Refuses other suffixes, so that a slip in the arguments cannot overwrite a recording."""
-    if Path(text).suffix.lower() != ".csv":
-        raise argparse.ArgumentTypeError(f"{text} does not end in .csv")
+    if Path(text).suffix.lower() not in suffixes:
+        raise argparse.ArgumentTypeError(f"{text} does not end in {' or '.join(suffixes)}")
     return Path(text)
 
 

@@ -1,8 +1,8 @@
 """The commands that take ordinary arguments. Each imports only what it needs."""
 
 import importlib
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,6 +12,7 @@ from jaxemo.files import data_folder
 from jaxemo.progress import say
 
 if TYPE_CHECKING:
+    from jaxemo.corpora.corpus import Corpus
     from jaxemo.features.extractor import Unit
     from jaxemo.recordings.batch import Batch
 
@@ -84,11 +85,39 @@ def predict(
     raise_together("These gave no result", batch.problems)
 
 
+def label(
+    audio: Sequence[Path],
+    *,
+    out: Path,
+    shares: Mapping[str, float] | None,
+    alone: bool,
+    channels: bool,
+    plot: Path | None,
+    encoder: Path | None,
+    force: bool,
+) -> None:
+    """Writes a label for each stretch of speech, and timelines if asked."""
+    from jaxemo.cli import compilation
+    from jaxemo.corpora.corpus import printable
+    from jaxemo.recordings.batch import gather
+    from jaxemo.recordings.label import label, load_labeller
+
+    compilation.keep_compiled_programs()
+    found, absent = gather(audio)
+    paths = {printable(str(each)): each for each in found}
+    with _timelines(out, plot, paths, audio, force=force) as write:
+        model = load_labeller(encoder=encoder)
+        write(batch := label(found, model, shares=shares, alone=alone, channels=channels))
+    raise_together("These gave no result", [*absent, *batch.problems])
+
+
 def adapt(
-    source: str,
+    sources: Sequence[str],
     target: str,
     *,
     out: Path,
+    channels: bool,
+    plot: Path | None,
     classes: Sequence[str] | None,
     shares: Mapping[str, float] | None,
     columns: Sequence[tuple[str, str | None]],
@@ -101,19 +130,31 @@ def adapt(
     """Writes labels for the target's recordings, and saves the model if asked."""
     from jaxemo.cli import compilation, configs, sides
     from jaxemo.recordings.adapt import FEWEST_FOR_A_MODEL, WHISPER, adapt
-    from jaxemo.studies import categorical, checkpoint
+    from jaxemo.studies import checkpoint
 
     compilation.keep_compiled_programs()
     if save:
         checkpoint.check_place(save, force=force)
         if out.resolve().is_relative_to(save.resolve()):
             raise JaxemoError(f"--out lies in {save}, which must hold the model alone")
-    with _table(out, [Path(source), Path(target)], force=force) as table:
-        corpora = sides.load(source, target, columns, patterns, data_root or data_folder())
-        usual = categorical.Protocol().classes if configs.is_named(source) else ()
+    *known, unknown = sides.load(sources, target, columns, patterns, data_root or data_folder())
+    paths = {each.file: each.path for each in unknown.recordings if each.path}
+    with _timelines(out, plot, paths, [*map(Path, sources), Path(target)], force=force) as write:
+        if not classes and any(map(configs.is_named, sources)):
+            own = [
+                each for at, each in zip(sources, known, strict=True) if not configs.is_named(at)
+            ]
+            classes = _usual_and(own)
         extractor = configs.build(configs.shipped("features", "whisper", options, defaults=WHISPER))
-        batch, model = adapt(*corpora, classes=classes or usual, shares=shares, extractor=extractor)
-        _write(batch, table)
+        batch, model = adapt(
+            known,
+            unknown,
+            classes=classes or (),
+            shares=shares,
+            extractor=extractor,
+            channels=channels,
+        )
+        write(batch)
     problems = list(batch.problems)
     if save and model:
         checkpoint.save(model, save, force=force)
@@ -127,6 +168,43 @@ def download(corpus: str, *, data_root: Path | None) -> None:
     from jaxemo.corpora.download import download
 
     print(download(corpus, data_root or data_folder()))
+
+
+def _usual_and(corpora: Sequence["Corpus"]) -> list[str]:
+    """Returns the four classes that are taken from a named corpus, and all those of the others."""
+    from jaxemo.corpora.labels import select_classes
+    from jaxemo.studies.categorical import Protocol
+
+    own = (each.label for c in corpora for each in select_classes(c, (), {}).recordings)
+    return sorted({*Protocol().classes, *filter(None, own)})
+
+
+@contextmanager
+def _timelines(
+    out: Path, plot: Path | None, paths: Mapping[str, Path], inputs: Sequence[Path], *, force: bool
+) -> Iterator[Callable[["Batch"], None]]:
+    """Claims the outputs of ``label`` or ``adapt``, and yields the function that writes them."""
+    from jaxemo.recordings import annotations
+
+    with ExitStack() as stack:
+        write_labels = stack.enter_context(
+            annotations.claim(out, paths, inputs=inputs, force=force)
+        )
+        if plot:
+            from jaxemo.recordings import timeline
+
+            draw = stack.enter_context(timeline.claim(plot, paths, force=force))
+
+        def write(batch: "Batch") -> None:
+            for note in batch.notes:
+                say(note)
+            whole = {"channel": float("nan"), "start": 0.0, "end": float("nan")}
+            timed = batch.table if "start" in batch.table else batch.table.assign(**whole)
+            write_labels(batch.table if out.suffix.lower() == ".csv" else timed)
+            if plot:
+                draw(timed)
+
+        yield write
 
 
 @contextmanager

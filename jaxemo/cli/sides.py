@@ -1,4 +1,4 @@
-"""The source and the target of ``adapt``, which share ``--column`` and ``--pattern``."""
+"""The sources and the target of ``adapt``, which share ``--column`` and ``--pattern``."""
 
 import itertools
 from collections.abc import Sequence
@@ -29,23 +29,23 @@ class Flag(NamedTuple):
 
 
 def load(
-    source: str,
+    sources: Sequence[str],
     target: str,
     columns: Sequence[tuple[str, str | None]],
     patterns: Sequence[str],
     data_root: Path,
 ) -> list[Corpus]:
-    """Loads both corpora. A flag applies to each side that it fits, and must fit one."""
+    """Loads the sources, then the target. A flag applies to each that it fits: one or more."""
     flags = [Flag(*_sided(name, "."), header) for name, header in columns]
     flags += [Flag(side, None, text) for side, text in (_sided(each, "=") for each in patterns)]
     corpora, passed_over, used = [], {}, set[Flag]()
-    for side, place in zip(_SIDES, (source, target), strict=True):
+    for side, place in [*(("source", each) for each in sources), ("target", target)]:
         if configs.is_named(place):
             corpora.append(configs.corpus(place, data_root))
             continue
         needed = [each for each in flags if each.side == side]
         offered = [each for each in flags if each.side is None and _may_fit(each, side, place)]
-        corpus, taken, passed_over[side] = _best_fit(place, needed, offered, side)
+        corpus, taken, passed_over[side, place] = _best_fit(place, needed, offered, side)
         corpora.append(corpus)
         used.update(taken)
     if unused := [str(each) for each in flags if each not in used]:

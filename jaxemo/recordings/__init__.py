@@ -1,7 +1,12 @@
-"""The functions behind ``jaxemo features``, ``predict`` and ``adapt``, each in its own module."""
+"""The functions behind ``jaxemo label``, ``adapt``, ``predict`` and ``features``."""
 
 from jaxemo.exports import on_first_use
 
-_MODULES = {"Batch": "batch", "load_model": "predict"}
+_MODULES = {
+    "Batch": "batch",
+    "Labeller": "labeller",
+    "load_labeller": "label",
+    "load_model": "predict",
+}
 __all__ = list(_MODULES)
 __getattr__ = on_first_use(__name__, _MODULES)

@@ -1,151 +1,202 @@
-"""Labels for recordings of a new domain, from a labelled corpus of another."""
+"""Labels for recordings of a new domain, from labelled corpora of others."""
 
+import collections
 from collections.abc import Mapping, Sequence
 
+import jax
+import numpy as np
 import pandas as pd
 
 from jaxemo import audio
-from jaxemo.corpora.corpus import Corpus, printable
+from jaxemo.audio import Segment
+from jaxemo.corpora.corpus import Corpus
 from jaxemo.corpora.labels import select_classes, tally
 from jaxemo.errors import JaxemoError, raise_together
 from jaxemo.features.cache import Recipe
 from jaxemo.features.extractor import Extractor
-from jaxemo.features.silence import Silence
 from jaxemo.features.whisper import Whisper
 from jaxemo.progress import say
-from jaxemo.recordings.batch import Batch, extract_good
-from jaxemo.recordings.predict import SILENCE
-from jaxemo.studies import categorical
+from jaxemo.recordings.batch import Batch
+from jaxemo.recordings.cutting import Stretch, cut
+from jaxemo.recordings.label import PLACES, Rows, check_shares, label_rows, labels_note
+from jaxemo.recordings.labeller import Labeller
+from jaxemo.recordings.utterances import merged_if_one, with_features
+from jaxemo.studies.categorical import Classes
 from jaxemo.studies.checkpoint import Checkpoint
-from jaxemo.studies.dataset import Dataset
-from jaxemo.studies.job import checkpoint_of, shared_bandwidth
-from jaxemo.studies.pipeline import Ensemble
-from jaxemo.studies.study import Study
-from jaxemo.transfer.recommended import Recommended
+from jaxemo.studies.job import shared_bandwidth
+from jaxemo.studies.pipeline import Ensemble, Pipeline, Preprocessor
+from jaxemo.transfer.none import Identity
+from jaxemo.transfer.recommended import Adapted
 
-# The settings of `Whisper` that label best.
+# The settings of `Whisper` that label best from a single source.
 WHISPER = {"model": "openai/whisper-small", "layers": (4, 6, 8), "unit_states": True}
-# Fewer recordings can be labelled, but say too little of their domain to label later ones.
+# Fewer utterances can be labelled, but say too little of their domain to label later ones.
 FEWEST_FOR_A_MODEL = 10
+
+_SPEECH = frozenset({"speech"})
+_MOST_NOISE = 0.1  # of sources that are music. With more, noise is what they label.
 
 
 def adapt(
-    source: Corpus,
+    source: Corpus | Sequence[Corpus],
     target: Corpus,
     *,
     classes: Sequence[str] = (),
     shares: Mapping[str, float] | None = None,
     extractor: Extractor | None = None,
+    channels: bool = False,
 ) -> tuple[Batch, Checkpoint | None]:
-    """Labels every recording of the target by `Recommended`. Its own labels are never read.
+    """Labels the target as `label` does, by a model of the sources. Its labels are never read.
 
     Args:
-        source: The labelled recordings.
+        source: The labelled corpus, or several.
         target: The recordings to label. Speaker ids help, where there are any.
-        classes: The source's classes to use. By default all.
+        classes: The sources' classes to use. By default all.
         shares: The share that the target is expected to have of some or all classes.
         extractor: The features. By default `Whisper` with the settings in `WHISPER`.
+        channels: Whether each channel of the target is labelled apart, as one speaker.
 
     Returns:
-        ``file,label,p_<class>...`` with ``silence`` as a silent file's label, and the fitted model,
-        which is None for fewer than `FEWEST_FOR_A_MODEL` different recordings. Bad files of either
-        corpus are left out. A target of segments has ``start,end,channel`` after ``file``.
+        The table, and the fitted model, which is None for fewer than `FEWEST_FOR_A_MODEL` different
+        utterances. The table is ``file,label,p_<class>...`` if each file is one utterance, and
+        otherwise has ``channel,start,end`` after ``file``. Bad files are left out.
     """
-    for corpus in (source, target):
+    sources = [source] if isinstance(source, Corpus) else list(source)
+    for corpus in (*sources, target):
         if corpus.reading:
             say(corpus.reading)
         corpus.check_files()
-    source.check_labels()
-    source = select_classes(source, classes, {})
-    method = Recommended(shares=dict(shares or {}))
-    method.for_classes(_classes(source, classes)).check(0, 0, 0)
-    (source, bad_source), (target, bad_target) = _readable(source), _readable(target)
+    for corpus in sources:
+        corpus.check_labels()
+    sources = [select_classes(each, classes, {}) for each in sources]
+    labels = [each.label for corpus in sources for each in corpus.recordings]
+    check_shares(shares, _classes(labels, classes))
+    problems: list[str] = []
+    *sources, target = (_readable(each, problems) for each in (*sources, target))
     if not target.recordings:
-        return Batch(pd.DataFrame(columns=["file"]), (*bad_source, *bad_target)), None
-    say(source.summary())
+        return Batch(pd.DataFrame(columns=["file"]), tuple(problems)), None
+    say("\n".join(each.summary() for each in sources))
 
-    bandwidth = shared_bandwidth([source, target])
+    bandwidth = shared_bandwidth([*sources, target])
     recipe = Recipe(extractor or Whisper(**WHISPER), "utterance", bandwidth)  # type: ignore[arg-type]
-    known, mute, failed_source, source_gaps = _audible(source, recipe)
-    unknown, silent, failed_target, target_gaps = _audible(target, recipe)
-    problems = (*bad_source, *failed_source, *bad_target, *failed_target)
-    notes = [*source.notes, *target.notes, *source_gaps, *target_gaps]
-    notes += _notes(bandwidth, len(mute), len(silent))
-    tables, model = [pd.DataFrame({"file": silent, "label": SILENCE})], None
-    classes = _classes(known.corpus, classes, problems)
-    if unknown.features:
-        table, ensemble = _label(known, unknown, method, classes)
-        tables.insert(0, table)
-        if len(set(unknown.contents())) >= FEWEST_FOR_A_MODEL:
-            model = checkpoint_of(ensemble, [unknown.corpus], recipe)
-        notes.append(f"Labels: {tally(table.label.tolist())}.")
-    columns = ["label", *(f"p_{each}" for each in classes)]
-    labels = pd.concat(tables).set_index("file").reindex(columns=columns)
-    table = _places(target).join(labels, how="inner").reset_index(drop=True)
-    return Batch(table, problems, tuple(notes)), model
+    notes = [note for corpus in (*sources, target) for note in corpus.notes]
+    if bandwidth < 7500:
+        notes.append(f"All audio was limited to {bandwidth:g} Hz, since a file holds no more.")
+    cuts = [_cut(each, False, problems, notes) for each in sources]
+    kinds = _kinds([own[0].kind for each in cuts for own in each.values()])
+    known = [_rows(*each, recipe, kinds, problems) for each in zip(sources, cuts, strict=True)]
+    model = _fit(known, recipe, classes, problems, notes)
+
+    rows = _rows(target, _cut(target, channels, problems, notes), recipe, kinds, problems)
+    table, fit = label_rows(model, rows, shares, channels=channels)
+    if not any(each.segment.part for _, each in rows):
+        table = table.drop(columns=PLACES[1:])
+    different = {each.features.tobytes() for _, each in rows if each.features is not None}
+    saved = _checkpoint(model, fit, kinds) if fit and len(different) >= FEWEST_FOR_A_MODEL else None
+    return Batch(table, tuple(problems), (*notes, *labels_note(table))), saved
 
 
-def _label(
-    source: Dataset, target: Dataset, method: Recommended, classes: Sequence[str]
-) -> tuple[pd.DataFrame, Ensemble]:
-    """Fits once, on every segment, and returns ``file,label,p_<class>...`` with the pipeline."""
-    protocol = categorical.Protocol(classes, split="whole")
-    study = Study(protocol, None, method, normalise="source", trials=1)
-    fitted = study.fit(source, target, scoring=False)
-    outputs, _, voters = fitted.test
-    return fitted.rows[["file"]].join(fitted.task.table(outputs, voters)), fitted.ensemble()
-
-
-def _places(corpus: Corpus) -> pd.DataFrame:
-    """Returns the columns of a manifest that find each recording, in order and by its name."""
-    rows = {e.name: (printable(e.file), e.start, e.end, e.channel) for e in corpus.recordings}
-    places = pd.DataFrame.from_dict(rows, "index", columns=["file", "start", "end", "channel"])
-    places = places.astype({"start": float, "end": float, "channel": "Int64"})
-    places = places.sort_values(["file", "start", "channel", "end"])
-    has_parts = any(each.segment and each.segment.part for each in corpus.recordings)
-    return places if has_parts else places[["file"]]
-
-
-def _classes(source: Corpus, wanted: Sequence[str], problems: Sequence[str] = ()) -> Sequence[str]:
-    """Returns the classes in the order of the output, if the source has enough of each."""
-    labels = pd.Series([each.label for each in source.recordings]).value_counts()
-    classes = tuple(wanted) or tuple(sorted(labels.index))
-    if len(classes) < 2 or any(labels.get(each, 0) < 2 for each in classes):
+def _classes(
+    labels: Sequence[str | None], wanted: Sequence[str], problems: Sequence[str] = ()
+) -> Sequence[str]:
+    """Returns the classes in the order of the output, if the sources have enough of each."""
+    counts = collections.Counter(filter(None, labels))
+    classes = tuple(wanted) or tuple(sorted(counts))
+    if len(classes) < 2 or any(counts[each] < 2 for each in classes):
         needed = f"each of {', '.join(classes)}" if len(classes) > 1 else "two or more classes"
         raise_together(
             f"The source needs two or more recordings of {needed}, in a subfolder for each class "
             "or in a manifest with a column `label`",
-            [source.summary(), *problems],
+            [f"It has {tally(labels) or 'none with sound'}", *problems],
         )
-    if SILENCE in classes:
-        raise JaxemoError(f"{SILENCE} is the label of silent files: rename that class")
+    if "silence" in classes:
+        raise JaxemoError("silence is the label of silent files: rename that class")
     return classes
 
 
-def _readable(corpus: Corpus) -> tuple[Corpus, list[str]]:
+def _readable(corpus: Corpus, problems: list[str]) -> Corpus:
     """Drops the files whose faults show without decoding, and names those at once."""
     found = audio.inspect(each.segment for each in corpus.recordings if each.segment)
     faults = {key: str(each) for key, each in found.items() if isinstance(each, JaxemoError)}
     if named := list(dict.fromkeys(faults.values())):
         heading = f"Going on without {len(faults)} of {corpus.name}'s recordings:"
         say("\n  ".join([heading, *named[:9]]))
-    return corpus.with_recordings(e for e in corpus.recordings if e.segment not in faults), named
+        problems += named
+    return corpus.with_recordings(e for e in corpus.recordings if e.segment not in faults)
 
 
-def _audible(corpus: Corpus, recipe: Recipe) -> tuple[Dataset, list[str], list[str], list[str]]:
-    """Returns the recordings that hold sound, the silent ones' names, problems and notes."""
-    recordings = {each.segment: each for each in corpus.recordings if each.segment}
-    good, bad, notes = extract_good(list(recordings), recipe, first=Silence())
-    features = {each: columns[1:] for each, columns in good.items() if not columns[0]}
-    audible = corpus.with_recordings(recordings[each] for each in features)
-    silent = [recordings[each].name for each in good if each not in features]
-    return Dataset(audible, tuple(features.values()), recipe.names), silent, bad, notes
+def _cut(
+    corpus: Corpus, channels: bool, problems: list[str], notes: list[str]
+) -> dict[Segment, list[Stretch]]:
+    stretches, bad, gaps = cut(
+        [e.segment for e in corpus.recordings if e.segment], channels=channels
+    )
+    problems += bad
+    notes += gaps
+    return stretches
 
 
-def _notes(bandwidth: float, silent_source: int, silent_target: int) -> list[str]:
-    notes = {
-        f"All audio was limited to {bandwidth:g} Hz, since a file holds no more.": bandwidth < 7500,
-        f"Silent recordings left out of the source: {silent_source}.": silent_source,
-        f"Silent recordings, which are given no emotion: {silent_target}.": silent_target,
-    }
-    return [note for note, applies in notes.items() if applies]
+def _kinds(of_sources: Sequence[str]) -> frozenset[str]:
+    """Returns the kinds of sound to label. Sources may be music, or laughs and cries."""
+    counts = collections.Counter(each for each in of_sources if each != "silence")
+    if 2 * counts["speech"] >= counts.total():
+        return _SPEECH
+    return (
+        _SPEECH
+        | {"music"}
+        | ({"noise"} if counts["noise"] > _MOST_NOISE * counts.total() else set())
+    )
+
+
+def _rows(
+    corpus: Corpus,
+    stretches: Mapping[Segment, list[Stretch]],
+    recipe: Recipe,
+    kinds: frozenset[str],
+    problems: list[str],
+) -> Rows:
+    """Returns the utterances in order. Only speech is cut, since it alone has utterances."""
+    if kinds != _SPEECH:
+        stretches = {at: _uncut(at, own) for at, own in stretches.items()}
+    found, failed = with_features(stretches, recipe, kinds)
+    problems += failed
+    return [
+        (recording, each)
+        for recording in corpus.recordings
+        if (at := recording.segment) and at in found
+        for each in merged_if_one(at, found[at])
+    ]
+
+
+def _uncut(source: Segment, stretches: Sequence[Stretch]) -> list[Stretch]:
+    kinds = {each.segment.channel: each.kind for each in stretches}
+    return [Stretch(source._replace(channel=channel), kind) for channel, kind in kinds.items()]
+
+
+def _fit(
+    sources: Sequence[Rows],
+    recipe: Recipe,
+    classes: Sequence[str],
+    problems: Sequence[str],
+    notes: list[str],
+) -> Labeller:
+    rows = [(number, *row) for number, own in enumerate(sources) for row in own]
+    if empty := [each.kind for _, _, each in rows if each.features is None]:
+        notes.append(f"Left out of the source, as they hold no speech: {tally(empty)}.")
+    rows = [row for row in rows if row[2].features is not None]
+    labels = [recording.label for _, recording, _ in rows]
+    classes = _classes(labels, classes, [*problems, *notes[-1:] * bool(empty)])
+    speakers = [recording.speaker and (number, recording.speaker) for number, recording, _ in rows]
+    features = np.array([each.features for _, _, each in rows])
+    return Labeller.fit(recipe, features, labels, speakers, classes=classes)
+
+
+def _checkpoint(model: Labeller, fit: Adapted, kinds: frozenset[str]) -> Checkpoint:
+    """Returns a fit as an ensemble of one trial, which `predict` takes."""
+    ones = np.ones(len(model.classes), np.float32)
+    pipeline = Pipeline(
+        Preprocessor(model.scaler, Identity(), 0), fit, None, 0 * ones, ones, False, "target"
+    )
+    folds = (jax.tree.map(lambda leaf: np.asarray(leaf)[None], pipeline),)
+    ensemble = Ensemble(Classes(model.classes), folds, (), np.zeros(0, int), np.ones((1, 0), bool))
+    return Checkpoint(ensemble, model.recipe, model.extractor_version, {}, kinds == _SPEECH)

@@ -29,12 +29,14 @@ class Checkpoint:
         recipe: How the target's features were extracted, or None if they were precomputed.
         extractor_version: The version of the extractor that made them.
         scored: The name of each segment that the run scored, by the `identity` of its content.
+        speech_only: Whether those features are of the stretches of speech, without the pauses.
     """
 
     predictor: Ensemble
     recipe: Recipe | None
     extractor_version: int | None
     scored: dict[str, str]
+    speech_only: bool = False
 
     def __post_init__(self) -> None:
         if self.recipe and isinstance(states := self.recipe.extractor, States):

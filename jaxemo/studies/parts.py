@@ -35,6 +35,7 @@ PARTS = {
         "models.network": "Network",
         "models.regressor": "Regressor",
         "models.svm": "Hyperplanes",
+        "recordings.labeller": "Labeller",
         "studies.categorical": "Classes",
         "studies.checkpoint": "Checkpoint",
         "studies.continuous": "Curves",
@@ -47,7 +48,8 @@ PARTS = {
         "transfer.jdsc": "CoupledProjections",
         "transfer.none": "Identity",
         "transfer.projection": "Projection",
-        "transfer.recommended": "Adapted Scaling",
+        "transfer.recommended": "Adapted Scaling Summary",
+        "transfer.shares": "Geometry",
         "transfer.utcl": "Components",
     }.items()
     for name in names.split()

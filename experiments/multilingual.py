@@ -1,0 +1,129 @@
+"""The nine corpora of the multilingual benchmark, and the model of `label` that six of them make.
+
+Each corpus is split in two by its files' names. The recipe was chosen on the ``tuning`` halves.
+"""
+
+import dataclasses
+import functools
+import itertools
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+import soundfile
+import soxr
+
+from experiments import degradations
+from experiments.degradations import RATE
+from jaxemo import audio
+from jaxemo.cli import configs
+from jaxemo.corpora import Recording, select_classes
+from jaxemo.corpora.labels import lottery_number
+from jaxemo.errors import raise_together
+from jaxemo.features.cache import Recipe
+from jaxemo.features.whisper import Whisper
+from jaxemo.files import atomic, cache_folder, data_folder
+from jaxemo.recordings.cutting import cut
+from jaxemo.recordings.labeller import Labeller
+from jaxemo.recordings.utterances import Utterance, with_features
+from jaxemo.transfer import Recommended
+
+CLASSES = ("anger", "happiness", "neutral", "sadness")
+NEW = ("banglaser", "nemo", "korean", "tess", "turev", "urdu")
+CORPORA = (*NEW, "emodb", "ravdess_speech", "crema_d")
+# The corpora whose terms let weights be shared, and the most files of each class that are taken.
+TRAINING = {
+    "emodb": 130,
+    "ravdess_speech": 130,
+    "crema_d": 200,
+    "nemo": 150,
+    "banglaser": 150,
+    "korean": 75,
+}
+DEGRADED = 100  # of each class of each, which are taken a second time in another condition
+# Speakers stay in the rows, since a file alone has no speaker's mean to remove.
+METHOD = Recommended(source_ridge=4.0, speaker_share=0.0)
+
+Degradation = Callable[[np.ndarray, np.random.Generator], np.ndarray]
+
+
+def varied(samples: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A slightly higher or lower voice, under noise, a room, the telephone or a codec."""
+    return degradations.at_random(soxr.resample(samples, RATE * rng.uniform(0.92, 1.08), RATE), rng)
+
+
+@functools.cache
+def recipe() -> Recipe:
+    """Returns the features, which were as good as layers 4, 6 and 8 for three quarters the work."""
+    return Recipe(Whisper("openai/whisper-small", (4, 5, 6), unit_states=True), "utterance")
+
+
+@functools.cache
+def _shuffled(name: str) -> list[Recording]:
+    corpus = select_classes(configs.corpus(name, data_folder()), CLASSES, {})
+    return sorted(corpus.recordings, key=lottery_number)
+
+
+def files(name: str, count: int, half: str | None = None) -> list[Recording]:
+    """Returns the first so many files of each class, in a fixed random order."""
+    parity = {None: (0, 1), "tuning": (0,), "test": (1,)}[half]
+    kept = [each for each in _shuffled(name) if lottery_number(each) % 2 in parity]
+    return [e for c in CLASSES for e in itertools.islice((e for e in kept if e.label == c), count)]
+
+
+def samples_of(recording: Recording) -> np.ndarray:
+    """Returns its sound at `RATE`."""
+    return audio.resample(audio.read(recording.path), RATE).samples
+
+
+def stored(name: str, make: Callable[[], np.ndarray]) -> Path:
+    """Returns a file in the cache's folder with some sound, which is made only once."""
+    if not (path := cache_folder() / "multilingual" / f"{name}.wav").exists():
+        with atomic(path) as draft:
+            soundfile.write(draft, make(), RATE, "FLOAT", format="WAV")
+    return path
+
+
+def degraded(recordings: Sequence[Recording], change: Degradation) -> list[Recording]:
+    """Returns copies of recordings."""
+
+    def copy(each: Recording) -> Recording:
+        rng = np.random.default_rng(lottery_number(each))
+        name = f"{change.__name__}/{each.path.stem}"
+        return dataclasses.replace(each, path=stored(name, lambda: change(samples_of(each), rng)))
+
+    return list(map(copy, recordings))
+
+
+def utterances(recordings: Sequence[Recording]) -> list[list[Utterance]]:
+    """Returns each recording's stretches with their features, as `label` finds them."""
+    stretches, bad, _ = cut([each.segment for each in recordings])
+    found, failed = with_features(stretches, recipe())
+    raise_together("These gave no features", [*bad, *failed])
+    return [found[each.segment] for each in recordings]
+
+
+@functools.cache
+def _training_rows(name: str) -> list[tuple[np.ndarray, str, tuple[str, str]]]:
+    recordings = files(name, TRAINING[name]) + degraded(files(name, DEGRADED), varied)
+    return [
+        (each.features, recording.label, (name, recording.speaker))
+        for recording, own in zip(recordings, utterances(recordings), strict=True)
+        for each in own
+        if each.features is not None
+    ]
+
+
+@functools.cache
+def fit(names: tuple[str, ...] = tuple(TRAINING)) -> Labeller:
+    """Returns the model of some of the training corpora."""
+    features, labels, speakers = zip(*itertools.chain(*map(_training_rows, names)), strict=True)
+    rows = np.stack(features), labels, speakers
+    model = Labeller.fit(recipe(), *rows, classes=CLASSES, method=METHOD)
+    points = configs.shipped("join", "default")["points"]
+    return dataclasses.replace(model, points=np.float32([points[each] for each in CLASSES]))
+
+
+def fit_without(name: str) -> Labeller:
+    """Returns a model that has met neither a corpus nor its statistics."""
+    return fit(tuple(each for each in TRAINING if each != name))

@@ -1,0 +1,146 @@
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from jaxemo.audio import Audio, read
+from jaxemo.features.cache import Recipe
+from jaxemo.recordings import label as labelling
+from jaxemo.recordings.labeller import Labeller
+from tests.recordings.voices import PITCHES, RATE, Pitch, call, speak, write
+
+TURNS = ["anger", "sadness", "sadness", "anger", "anger", "sadness"] * 2
+COLUMNS = ["file", "channel", "start", "end", "label", "p_anger", "p_sadness", "arousal", "valence"]
+HISS = 0.02 * np.random.default_rng(0).normal(size=3 * RATE)
+
+
+@pytest.fixture(scope="module")
+def model():
+    labels = [*PITCHES] * 6
+    sounds = [Audio(speak(each, seed, 1 + seed / 10), RATE) for seed, each in enumerate(labels)]
+    features = np.float32(Pitch().each(sounds, "utterance"))
+    fitted = Labeller.fit(
+        Recipe(Pitch(), "utterance"), features, labels, [None] * 12, classes=[*PITCHES]
+    )
+    return Labeller(**vars(fitted) | {"points": np.array([[0.8, -0.6], [-0.6, -0.7]])})
+
+
+@pytest.fixture
+def label(jaxemo, model, monkeypatch):
+    monkeypatch.setattr(labelling, "load_labeller", lambda **_: model)
+
+    def run(*arguments):
+        jaxemo("label", *arguments, "--out", "out.csv")
+        return pd.read_csv("out.csv")
+
+    return run
+
+
+@pytest.fixture
+def adapt(jaxemo, monkeypatch):
+    from jaxemo.cli import configs
+
+    shipped, toy = configs.shipped, {"_target_": "tests.recordings.voices.Pitch"}
+    monkeypatch.setattr(
+        configs, "shipped", lambda *a, **k: toy if a[0] == "features" else shipped(*a, **k)
+    )
+    for seed, each in enumerate([*PITCHES] * 6):
+        write(Path(f"known/{each}/{seed}.wav"), speak(each, seed, 1 + seed / 10))
+
+    def run(*arguments, out="out.csv"):
+        jaxemo("adapt", *arguments, "--out", out)
+        return pd.read_csv(out)
+
+    return run
+
+
+def test_each_turn_of_a_call_gets_a_row_and_other_sounds_get_no_emotion(label):
+    samples, starts = call(TURNS)
+    write(Path("in/call.wav"), samples)
+    write(Path("in/hiss.wav"), HISS)
+    write(Path("in/zeros.wav"), np.zeros(RATE))
+    table = label("in")
+    assert list(table) == COLUMNS and table.label.tolist() == [*TURNS, "noise", "silence"]
+    np.testing.assert_allclose(table.start[:12], starts, atol=0.25)
+    np.testing.assert_allclose(table.p_anger[:12] + table.p_sadness[:12], 1, atol=1e-5)
+    assert ((table.arousal > 0) == (table.label == "anger")).all()
+    assert table.iloc[12:, 5:].isna().all(axis=None) and table.end[12:].tolist() == [3, 1]
+
+
+def test_alone_gives_each_file_what_it_gets_by_itself(label):
+    write(Path("a.wav"), call(TURNS[:4])[0])
+    write(Path("b.wav"), call(["sadness"] * 3, seed=1)[0])
+    single = pd.concat([label("a.wav"), label("b.wav")], ignore_index=True)
+    pd.testing.assert_frame_equal(label("a.wav", "b.wav", "--alone"), single)
+    assert not np.allclose(label("a.wav", "b.wav").p_anger, single.p_anger, atol=1e-3)
+
+
+def test_channels_keep_the_sides_of_a_call_apart(label):
+    angry, sad = call(["anger"] * 4)[0], np.roll(call(["sadness"] * 4, seed=1)[0], -RATE)
+    write(Path("call.wav"), np.c_[angry, sad])
+    table = label("call.wav", "--channels")
+    assert table.channel.tolist() == [0] * 4 + [1] * 4
+    assert table.label.tolist() == ["anger"] * 4 + ["sadness"] * 4
+
+
+def test_shares_are_kept_to_and_checked_first(label):
+    write(Path("a.wav"), call(TURNS[:4])[0])
+    assert set(label("a.wav", "--shares", "Angry=0").label) == {"sadness"}
+    with pytest.raises(SystemExit, match="share for fear"):
+        label("a.wav", "--shares", "fear=0.5")
+
+
+def test_a_bad_file_costs_only_its_own_rows(label):
+    write(Path("a.wav"), call(TURNS[:4])[0])
+    Path("text.wav").write_text("not audio")
+    with pytest.raises(SystemExit, match=r"text\.wav"):
+        label("text.wav")
+    assert not Path("out.csv").exists()
+    with pytest.raises(SystemExit, match=r"text\.wav"):
+        label("a.wav", "text.wav")
+    assert pd.read_csv("out.csv").label.tolist() == TURNS[:4]
+
+
+def test_subtitles_and_a_page_are_written(label, jaxemo):
+    write(Path("a.wav"), call(TURNS[:2])[0])
+    jaxemo("label", "a.wav", "--out", "a.srt", "--plot", "pages")
+    assert Path("a.srt").read_text().split()[4::5] == TURNS[:2]
+    assert Path("pages/a.html").exists() and Path("pages/a.png").exists()
+
+
+def test_copies_of_a_row_are_no_evidence_about_the_domain(model):
+    row = np.float32([[np.log(180), 1.5]])
+    once, often = (model.label(each)[0] for each in (row, row.repeat(20, axis=0)))
+    pd.testing.assert_frame_equal(often.drop_duplicates(), once)
+
+
+def test_adapt_cuts_a_call_and_keeps_an_utterance_whole(adapt):
+    write(Path("new/one.wav"), call(["anger"] * 2, pause=0.9)[0])
+    write(Path("new/hiss.wav"), HISS)
+    table = adapt("known", "new")
+    assert list(table) == ["file", "label", "p_anger", "p_sadness"]
+    assert table.label.tolist() == ["noise", "anger"]
+    write(Path("new/call.wav"), call(TURNS)[0])
+    table = adapt("known", "new")
+    assert list(table) == COLUMNS[:-2] and table.label.tolist() == [*TURNS, "noise", "anger"]
+
+
+def test_hiss_beside_an_utterance_does_not_change_a_saved_models_verdict(adapt, jaxemo):
+    for number, each in enumerate(TURNS):
+        write(Path(f"new/{number:02}.wav"), call([each] * (1 + number % 2), number, 0.9)[0])
+    table = adapt("known", "new", "--save", "model")
+    write(Path("x.wav"), np.hstack([read("new/00.wav").samples, HISS[:RATE]]))
+    jaxemo("predict", "new", "x.wav", "--model", "model", "--out", "again.csv")
+    again = pd.read_csv("again.csv").p_anger
+    np.testing.assert_allclose(again[:12], table.p_anger, atol=1e-5)
+    assert again[12] == pytest.approx(again[0], abs=0.02)
+
+
+def test_corrected_labels_serve_as_one_of_several_sources(adapt, label):
+    write(Path("first.wav"), call(TURNS)[0])
+    write(Path("new/call.wav"), call(TURNS[::-1], seed=1)[0])
+    label("first.wav").replace("anger", "fury").to_csv("mended.csv", index=False)
+    table = adapt("mended.csv", "known", "new", out="more.csv")
+    assert {"p_anger", "p_fury", "p_sadness"} < set(table)
+    assert table.label.replace("fury", "anger").tolist() == TURNS[::-1]
