@@ -15,15 +15,14 @@ import soundfile
 from jaxemo import audio
 from jaxemo.corpora.corpus import DIMENSIONS
 from jaxemo.recordings.batch import gather
-from jaxemo.recordings.predict import load_model, predict
-from jaxemo.studies.checkpoint import Checkpoint
+from jaxemo.recordings.predict import Model, load_model, predict
 
 # The rate and the gain in dB. The reference leaves room for the peaks that resampling adds.
 REFERENCE = (16_000, -3)
 CHANGES = {"12 dB quieter": (16_000, -15), "48 kHz": (48_000, -3)}
 
 
-def curves(path: Path, model: Checkpoint, rate: int, gain_db: float) -> pd.DataFrame:
+def curves(path: Path, model: Model, rate: int, gain_db: float) -> pd.DataFrame:
     """Returns the arousal and valence of a changed copy of a file."""
     samples = audio.resample(audio.read(path), rate).samples * 10 ** (gain_db / 20)
     with tempfile.TemporaryDirectory() as folder:

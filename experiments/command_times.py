@@ -28,7 +28,7 @@ COMMANDS = (
     "run source=emodb target=ravdess_speech reuse=false",
     "run source=emodb target=ravdess_speech reuse=false study.reduce=150",
     "predict {song} --out curves.csv",
-    "predict {song} --out curves.csv --model whisper",
+    "predict {song} --out curves.csv --model psychoacoustic",
     "features {song} --out seconds.csv",
 )
 

@@ -1,32 +1,33 @@
-"""Trains the two ensembles that ship with jaxemo, and prints the scores in docs/model-card.md.
+"""Trains a model that ships with `jaxemo predict`, and prints its scores in docs/model-card.md.
 
-    python -m experiments.train_bundled SONGS.csv [psychoacoustic] [whisper]
+    python -m experiments.train_bundled whisper|psychoacoustic SONGS.csv...
 
-SONGS.csv is a manifest of music rated from -1 to 1. The speech lies under $JAXEMO_DATA.
+Each SONGS.csv is a manifest of DEAM excerpts. The speech lies under $JAXEMO_DATA.
 """
 
 import argparse
 import dataclasses
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from experiments import ridge_heads
 from jaxemo import fuse_small_loops, metrics
 from jaxemo.cli.configs import shipped
 from jaxemo.corpora import crema_d, custom, emodb, ravdess
 from jaxemo.corpora.corpus import DIMENSIONS, Corpus
 from jaxemo.corpora.joined import join_utterances
 from jaxemo.features.cache import Recipe
-from jaxemo.features.extractor import Extractor
 from jaxemo.features.psychoacoustic.levelled import Levelled
-from jaxemo.features.whisper import Whisper
 from jaxemo.files import data_folder
 from jaxemo.models.cells import SRN
 from jaxemo.models.regressor import Regressor
-from jaxemo.recordings.predict import BUNDLED_FOLDER
+from jaxemo.outputs import RECORD
+from jaxemo.recordings.predict import BUNDLED
+from jaxemo.recordings.stored import BUNDLED_FOLDER
 from jaxemo.studies import checkpoint, continuous
 from jaxemo.studies.dataset import Outcome, with_features
 from jaxemo.studies.job import SPEECH_BANDWIDTH
@@ -34,10 +35,6 @@ from jaxemo.training.regression import Training
 
 # Dissonance told the corpus and the pitch of the voice more than the emotion.
 FEATURES = tuple(name for name in Levelled().features if name != "dissonance")
-EXTRACTORS: dict[str, Callable[[], Extractor]] = {
-    "psychoacoustic": partial(Levelled, FEATURES),
-    "whisper": Whisper,
-}
 TRAINING = Training(
     optimiser="adam", learning_rate=0.003, batch=16, epochs=200, patience=15, shift=0.5
 )
@@ -80,28 +77,37 @@ def scores(outcome: Outcome) -> pd.DataFrame:
     return pd.DataFrame(rows).T.unstack().swaplevel(axis=1)[list(DIMENSIONS)]
 
 
-def main() -> None:
-    """Replaces the named models, or both."""
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("songs", type=Path)
-    parser.add_argument("models", nargs="*", default=list(EXTRACTORS), help=", ".join(EXTRACTORS))
-    asked = parser.parse_args()
-    songs = custom.load(asked.songs, domain="music", scale=(-1, 1))
+def psychoacoustic(songs: Sequence[Corpus]) -> checkpoint.Checkpoint:
+    """Returns one ensemble of nets for music and speech, and prints its scores."""
     speech = [load(data_folder()) for load in (emodb.load, crema_d.load, ravdess.speech)]
-    corpora = [half for corpus in (songs, *speech) for half in alone_and_joined(corpus)]
+    corpora = [half for corpus in (*songs, *speech) for half in alone_and_joined(corpus)]
     print(*(each.summary() for each in corpora), sep="\n")
-    for name in asked.models:
-        recipe = Recipe(EXTRACTORS[name](), "second", SPEECH_BANDWIDTH)
-        pooled = continuous.pool(*(with_features(each, recipe) for each in corpora))
-        outcome = continuous.run(pooled, model=NET, trials=TRIALS, protocol=PROTOCOL)
-        # Without the names of the recordings, every file gets the nets of all folds.
-        known = outcome.predictor
-        ensemble = dataclasses.replace(
-            known, names=(), scalings=known.scalings[:0], tested=known.tested[:, :0]
-        )
-        model = checkpoint.Checkpoint(ensemble, recipe, recipe.extractor.version, {})
-        checkpoint.save(model, BUNDLED_FOLDER / name)
-        print(name, scores(outcome).round(2), sep="\n")
+    recipe = Recipe(Levelled(FEATURES), "second", SPEECH_BANDWIDTH)
+    pooled = continuous.pool(*(with_features(each, recipe) for each in corpora))
+    outcome = continuous.run(pooled, model=NET, trials=TRIALS, protocol=PROTOCOL)
+    print(scores(outcome).round(2))
+    # Without the names of the recordings, every file gets the nets of all folds.
+    known = outcome.predictor
+    ensemble = dataclasses.replace(
+        known, names=(), scalings=known.scalings[:0], tested=known.tested[:, :0]
+    )
+    return checkpoint.Checkpoint(ensemble, recipe, recipe.extractor.version, {})
+
+
+def main() -> None:
+    """Replaces the named model."""
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("model", choices=BUNDLED)
+    parser.add_argument("songs", type=Path, nargs="+")
+    asked = parser.parse_args()
+    songs = [custom.load(each, domain="music", scale=(-1, 1)) for each in asked.songs]
+    if asked.model == "psychoacoustic":
+        parts = {"": psychoacoustic(songs)}
+    else:
+        parts = ridge_heads.train([e for corpus in songs for e in corpus.recordings])._asdict()
+    for name, part in parts.items():
+        checkpoint.save(part, folder := BUNDLED_FOLDER / asked.model / name, force=True)
+        (folder / RECORD).unlink()  # a wheel takes no hidden files
 
 
 if __name__ == "__main__":

@@ -62,9 +62,9 @@ def _predict(add: argparse.ArgumentParser) -> None:
     _audio_to_table(add)
     add.add_argument(
         "--model",
-        default="psychoacoustic",
+        default="whisper",
         metavar="NAME|DIR",
-        help="psychoacoustic (the default), whisper, or the folder of a run or a saved model",
+        help="whisper (the default), psychoacoustic, or the folder of a run or a saved model",
     )
     add.add_argument("--plot", type=Path, metavar="DIR", help="draw each recording's curves here")
     _encoder(add)

@@ -61,7 +61,7 @@ def predict(
     """Writes a model's predictions for recordings, and draws them if asked."""
     from jaxemo.audio import find_audio
     from jaxemo.cli import compilation
-    from jaxemo.recordings.predict import load_model, predict
+    from jaxemo.recordings.predict import gives_curves, load_model, predict
 
     compilation.keep_compiled_programs()
     for module in modules:
@@ -77,7 +77,7 @@ def predict(
             plots(dict.fromkeys(files), plot, force=force).check()
         layouts.model(Path(model)).recover()
         fitted = load_model(model, encoder=encoder)
-        if plot and fitted.recipe and fitted.recipe.unit != "second":
+        if plot and not gives_curves(fitted):
             raise JaxemoError(f"--plot draws arousal and valence, but {model} predicts classes")
         _write(batch := predict(audio, fitted), table)
     if plot and len(batch.table):

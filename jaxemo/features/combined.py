@@ -1,6 +1,7 @@
 """Several feature sets, side by side."""
 
 import dataclasses
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Self
 
@@ -56,6 +57,11 @@ class Combined(Extractor):
     def per_utterance(self, audio: Audio) -> np.ndarray:
         """Returns (the features of all sets,)."""
         return np.hstack([each.per_utterance(audio) for each in self.parts()])
+
+    def each(self, sounds: Sequence[Audio], unit: Unit) -> list[np.ndarray]:
+        """Hands each set all the recordings at once."""
+        found = (part.each(sounds, unit) for part in self.parts())
+        return [np.hstack(each) for each in zip(*found, strict=True)]
 
     def for_domain(self, domain: str) -> Self:
         """Returns each set as it is for that domain."""

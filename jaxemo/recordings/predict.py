@@ -1,28 +1,35 @@
 """A fitted model's predictions for files and folders."""
 
-import dataclasses
-from collections.abc import Iterable
+import collections
+import itertools
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from jaxemo.audio import Segment
 from jaxemo.errors import JaxemoError
-from jaxemo.features.cache import Recipe
-from jaxemo.features.pretrained.extractor import Pretrained
-from jaxemo.features.silence import Silence
 from jaxemo.files import digest
+from jaxemo.recordings import heads
 from jaxemo.recordings.batch import Batch, extract_good, gather, stack
+from jaxemo.recordings.cutting import Stretch, cut
+from jaxemo.recordings.heads import Heads
+from jaxemo.recordings.passages import Contents, Passage, bridged, find_contents, windows
+from jaxemo.recordings.stored import BUNDLED_FOLDER, load, recipe_of
+from jaxemo.recordings.utterances import merged, with_features
 from jaxemo.studies import checkpoint
+from jaxemo.studies.checkpoint import Checkpoint
 
-BUNDLED = ("psychoacoustic", "whisper")
-BUNDLED_FOLDER = Path(__file__).parent / "bundled"
-SILENCE = "silence"
+BUNDLED = ("whisper", "psychoacoustic")
+# A study's model learnt from whole files, short pauses and all. Longer gaps are kept from it.
+_PAUSE = 2
+
+Model = Heads | Checkpoint
+_Tables = tuple[dict[Path, pd.DataFrame], list[str]]  # of the good files, and the others' problems
 
 
-def load_model(
-    model: str | Path = BUNDLED[0], *, encoder: str | Path | None = None
-) -> checkpoint.Checkpoint:
+def load_model(model: str | Path = BUNDLED[0], *, encoder: str | Path | None = None) -> Model:
     """Loads a bundled model by its name, or that of a run's folder or a checkpoint's.
 
     Args:
@@ -33,77 +40,145 @@ def load_model(
     folder = BUNDLED_FOLDER / model if model in BUNDLED else Path(model)
     if model in BUNDLED and _checkpoint_in(Path(model)):
         raise JaxemoError(f"{model} is a bundled model and a folder here: for that, say ./{model}")
+    if model == BUNDLED[0]:
+        return Heads(*(load(folder / kind, encoder) for kind in Heads._fields))
     if place := _checkpoint_in(folder):
-        loaded = checkpoint.load(place)
-        return loaded if encoder is None else _with_encoder(loaded, Path(encoder))
+        return load(place, encoder)
     raise JaxemoError(
         f"{model} is not {' or '.join(BUNDLED)}, nor the folder of one run or one saved model"
     )
 
 
-def predict(audio: Iterable[str | Path], model: checkpoint.Checkpoint | None = None) -> Batch:
+def predict(audio: Iterable[str | Path], model: Model | None = None) -> Batch:
     """Predicts the emotion of recordings. A file's rows do not depend on the other files.
 
     Args:
         audio: Files, and folders to search.
-        model: From `load_model`. By default the bundled psychoacoustic one.
+        model: From `load_model`. By default the bundled Whisper one.
 
     Returns:
-        ``file,time,arousal,valence,arousal_sd,valence_sd`` from a continuous model, with no values
-        in silent seconds, or ``file,label,p_<class>...``, with ``silence`` as a silent file's
-        label. A recording that the model's run scored gets that run's prediction.
+        ``file,time,arousal,valence,arousal_sd,valence_sd,sound`` from a continuous model, with no
+        values where the sound is ``noise`` or ``silence``. Or ``file,label,p_<class>...``, with
+        one of those as the label of a file that has neither speech nor music. A recording that the
+        model's run scored gets that run's prediction.
     """
     model = model or load_model()
-    recipe = _recipe(model)
+    per_second = gives_curves(model)
     paths, absent = gather(audio)
-    good, bad, notes = extract_good(paths, recipe, first=Silence())
-    tables, silent = {}, 0
-    for path, columns in good.items():
-        flags, features = columns[..., 0], columns[..., 1:]
-        name = model.scored.get(digest(path), "")
-        tables[path] = model.predictor.predict(name, features)
-        if not name:
-            tables[path] = without_silence(tables[path], flags.ravel() > 0)
-            silent += int(flags.sum())
-    what = "seconds" if recipe.unit == "second" else "recordings"
-    notes += [f"Silent {what}, which are given no emotion: {silent}."] if silent else []
-    return Batch(stack(tables), (*absent, *bad), tuple(notes))
+    if isinstance(model, Heads):
+        contents, bad, notes = find_contents(paths)
+        tables, failed = _by_heads(contents, model)
+    elif model.speech_only:
+        stretches, bad, notes = cut(paths)
+        tables, failed = _by_speech(stretches, model)
+    else:
+        contents, bad, notes = find_contents(paths)
+        tables, failed = (_by_second if per_second else _by_file)(contents, model)
+    table = stack(tables)
+    if empty := table.select_dtypes("number").isna().any(axis=1).sum():
+        what = "Seconds" if per_second else "Recordings"
+        notes.append(f"{what} that are given no emotion, such as silence or noise: {empty}.")
+    return Batch(table, (*absent, *bad, *failed), tuple(notes))
 
 
-def without_silence(rows: pd.DataFrame, silent: np.ndarray) -> pd.DataFrame:
-    """Empties the predictions of the silent rows, and labels them as silence."""
-    rows = rows.copy()
-    rows.loc[silent, rows.columns.difference(["file", "time", "label"])] = np.nan
-    if "label" in rows:
-        rows.loc[silent, "label"] = SILENCE
-    return rows
+def gives_curves(model: Model) -> bool:
+    """Tells whether a model predicts each second, and not each recording."""
+    return isinstance(model, Heads) or recipe_of(model).unit == "second"
+
+
+def _by_heads(contents: Mapping[Path, Contents], model: Heads) -> _Tables:
+    """Gives each passage to the head for its kind, a window at a time."""
+
+    def parts(passage: Passage) -> list[Segment]:
+        is_whole = passage.kind == "speech"  # a stretch is short already
+        return windows(passage.segment, 1 if is_whole else len(passage.seconds), heads.WINDOW)
+
+    wanted = collections.defaultdict[str, list[Segment]](list)
+    for passage in itertools.chain(*(each.passages for each in contents.values())):
+        wanted[passage.kind] += parts(passage)
+    found, problems, tables = dict[Segment, np.ndarray](), [], {}
+    for kind, segments in wanted.items():
+        head = getattr(model, kind)
+        good, bad, _ = extract_good(segments, heads.predicting(recipe_of(head), head.predictor))
+        found |= good
+        problems += bad
+    for path, (sounds, passages) in contents.items():
+        if all(part in found for each in passages for part in parts(each)):
+            values = [
+                heads.in_context(np.vstack([found[part] for part in parts(each)]), each.kind)
+                for each in passages
+            ]
+            tables[path] = _curves(sounds, passages, values)
+    return tables, problems
+
+
+def _by_second(contents: Mapping[Path, Contents], model: Checkpoint) -> _Tables:
+    """Gives a study's model the passages of each file as one sequence."""
+    names = {path: model.scored.get(digest(path), "") for path in contents}
+    plans = {
+        path: [Passage(Segment(path), "", np.arange(len(each.sounds)))]
+        if names[path]
+        else bridged(each, _PAUSE)
+        for path, each in contents.items()
+    }
+    segments = [each.segment for passages in plans.values() for each in passages]
+    found, problems, _ = extract_good(segments, recipe_of(model))
+    tables = {}
+    for path, passages in plans.items():
+        if all(each.segment in found for each in passages):
+            values = [found[each.segment] for each in passages]
+            if values:
+                rows = model.predictor.predict(names[path], np.vstack(values))[list(heads.COLUMNS)]
+                values = np.split(rows.to_numpy(), np.cumsum(list(map(len, values)))[:-1])
+            tables[path] = _curves(contents[path].sounds, passages, values)
+    return tables, problems
+
+
+def _by_file(contents: Mapping[Path, Contents], model: Checkpoint) -> _Tables:
+    """Gives a study's model each file from its first passage to its last."""
+    names = {path: model.scored.get(digest(path), "") for path in contents}
+    spans = {path: Segment(path) for path in contents if names[path]}
+    for path, each in contents.items():
+        if passages := bridged(each, _PAUSE):
+            spans.setdefault(path, passages[0].segment._replace(end=passages[-1].segment.end))
+    found, problems, _ = extract_good(list(spans.values()), recipe_of(model))
+    tables = {}
+    for path, each in contents.items():
+        if path not in spans:
+            tables[path] = _no_emotion(model, "noise" if "noise" in each.sounds else "silence")
+        elif spans[path] in found:
+            tables[path] = model.predictor.predict(names[path], found[spans[path]])
+    return tables, problems
+
+
+def _by_speech(stretches: Mapping[Segment, list[Stretch]], model: Checkpoint) -> _Tables:
+    """Gives a model from `adapt` the speech of each file as one utterance."""
+    found, problems = with_features(stretches, recipe_of(model))
+    tables = {}
+    for source, parts in found.items():
+        _, kind, features = merged(source, parts)
+        tables[source.path] = (
+            _no_emotion(model, kind) if features is None else model.predictor.predict("", features)
+        )
+    return tables, problems
+
+
+def _no_emotion(model: Checkpoint, sound: str) -> pd.DataFrame:
+    """Returns an empty row, with the sound as its label if the model gives labels."""
+    task = model.predictor.task
+    row = task.table(np.ones((1, 1, len(task.names))), np.ones((1, 1), bool))
+    row[row.select_dtypes("number").columns] = np.nan
+    return row.assign(label=sound) if task.has_classes else row
+
+
+def _curves(sounds: np.ndarray, passages: list[Passage], values: list[np.ndarray]) -> pd.DataFrame:
+    """Lays each passage's (seconds, columns) on the file's own seconds."""
+    rows = np.full((len(sounds), len(heads.COLUMNS)), np.nan, np.float32)
+    for passage, own in zip(passages, values, strict=True):
+        rows[passage.seconds] = own[passage.rows(len(own))]
+    return pd.DataFrame(rows, columns=heads.COLUMNS).reset_index(names="time").assign(sound=sounds)
 
 
 def _checkpoint_in(folder: Path) -> Path | None:
     places = folder / "checkpoint", folder
     return next((each for each in places if (each / checkpoint.STRUCTURE).exists()), None)
-
-
-def _with_encoder(model: checkpoint.Checkpoint, folder: Path) -> checkpoint.Checkpoint:
-    recipe = _recipe(model)
-    names = [each.model for each in recipe.extractor.parts() if isinstance(each, Pretrained)]
-    if not names:
-        raise JaxemoError(f"This model uses no pretrained encoder, so it has no use for {folder}")
-    if (extractor := recipe.extractor.with_weights(folder)) is recipe.extractor:
-        raise JaxemoError(
-            f"{folder} holds other weights than this model was fitted with: {', '.join(names)}"
-        )
-    return dataclasses.replace(model, recipe=dataclasses.replace(recipe, extractor=extractor))
-
-
-def _recipe(model: checkpoint.Checkpoint) -> Recipe:
-    if model.recipe is None:
-        raise JaxemoError("This model was fitted on precomputed features, so it cannot take audio")
-    extractor = model.recipe.extractor
-    if extractor.version != model.extractor_version:
-        raise JaxemoError(
-            f"This model was fitted on version {model.extractor_version} of the "
-            f"{type(extractor).__name__} features, and this is version {extractor.version}: "
-            "fit it again"
-        )
-    return model.recipe

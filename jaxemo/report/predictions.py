@@ -14,6 +14,8 @@ from jaxemo.outputs import RECORD, Output
 from jaxemo.progress import track
 from jaxemo.report.drawing import COLOURS, WIDTH, save, wrapped
 
+_GREYS = {"silence": "0.92", "noise": "0.8"}
+
 
 def plots(files: Iterable[str | Path], folder: Path, *, force: bool = False) -> Output:
     """Returns the output of the files' pictures: ``NAME.png`` for each, numbering equal names."""
@@ -49,14 +51,18 @@ def _draw(rows: pd.DataFrame, name: str, figure: Figure) -> None:
     time, plane = figure.subplots(1, 2, width_ratios=(5, 2))
     for colour, dimension in zip(COLOURS, DIMENSIONS, strict=False):
         draw_band(time, rows, dimension, colour=colour, label=dimension)
-    if len(silent := rows.time[rows.arousal.isna()]):
-        whole_height = {"transform": time.get_xaxis_transform(), "color": "0.9"}
+    for sound, own in rows[rows.arousal.isna()].groupby("sound"):
+        bars = [(each - 0.5, 1) for each in own.time]
         time.broken_barh(
-            [(each - 0.5, 1) for each in silent], (0, 1), label="silence", **whole_height
+            bars,
+            (0, 1),
+            label=sound,
+            color=_GREYS[str(sound)],
+            transform=time.get_xaxis_transform(),
         )
     reach = max(1.0, 1.05 * rows[list(DIMENSIONS)].abs().fillna(0).to_numpy().max())
     time.set(xlabel="time (s)", ylim=(-reach, reach))
-    time.legend(ncols=3, loc="upper right")
+    time.legend(ncols=4, loc="upper right")
     plane.plot(rows.valence, rows.arousal, color="0.7", linewidth=0.7, zorder=1)
     plane.scatter(rows.valence, rows.arousal, 9, rows.time)
     limits = {"xlim": (-reach, reach), "ylim": (-reach, reach)}

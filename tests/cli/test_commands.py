@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 import soundfile
 
+from jaxemo.corpora import demo
 from tests.toys import write_tone
 
 CROSSINGS = ["features=paralinguistic", "features._target_=tests.toys.Crossings"]
@@ -49,14 +50,15 @@ def test_predict_repeats_a_categorical_runs_predictions(jaxemo, tones):
     np.testing.assert_allclose(again.filter(like="p_").sum(axis=1), 1, atol=1e-4)
 
 
-def test_predict_calls_a_silent_file_silence(jaxemo, tones):
+def test_predict_gives_no_class_to_silence_or_noise(jaxemo, tones):
     jaxemo("run", "-m", *tones, *CROSSINGS, "method=none", "trials=4", "hydra.sweep.dir=out")
     soundfile.write("nothing.wav", np.zeros(16000), 16000)
     write_tone(Path("high.wav"), 1500, gain=0.05)
-    jaxemo("predict", "nothing.wav", "high.wav", "--model", "out/0", "--out", "labels.csv")
+    files = "nothing.wav", "high.wav", str(demo.music(recordings=1, seconds=8).recordings[0].path)
+    jaxemo("predict", *files, "--model", "out/0", "--out", "labels.csv")
     table = pd.read_csv("labels.csv")
-    assert table.label.tolist() == ["silence", "anger"]
-    assert table.p_anger.isna().tolist() == [True, False]
+    assert table.label[:2].tolist() == ["silence", "noise"]
+    assert table.p_anger.isna().tolist() == [True, True, False]
 
 
 def test_predict_refuses_what_is_no_model(jaxemo):

@@ -1,5 +1,4 @@
 import glob
-import json
 import tomllib
 from pathlib import Path
 
@@ -10,17 +9,16 @@ import soundfile
 from jaxemo import audio
 from jaxemo.corpora import demo, ravdess
 from jaxemo.features.cache import extract
-from jaxemo.features.pretrained import hub
-from jaxemo.features.whisper import Whisper
-from jaxemo.recordings.predict import BUNDLED, BUNDLED_FOLDER, load_model, predict
-from jaxemo.studies.checkpoint import STRUCTURE
+from jaxemo.recordings.predict import load_model, predict
+from jaxemo.recordings.stored import BUNDLED_FOLDER
+from jaxemo.studies import checkpoint
 
 BOTH = ["arousal", "valence"]
 
 
 @pytest.fixture(scope="module")
 def model():
-    return load_model()
+    return load_model("psychoacoustic")
 
 
 def curves(model, path):
@@ -35,10 +33,10 @@ def saved(path, sound, gain_db=0):
 
 
 @pytest.mark.parametrize("make", [demo.music, demo.speech])
-def test_the_default_follows_the_arousal_of_sound_unlike_its_training_data(model, make):
+def test_the_nets_follow_the_arousal_of_sound_unlike_their_training_data(model, make):
     (recording,) = make(recordings=1, seconds=30).recordings
     table = curves(model, recording.path)
-    assert list(table) == ["file", "time", *BOTH, "arousal_sd", "valence_sd"]
+    assert list(table) == ["file", "time", *BOTH, "arousal_sd", "valence_sd", "sound"]
     assert table.time.tolist() == list(range(30))
     assert np.corrcoef(table.arousal, recording.ratings[:, 0])[0, 1] > 0.4
     assert table[BOTH].abs().max(axis=None) < 1
@@ -71,20 +69,12 @@ def test_the_nets_do_not_drift_over_an_hour(model):
     np.testing.assert_allclose(passes[-2], passes[1], atol=0.02)
 
 
-@pytest.mark.parametrize("name", BUNDLED)
+@pytest.mark.parametrize("name", ["psychoacoustic", "whisper/speech", "whisper/music"])
 def test_a_model_is_small_and_names_no_recording(name):
-    files = [path for path in (BUNDLED_FOLDER / name).rglob("*") if path.is_file()]
-    assert sum(path.stat().st_size for path in files) < 2e6
-    fields = json.loads((BUNDLED_FOLDER / name / STRUCTURE).read_text())["tree"]["fields"]
-    assert fields["scored"] == fields["predictor"]["fields"]["scored"] == {"dict": {}}
-
-
-def test_the_whisper_model_was_fitted_on_todays_features():
-    """Reads the description alone, since loading the model would download the encoder."""
-    fields = json.loads((BUNDLED_FOLDER / "whisper" / STRUCTURE).read_text())["tree"]["fields"]
-    settings = fields["recipe"]["fields"]["extractor"]["fields"]
-    assert fields["extractor_version"] == Whisper.version
-    assert settings["fingerprint"] == hub.REVISIONS[settings["model"]]
+    assert sum(path.stat().st_size for path in (BUNDLED_FOLDER / name).rglob("*")) < 2e6
+    model = checkpoint.load(BUNDLED_FOLDER / name)
+    assert not model.scored and not model.predictor.names
+    assert model.extractor_version == model.recipe.extractor.version
 
 
 def test_the_wheel_takes_every_file():
@@ -98,8 +88,8 @@ def test_the_wheel_takes_every_file():
     assert files <= {root / name for names in found for name in names}
 
 
-def test_the_default_hears_more_arousal_in_angry_singing_than_in_sad(model, data_root):
-    """It was trained on no song of RAVDESS."""
+def test_the_nets_find_more_arousal_in_angry_singing_than_in_sad(model, data_root):
+    """They were trained on no song of RAVDESS."""
     sung = ravdess.song(data_root, speakers=[1, 2]).recordings
     paths = ([each.path for each in sung if each.label == name] for name in ("anger", "sadness"))
     angry, sad = (predict(each, model).table.arousal.mean() for each in paths)

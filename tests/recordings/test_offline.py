@@ -3,6 +3,7 @@ import dataclasses
 import huggingface_hub
 import pytest
 
+from jaxemo.corpora import demo
 from jaxemo.errors import JaxemoError
 from jaxemo.features.combined import Combined
 from jaxemo.features.pretrained import hub
@@ -12,7 +13,7 @@ from jaxemo.studies import checkpoint
 from tests.features.whisper.reference import random_weights, save_model
 from tests.toys import Crossings, write_tone
 
-NAME = "openai/whisper-base"
+NAME = "openai/whisper-small"
 
 
 @pytest.fixture(autouse=True)
@@ -34,10 +35,10 @@ def copy(tmp_path, monkeypatch):
     return folder
 
 
-def test_a_model_loads_without_its_encoder_and_then_says_how_to_give_it(tmp_path):
-    model = load_model("whisper")
+def test_a_model_loads_without_its_encoder_and_then_says_how_to_give_it():
+    model, (piece,) = load_model("whisper"), demo.music(recordings=1, seconds=8).recordings
     with pytest.raises(JaxemoError, match="predict --encoder DIR"):
-        predict([write_tone(tmp_path / "a.wav")], model)
+        predict([piece.path], model)
 
 
 @pytest.mark.parametrize("combined", [False, True])
@@ -46,12 +47,17 @@ def test_a_folder_stands_in_for_the_hub(tmp_path, copy, combined):
         extractor = Combined({"toy": Crossings(), "deep": whisper}) if combined else whisper
         return dataclasses.replace(bundled.recipe, extractor=extractor)
 
-    bundled, path = load_model(), write_tone(tmp_path / "a.wav")
+    bundled, path = load_model("psychoacoustic"), write_tone(tmp_path / "a.wav")
     named = recipe(Whisper(NAME, (1,), fingerprint=hub.REVISIONS[NAME]))
     saved = checkpoint.Checkpoint(bundled.predictor, named, named.extractor.version, {})
     checkpoint.save(saved, tmp_path / "model")
     found = load_model(tmp_path / "model", encoder=copy).recipe.compute(path)
     assert (found == recipe(Whisper(str(copy), (1,))).compute(path)).all()
+
+
+def test_both_heads_of_the_default_take_the_folder(copy):
+    parts = [part for head in load_model(encoder=copy) for part in head.recipe.extractor.parts()]
+    assert {each.model for each in parts if isinstance(each, Whisper)} == {str(copy)}
 
 
 def test_other_weights_and_needless_ones_are_refused(tmp_path, copy):

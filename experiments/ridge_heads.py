@@ -1,0 +1,188 @@
+"""How `experiments.train_bundled` fits and scores the two heads of the default model."""
+
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import scipy
+import soundfile
+
+from experiments import degradations
+from experiments.degradations import RATE
+from jaxemo import audio, metrics
+from jaxemo.cli.configs import shipped
+from jaxemo.corpora import crema_d, emodb, multilingual, ravdess
+from jaxemo.corpora.corpus import DIMENSIONS, Corpus, Recording
+from jaxemo.features.cache import Recipe, extract_all
+from jaxemo.features.combined import Combined
+from jaxemo.features.tonal import Tonal
+from jaxemo.features.whisper import Whisper
+from jaxemo.files import data_folder
+from jaxemo.models.svm import Hyperplanes
+from jaxemo.recordings.heads import Heads
+from jaxemo.recordings.predict import Model, predict
+from jaxemo.studies.checkpoint import Checkpoint
+from jaxemo.studies.continuous import Curves
+from jaxemo.studies.job import SPEECH_BANDWIDTH
+from jaxemo.studies.normalise import Scaler
+from jaxemo.studies.pipeline import Ensemble, Pipeline, Preprocessor
+from jaxemo.transfer.none import Identity
+
+ENCODER = "openai/whisper-small"
+POINTS = shipped("join", "default")["points"]
+# Each feature set's share of the variance, beside a ridge penalty of 1, for arousal and valence.
+SHARES = {
+    "speech": {"whisper": (0.4, 0.4)},
+    "music": {"whisper": (0.6, 0.3), "octave": (0.6, 0.3), "tonal": (0.05, 0.05)},
+}
+MEMBERS = 8  # each leaves out its own share of the songs or the speakers
+UTTERANCES, SCORED = 280, 100  # of each corpus
+DEGRADED = 0.4
+LONGEST = 4  # seconds of an utterance
+
+
+class Example(NamedTuple):
+    """A song's or an utterance's (seconds, features), its mean ratings, and whose it is."""
+
+    features: np.ndarray
+    ratings: np.ndarray
+    corpus: str
+    group: str
+
+
+def recipe(kind: str) -> Recipe:
+    """Returns the features of the head for ``speech`` or ``music``."""
+    sets = {
+        "speech": {"whisper": Whisper(ENCODER, (3, 4, 5, 6), unit_states=True)},
+        "music": {
+            "whisper": Whisper(ENCODER, (1, 2, 3, 4, 5, 6), floor=None),
+            "octave": Whisper(ENCODER, (1, 2, 3, 4, 5, 6), floor=None, speed=2),
+            "tonal": Tonal(),
+        },
+    }
+    return Recipe(Combined(sets[kind]), "second", SPEECH_BANDWIDTH)
+
+
+def drawn(corpus: Corpus, count: int) -> list[Recording]:
+    """Returns so many utterances at random, with the classes as even as the corpus allows."""
+    usable = [each for each in corpus.recordings if each.label in POINTS]
+    table = pd.DataFrame({"label": [each.label for each in usable]}).sample(frac=1, random_state=0)
+    turns = table.groupby("label").cumcount().sort_values(kind="stable")
+    return [usable[at] for at in turns.index[:count]]
+
+
+def as_a_stretch(recording: Recording, rng: np.random.Generator) -> np.ndarray:
+    """Returns an utterance without the silence at its ends, and now and then degraded."""
+    samples = audio.resample(audio.read(recording.path), RATE).samples
+    power = scipy.ndimage.uniform_filter1d((samples - samples.mean()) ** 2, RATE // 20)
+    loud = np.flatnonzero(power >= power.max() * 10 ** (-rng.uniform(22, 35) / 10))
+    before, after = (rng.uniform(0, 0.25, 2) * RATE).astype(int)
+    samples = samples[max(loud[0] - before, 0) : loud[-1] + after + 1][: LONGEST * RATE]
+    return degradations.at_random(samples, rng) if rng.random() < DEGRADED else samples
+
+
+def utterances(corpus: Corpus) -> list[Example]:
+    """Returns examples of speech, each at its class's point."""
+    recordings, rng = drawn(corpus, UTTERANCES), np.random.default_rng(0)
+    with tempfile.TemporaryDirectory() as folder:
+        paths = [Path(folder, f"{number}.wav") for number in range(len(recordings))]
+        for path, recording in zip(paths, recordings, strict=True):
+            samples = as_a_stretch(recording, rng)
+            soundfile.write(path, samples / (np.abs(samples).max() + 1e-9), RATE, "PCM_24")
+        found = extract_all(paths, recipe("speech"))
+    return [
+        Example(features, np.array(POINTS[each.label]), corpus.name, each.group)
+        for each, features in zip(recordings, found, strict=True)
+    ]
+
+
+def excerpts(songs: Sequence[Recording]) -> list[Example]:
+    """Returns examples of music."""
+    found = extract_all([each.path for each in songs], recipe("music"))
+    return [
+        Example(features, np.nanmean(each.ratings, axis=0), "songs", each.group)
+        for each, features in zip(songs, found, strict=True)
+    ]
+
+
+def fit(examples: Sequence[Example], kind: str) -> Checkpoint:
+    """Fits a head to each example's mean over time, as ratings move slowly."""
+    used, count = recipe(kind), sum(len(each.features) for each in examples)
+    mean = sum(each.features.sum(axis=0, dtype=float) for each in examples) / count
+    variance = sum(((each.features - mean) ** 2).sum(axis=0) for each in examples) / count
+    mean, gain = np.float32(mean), np.float32(variance**-0.5)
+    z_scores = (
+        ((each.features - mean) * gain).clip(-Scaler.clip, Scaler.clip) for each in examples
+    )
+    rows = np.stack([each.mean(axis=0) for each in z_scores])
+    ratings = np.stack([each.ratings for each in examples])
+    folds = pd.factorize(pd.Series([each[2:] for each in examples]))[0] % MEMBERS
+    widths = [len(part.names) for part in used.parts]
+    spreads = [each.var(axis=0).sum() for each in np.hsplit(rows, np.cumsum(widths)[:-1])]
+    priors = np.repeat(np.transpose([*SHARES[kind].values()]) / spreads, widths, axis=1)
+    fits = [_ridges(rows, *each, folds) for each in zip(ratings.T, np.float32(priors), strict=True)]
+    model = Hyperplanes(*(np.float32(np.stack(each, axis=1)) for each in zip(*fits, strict=True)))
+    first = Preprocessor(Scaler(mean[None, None], gain[None, None]), Identity(), 0)
+    offset, scale = np.zeros((1, 2), np.float32), np.ones((1, 2), np.float32)
+    members = Pipeline(first, Identity(), model, offset, scale, False, "source")
+    nothing = np.zeros(0, int), np.zeros((MEMBERS, 0), bool)
+    return Checkpoint(
+        Ensemble(Curves(DIMENSIONS), (members,), (), *nothing), used, used.extractor.version, {}
+    )
+
+
+def _ridges(
+    rows: np.ndarray, ratings: np.ndarray, prior: np.ndarray, folds: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Returns weights and intercepts without each fold, given each weight's prior variance."""
+    centre = rows.mean(axis=0)
+    rows = rows - centre
+    gram, duals = (rows * prior) @ rows.T, np.zeros((MEMBERS, len(rows)), np.float32)
+    for fold, dual in enumerate(duals):
+        taken = folds != fold
+        system = gram[np.ix_(taken, taken)] + np.eye(taken.sum())
+        dual[taken] = scipy.linalg.solve(system, ratings[taken] - ratings.mean(), assume_a="pos")
+    weights = duals @ rows * prior
+    return weights, ratings.mean() - weights @ centre
+
+
+def scores(model: Model, recordings: Sequence[Recording]) -> pd.Series:
+    """Scores `predict` itself: a song by its seconds, and an utterance by its mean."""
+    table = predict([each.path for each in recordings], model).table
+    pairs = []
+    for each, (_, rows) in zip(recordings, table.groupby("file", sort=False), strict=True):
+        values = rows[list(DIMENSIONS)]
+        is_song = each.ratings is not None
+        pairs.append(
+            np.hstack([each.ratings, values] if is_song else [POINTS[each.label], values.mean()])
+        )
+    pairs = np.vstack(pairs)
+    given = np.isfinite(pairs).all(axis=1)
+    found = {"given": given.mean()}
+    for column, name in enumerate(DIMENSIONS):
+        both = pairs[given, column], pairs[given, column + 2]
+        own = metrics.continuous_scores(*both, np.zeros(given.sum(), int), span=2)
+        found |= {f"{name} {key}": own[key] for key in ("r", "ccc", "rmse")}
+    return pd.Series(found)
+
+
+def train(songs: Sequence[Recording]) -> Heads:
+    """Prints the scores on songs and corpora that were left out, and then fits to all."""
+    root = data_folder()
+    corpora = [load(root) for load in (emodb.load, ravdess.speech, crema_d.load)]
+    corpora += [multilingual.load(root, name) for name in ("nemo", "banglaser", "korean")]
+    unseen = [multilingual.load(root, name) for name in ("tess", "turev", "urdu")]
+    speech = [each for corpus in corpora for each in utterances(corpus)]
+    aside = [each for each in songs if int(each.path.stem) % 5 == 0]
+    tuning = [each for each in songs if int(each.path.stem) % 5]
+    heads = Heads(fit(speech, "speech"), fit(excerpts(tuning), "music"))
+    rows = {"songs": scores(heads, aside)}
+    for corpus in corpora[3:]:
+        without = fit([each for each in speech if each.corpus != corpus.name], "speech")
+        rows[corpus.name] = scores(heads._replace(speech=without), drawn(corpus, SCORED))
+    rows |= {corpus.name: scores(heads, drawn(corpus, SCORED)) for corpus in unseen}
+    print(pd.DataFrame(rows).T.round(3).to_string())
+    return heads._replace(music=fit(excerpts(songs), "music"))
