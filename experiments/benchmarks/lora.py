@@ -21,7 +21,7 @@ from jaxemo.studies.protocol import ADAM
 from jaxemo.studies.splits import Split
 from jaxemo.training import Frames, map_trials
 
-CLIPS, VALIDATED, EPOCHS = 288, 32, 2
+CLIPS, VALIDATED, EPOCHS = 544, 32, 1
 WIDTH, HEADS, CLASSES = 384, 6, 4
 MODEL = FineTune(outputs=CLASSES)
 TRAINING = ADAM.replace(loss="cross_entropy", epochs=EPOCHS)
@@ -126,7 +126,8 @@ def _torch(windows: Windows, labels: np.ndarray, seed: int) -> tuple[float, floa
         x = torch.cat([mean, (shares @ (x - mean) ** 2).sqrt()], 2)[:, 0]
         for each in dense[:-1]:
             x = each(x).relu()
-        return functional.cross_entropy(dense[-1](x), classes[batch])
+        balance = 1 / classes[batch].bincount(minlength=CLASSES).clamp(1)
+        return functional.cross_entropy(dense[-1](x), classes[batch], balance)
 
     def trial() -> float:
         held_out = torch.arange(VALIDATED)
