@@ -104,15 +104,15 @@ def packs(steps: np.ndarray, segments: np.ndarray, *choices: np.ndarray) -> list
     slots = max(len(row) for layout in layouts for rows in layout for row in rows)
     # From all windows, so that the size of one split's batches does not depend on another split.
     fill = len(steps) / len(_first_fit(steps, steps > 0, size))
-    result = []
+    starts, result = np.cumsum(steps) - steps, []
     for choice, layout in zip(choices, layouts, strict=True):
         windows = np.full((len(layout), max(map(len, layout)), slots), -1)
         for table, rows in zip(windows, layout, strict=True):
             for places, row in zip(table, rows, strict=False):
                 places[: len(row)] = row
         windows = windows.reshape(*choice.shape[:-1], -1)
-        real, firsts = (windows >= 0).astype(int), np.cumsum(steps) - steps
-        owners, firsts, counted = (each[windows] * real for each in (segments, firsts, steps))
+        real: Any = (windows >= 0).astype(int)
+        owners, firsts, counted = (each[windows] * real for each in (segments, starts, steps))
         result.append(Pack(owners, real, 1, firsts, counted, slots, size, fill))
     return result
 
