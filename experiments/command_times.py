@@ -1,4 +1,4 @@
-"""The wall-clock times of whole commands, for docs/performance.md.
+"""The wall-clock times of whole commands, for docs/results.md.
 
     python -m experiments.command_times
 

@@ -65,9 +65,12 @@ def lay_out_examples(data: Path) -> None:
     shutil.copytree("calls/anger", "interviews")
     song = audio.read(configs.corpus("deam", data).recordings[0].path)
     soundfile.write("song.mp3", *song)
-    soundfile.write("talk.wav", *audio.read(speech[0].path))
+    table.assign(file="calls/" + table.file).rename(columns={"label": "gt"}).to_csv(
+        "calls.csv", index=False
+    )
 
-    Path("deam-excerpts").symlink_to(data / "deam-excerpts")
+    for name in ("deam-excerpts", "deam-excerpts-2"):
+        Path(name).symlink_to(data / name)
     shutil.copytree(data / "deam-excerpts", "songs", copy_function=shutil.copyfile)
     ratings = pd.read_csv("songs/ratings.csv")[:400]
     ratings[["arousal", "valence"]] = 5 + 4 * ratings[["arousal", "valence"]]

@@ -1,4 +1,4 @@
-"""Draws all ten features of one synthetic clip, for docs/psychoacoustic.md."""
+"""Draws all ten features of one synthetic clip, for docs/features.md."""
 
 import functools
 from pathlib import Path

@@ -3,6 +3,10 @@
 An output is some files of a folder, with a hidden record of their digests beside them. A command
 locks it, writes a draft, and swaps the draft in by renames. These are listed in a journal first,
 so that a swap that was cut off can be undone.
+
+A file that is edited while its replacement is being made stays, and the new files go to a folder
+``unplaced-*``. Folders of release 0.1 have no record, so what a rerun replaces in them is kept in
+``.jaxemo-earlier-*``.
 """
 
 import dataclasses

@@ -1,19 +1,20 @@
-"""The manual's examples run, its commands are accepted, and its links and names exist."""
+"""The manual's examples run, its commands are accepted, and its links lead somewhere."""
 
-import importlib
 import importlib.util
 import re
 import runpy
+import shutil
 import sys
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
+from experiments import api_reference
 from experiments.docs_commands import PAGES, ROOT, blocks, shell_lines, shortened
 from jaxemo import cli
 from jaxemo.cli import commands, compilation, configs, job
-from tests.toys import write_tone
+from jaxemo.corpora import demo
 
 every_page = pytest.mark.parametrize("name", PAGES)
 
@@ -27,7 +28,7 @@ def empty_folder(monkeypatch, tmp_path):
 
 @pytest.mark.parametrize("name", [n for n in PAGES if blocks(n, "python") and n != "extending.md"])
 def test_python_examples_run(name, request):
-    if name == "encoders.md":  # it downloads whisper-tiny, so it runs with the tests of real data
+    if name == "features.md":  # it downloads whisper-tiny, so it runs with the tests of real data
         request.getfixturevalue("data_root")
     exec(compile("\n".join(blocks(name, "python")), name, "exec"), {"__name__": "__main__"})
 
@@ -39,7 +40,7 @@ def test_the_extensions_run_from_outside_the_package(monkeypatch, tmp_path):
         )
         path.write_text(block)
     monkeypatch.syspath_prepend(tmp_path)
-    write_tone(Path("song.mp3"), seconds=3)
+    shutil.copy(demo.music(recordings=1, seconds=8).recordings[0].path, "song.mp3")
     for _, *arguments in shell_lines("extending.md"):
         cli.main(arguments)
     runpy.run_path("seeds.py")
@@ -51,7 +52,7 @@ def test_the_extensions_run_from_outside_the_package(monkeypatch, tmp_path):
     assert cdan.query("metric == 'uar'").value.mean() > 0.5  # chance is 0.25
     table = pd.read_csv(next(Path("outputs").glob("*/*/tables/1-uar.csv")))
     assert set(table.method) == {"none", "meanless", "coral"}
-    assert pd.read_csv("curves.csv").arousal.notna().sum() == 3
+    assert pd.read_csv("curves.csv").arousal.notna().sum() == 8
 
 
 @pytest.mark.parametrize("name", [n for n in PAGES if shell_lines(n) and n != "extending.md"])
@@ -84,9 +85,6 @@ def test_links_lead_somewhere(name):
             assert anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings]
 
 
-def test_every_name_in_the_reference_exists_and_is_documented():
-    rows = re.findall(r"^\| `(jaxemo[\w.]*)\.(\w+`.*?) \|", PAGES["api.md"].read_text(), re.M)
-    assert len(rows) > 30
-    for module, names in rows:
-        for each in re.findall(r"\w+", names):
-            assert getattr(importlib.import_module(module), each).__doc__, each
+def test_the_reference_is_what_the_docstrings_say():
+    current = api_reference.PAGE.read_text("utf-8") == api_reference.page()
+    assert current, "run: python -m experiments.api_reference"

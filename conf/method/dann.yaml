@@ -1,5 +1,5 @@
 # @package _global_
-# Domain-adversarial training (Ganin et al., 2016) of any net: see docs/deep.md.
+# Domain-adversarial training (Ganin et al., 2016) of any net: see docs/methods.md.
 defaults:
   - override /model: mlp
 

@@ -1,5 +1,5 @@
 # @package _global_
-# Any net under a multi-kernel maximum mean discrepancy (Long et al., 2015): see docs/deep.md.
+# Any net under a multi-kernel maximum mean discrepancy (Long et al., 2015): see docs/methods.md.
 defaults:
   - override /model: mlp
 

@@ -1,5 +1,5 @@
 # @package _global_
-# The recipe of `jaxemo label` and `adapt`: see docs/labelling.md. It is made for features=whisper.
+# The recipe of `jaxemo label` and `adapt`: see docs/methods.md. It is made for features=whisper.
 defaults:
   - override /model: own
 

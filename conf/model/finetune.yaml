@@ -1,5 +1,5 @@
 # @package _global_
-# LoRA on an encoder's upper blocks, under a perceptron on its pooled layers: see docs/deep.md.
+# LoRA on an encoder's upper blocks, under a perceptron on its pooled layers: see docs/methods.md.
 defaults:
   - mlp@model
   - override /features: whisper

@@ -1,4 +1,23 @@
-"""Audio files in, mono float32 waveforms out."""
+"""Audio files in, mono float32 waveforms out.
+
+- Lossless formats are read sample for sample. A WAV file whose header was never closed, or a stream
+  that was written to a pipe, is read to its end.
+- Lossy formats lose the encoder's delay where they state it. Raw AAC, WMA and an mp3 with no Xing
+  header do not, and are off by one or two frames.
+- Opus has the rate that its header gives for its source, raised to 8, 12, 16, 24 or 48 kHz.
+- A film's sound is on the picture's clock. mp3, AAC, Ogg or MPEG-TS files that were joined end to
+  end are read in turn, at the first one's rate.
+- mp3 and raw AAC have no timestamps, so lost frames are counted from the bad bytes, which at a
+  variable bitrate is an estimate. In raw AC-3 and AMR, what follows damage may come early.
+- A segment is the samples from ``round(start * rate)`` up to ``round(end * rate)``.
+
+A file is refused if it:
+
+- is empty, a playlist or not audio, or has samples that are not finite;
+- lacks over 0.02 s of its stated length if lossless, over 0.2 s if not, or over a tenth;
+- has frames beyond decoding that add up to over 0.5 s and a tenth of its length, or to over half;
+- has channels that cancel, or several sound tracks, or is several WAV files joined end to end.
+"""
 
 from jaxemo.audio.folders import (
     find_audio,

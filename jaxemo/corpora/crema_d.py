@@ -1,6 +1,8 @@
 """CREMA-D: acted English speech by 91 actors.
 
 Cao, Cooper, Keutmann, Gur, Nenkova and Verma, IEEE TAFFC 5(4), 2014. ODbL 1.0.
+
+Wav files are preferred to mp3s. One silent utterance and three faulty mp3s are left out.
 """
 
 from collections.abc import Sequence

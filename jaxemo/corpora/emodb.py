@@ -1,6 +1,9 @@
 """EmoDB, the Berlin database of acted German speech.
 
 Burkhardt, Paeschke, Rolfes, Sendlmeier and Weiss, Interspeech 2005. CC BY 4.0.
+
+Release 2.0's ``laryngo`` signals are passed over. Its 281 utterances on which listeners did not
+agree are left out if ``db.emotion.categories.ambiguous.csv`` lists them.
 """
 
 from collections.abc import Sequence

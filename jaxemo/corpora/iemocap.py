@@ -1,4 +1,7 @@
-"""IEMOCAP: acted English dialogues, with a class and ratings from 1 to 5 for each utterance."""
+"""IEMOCAP: acted English dialogues, with a class and ratings from 1 to 5 for each utterance.
+
+Excitement is kept apart from happiness, as by UTCL's authors. Ratings of 5.5 become 5.
+"""
 
 import re
 from collections.abc import Sequence

@@ -1,4 +1,9 @@
-"""Columns that would flatter a score: ids, the target in another coding, and unnamed groups."""
+"""Columns that would flatter a score: ids, the target in another coding, and unnamed groups.
+
+A column could be the speaker if files share its values, and it is named like a group (session,
+song), or is short text that is not the label, a sex or a split, or is whole numbers that are no
+count.
+"""
 
 import collections
 import re

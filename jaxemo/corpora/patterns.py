@@ -1,4 +1,9 @@
-"""Speakers and labels that a path holds, as in ``{speaker}/{label}/*``."""
+"""Speakers and labels that a path holds, as in ``{speaker}/{label}/*``.
+
+A pattern without a slash describes the file's name. One with a slash describes the top or the end
+of a deeper path, whichever gives emotions for labels, and with ``**`` the whole path. A name that
+could be read in two ways is an error.
+"""
 
 import dataclasses
 import re

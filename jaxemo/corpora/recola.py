@@ -1,4 +1,7 @@
-"""RECOLA: spontaneous French speech, with the traces of six raters at 25 Hz."""
+"""RECOLA: spontaneous French speech, with the traces of six raters at 25 Hz.
+
+The raters' own traces are read, and never a ``gold_standard`` folder.
+"""
 
 import dataclasses
 import re

@@ -1,4 +1,9 @@
-"""Mode, key and harmony: what a speech encoder, with its 25 ms frames, is too coarse to hear."""
+"""Mode, key and harmony: what a speech encoder, with its 25 ms frames, is too coarse to hear.
+
+Spectral peaks are folded into one octave, corrected for the tuning, and gathered into 12 pitch
+classes. A mode is the correlation with the best major template less that with the best minor one,
+and a clarity is the correlation with the best of all 24.
+"""
 
 import dataclasses
 import functools

@@ -1,6 +1,9 @@
 """A table of labelled stretches as CSV, or in the formats of annotation tools and video players.
 
 The argument parser reads `SUFFIXES`, so what is slow to import is imported where it is used.
+
+Channels are tiers in Praat and ELAN, voices in WebVTT, and a prefix in Audacity and SRT. SRT has no
+escapes, so a word joiner (U+2060) keeps a label such as ``<laughs>`` from being a tag.
 """
 
 import html

@@ -1,4 +1,7 @@
-"""Ratings for each segment: arousal, valence and, where a corpus has it, dominance."""
+"""Ratings for each segment: arousal, valence and, where a corpus has it, dominance.
+
+With dominance, a ridge learns from the segments that have all three.
+"""
 
 import dataclasses
 from collections.abc import Iterator, Sequence

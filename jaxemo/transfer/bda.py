@@ -1,4 +1,7 @@
-"""Balanced distribution adaptation (Wang, Chen, Hao, Feng and Shen, ICDM 2017)."""
+"""Balanced distribution adaptation (Wang, Chen, Hao, Feng and Shen, ICDM 2017).
+
+This is the plain form, not the class-weighted W-BDA.
+"""
 
 from jaxemo.transfer.checks import check_weights
 from jaxemo.transfer.jda import JDA

@@ -1,6 +1,9 @@
 """Joint distinct subspace learning and unsupervised transfer classification.
 
 By Noori Saray and Tahmoresnezhad (Signal, Image and Video Processing 2021).
+
+Omega is estimated by comparing each source class with the same target class, where the authors'
+code compares all with the first.
 """
 
 from typing import ClassVar

@@ -3,7 +3,7 @@
 The source is reduced to a ridge classifier and a few statistics. Their scores suggest the target's
 class shares. Then each target row is labelled again and again by a ridge that is fitted to all the
 other target rows, so that no row confirms itself, and drawn towards the source's classifier.
-docs/labelling.md says on which data the constants were chosen.
+docs/methods.md says on which data the constants were chosen.
 """
 
 from collections.abc import Mapping, Sequence

@@ -2,6 +2,9 @@
 
 The papers solve it over a kernel matrix of (rows, rows). A linear kernel has the rank of the rows,
 so the same solutions are found here in the rows' span, and a fit is one (features, dimension) map.
+
+Eigenvectors are scaled to length 1, since the published tables come from that and not from the
+constraint that the papers print. There is no RBF kernel.
 """
 
 from typing import Literal, NamedTuple, get_args

@@ -2,6 +2,11 @@
 
 This is NumPy, as the sizes depend on the recording and on its voicing. Under XLA each size would be
 a compilation, and a sort on a CPU costs more than all the descriptors.
+
+Smoothing is over three frames, and a delta is the slope over five. Unlike in openSMILE, both stay
+within a voiced run, so a gap is not a jump. ``argmax`` and ``argmin`` are frames, a normal
+distribution has a kurtosis of 3, and ``above75`` is the share of frames above 75% of the way from
+the smallest value to the largest.
 """
 
 from collections.abc import Sequence

@@ -3,6 +3,8 @@
 The candidates of a 60 ms frame are the peaks of its normalised autocorrelation, which cannot tell
 F0 from its subharmonics. Subharmonic summation ranks them, and a Viterbi search picks a smooth path
 through them, with the thresholds and costs that are Praat's defaults.
+
+openSMILE uses subharmonic summation alone.
 """
 
 import chex

@@ -1,4 +1,11 @@
-"""The descriptors of a 25 ms frame: loudness, MFCCs, mel bands and line spectral frequencies."""
+"""The descriptors of a 25 ms frame: loudness, MFCCs, mel bands and line spectral frequencies.
+
+- Loudness is the Hamming frame's mean square to the power 0.3, and 1 at 60 dB under full scale.
+- The MFCCs are of 26 mel bands from 20 Hz to 8 kHz after pre-emphasis, with a lifter of 22.
+- The 8 mel bands, from 20 Hz to 6.5 kHz, are natural logs of power.
+- The predictor has order 8 at 11 kHz. Its autocorrelation comes from the spectrum, where openSMILE
+  resamples.
+"""
 
 import chex
 import jax

@@ -1,4 +1,9 @@
-"""The dynamic loudness model of Chalupper and Fastl (2002), and sharpness from its pattern."""
+"""The dynamic loudness model of Chalupper and Fastl (2002), and sharpness from its pattern.
+
+The constants are those of PsySound3. This is not ISO 532-1, from which it differs by -27% to +39%
+on tones. Chalupper's program takes full scale for 107 dB. With a recording of a calibrator,
+``full_scale_db`` is its level plus the decibels by which it lies under a full-scale sine.
+"""
 
 import functools
 

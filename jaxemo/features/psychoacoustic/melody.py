@@ -2,6 +2,9 @@
 
 Peaks of pitch salience are linked into contours. Faint contours, octave doubles and outliers are
 dropped, and the most salient of those that remain is the melody.
+
+Only the band under 11 kHz is analysed. As in Essentia, a wavering contour is kept however faint it
+is, so sound that fades into the rounding of 16 bits may gain a melody.
 """
 
 import bisect

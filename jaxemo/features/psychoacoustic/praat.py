@@ -1,6 +1,8 @@
 """Intensity, F0 and pauses as Praat defines them, for speech rate and prosody.
 
 All work on the band under 8 kHz. The pitch tracker is that of Boersma (1993).
+
+Peaks are refined by a parabola, where Praat uses a sinc.
 """
 
 import itertools

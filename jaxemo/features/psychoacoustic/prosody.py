@@ -2,6 +2,8 @@
 
 Speech is cut into syllables by loudness, F0 is kept in the nucleus of each, and changes of F0 too
 small to hear are straightened out.
+
+As in Prosogram 3.01 there is no phonetic alignment. Nuclei are not trimmed at jumps of F0.
 """
 
 import itertools

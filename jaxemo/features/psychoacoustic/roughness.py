@@ -1,4 +1,8 @@
-"""Two measures of how pairs of partials beat: Vassilakis (2001), Hutchinson and Knopoff (1978)."""
+"""Two measures of how pairs of partials beat: Vassilakis (2001), Hutchinson and Knopoff (1978).
+
+Frames last 93 ms. A pair's depth uses the smaller amplitude, where the ``dissonant`` package uses
+the upper partial's. A gain g multiplies roughness by g ** 0.2.
+"""
 
 from collections.abc import Callable
 from typing import NamedTuple

@@ -1,4 +1,8 @@
-"""Sharpness after Aures (1985), in the form of DIN 45692."""
+"""Sharpness after Aures (1985), in the form of DIN 45692.
+
+Coutinho et al. cite his article on roughness, but the formula is from that on euphony. On this
+loudness model the noise that defines 1 acum gives 1.15, which is not rescaled.
+"""
 
 import jax
 import jax.numpy as jnp

@@ -1,4 +1,7 @@
-"""Spectral flux and centroid, from one power spectrum."""
+"""Spectral flux and centroid, from one power spectrum.
+
+The centroid is weighted by power, as in the paper. librosa's default is magnitude.
+"""
 
 from typing import Literal
 

@@ -2,6 +2,9 @@
 
 The intervals between onsets suggest periods. Agents follow each period and phase through the
 onsets, and the one that meets the most salient onsets most exactly gives the beats.
+
+Unlike in BeatRoot, the five best-scored clusters of intervals also suggest periods, and tracking
+starts again after a pause of 10 s.
 """
 
 import bisect

@@ -16,7 +16,7 @@ TUNE = sung([220, 262, 330, 294] * 5)
 
 
 def assert_alike(actual, expected, but=()):
-    """The tolerances that docs/psychoacoustic.md states."""
+    """The tolerances that docs/features.md states."""
     for name, ours, theirs in zip(FEATURES, actual.T, expected.T, strict=True):
         if name in but:
             continue
