@@ -1,6 +1,6 @@
 """The multilingual benchmark: how well `label` does on each of nine corpora, left out of training.
 
-    python -m experiments.label_accuracy folders [--half tuning]   # or conditions, or calls
+    python -m experiments.label_accuracy folders conditions calls [--half tuning]
 
 A file's label is that of its stretches' mean probabilities. One with no speech found is wrong.
 """
@@ -17,7 +17,7 @@ from experiments import degradations, multilingual
 from experiments.degradations import RATE, in_room, with_noise
 from experiments.multilingual import CLASSES, CORPORA, NEW, utterances
 from jaxemo.audio import Segment
-from jaxemo.cli import compilation
+from jaxemo.cli import compilation, configs
 from jaxemo.corpora import Recording
 from jaxemo.features.level import at_one_level
 from jaxemo.recordings.cutting import Stretch
@@ -47,6 +47,7 @@ WOMEN = {
     "tess": ".*",
     "urdu": "SF.*",
 }
+POINTS = configs.shipped("join", "default")["points"]
 PROBABILITIES = [f"p_{each}" for each in CLASSES]
 
 
@@ -140,7 +141,7 @@ def scores(rows: pd.DataFrame) -> pd.Series:
     """Returns the scores in %. The calibration error is over ten equal ranges of confidence."""
     right, present = rows.guess == rows.label, sorted(set(rows.label))
     gaps = (rows.confidence - right).groupby((10 * rows.confidence).astype(int).clip(0, 9)).sum()
-    points = multilingual.fit_without("").points[[CLASSES.index(each) for each in rows.label]]
+    points = np.array([POINTS[each] for each in rows.label])
     found = {
         "uar": recall_score(rows.label, rows.guess, labels=present, average="macro"),
         "accuracy": right.mean(),
@@ -153,18 +154,15 @@ def scores(rows: pd.DataFrame) -> pd.Series:
     return 100 * pd.Series(found)
 
 
-def main() -> None:
+PARTS = {"folders": folders, "conditions": conditions, "calls": calls}
+
+
+def show(part: str, half: str) -> None:
     """Prints each corpus's UAR, and all scores for the six corpora that `adapt` was not made on."""
-    parts = {"folders": folders, "conditions": conditions, "calls": calls}
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("part", choices=parts)
-    parser.add_argument("--half", choices=("tuning", "test"), default="test")
-    chosen = parser.parse_args()
-    compilation.keep_compiled_programs()
     rows = pd.concat(
         table.assign(kind=kind, corpus=name)
-        for name in (CORPORA if chosen.part == "folders" else NEW)
-        for kind, table in parts[chosen.part](name, chosen.half)
+        for name in (CORPORA if part == "folders" else NEW)
+        for kind, table in PARTS[part](name, half)
     ).reset_index(drop=True)
     each = rows.groupby(["kind", "corpus"], sort=False).apply(scores, include_groups=False)
     each = each.unstack() if isinstance(each, pd.Series) else each
@@ -173,7 +171,18 @@ def main() -> None:
     # Of 160 files, even perfect probabilities would seem to err by about 7 points.
     pooled = rows[rows.corpus.isin(NEW)].groupby("kind")
     means["calibration error"] = {kind: scores(own)["calibration error"] for kind, own in pooled}
-    print(means.round(1).to_string())
+    print(means.round(1).to_string(), end="\n\n", flush=True)
+
+
+def main() -> None:
+    """Runs the parts that are asked for."""
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("parts", nargs="+", choices=PARTS)
+    parser.add_argument("--half", choices=("tuning", "test"), default="test")
+    chosen = parser.parse_args()
+    compilation.keep_compiled_programs()
+    for part in chosen.parts:
+        show(part, chosen.half)
 
 
 if __name__ == "__main__":

@@ -16,11 +16,12 @@ import soxr
 from experiments import degradations
 from experiments.degradations import RATE
 from jaxemo import audio
+from jaxemo.audio import Segment
 from jaxemo.cli import configs
 from jaxemo.corpora import Recording, select_classes
 from jaxemo.corpora.labels import lottery_number
 from jaxemo.errors import raise_together
-from jaxemo.features.cache import Recipe
+from jaxemo.features.cache import Recipe, extract_all
 from jaxemo.features.whisper import Whisper
 from jaxemo.files import atomic, cache_folder, data_folder
 from jaxemo.recordings.cutting import cut
@@ -40,9 +41,9 @@ TRAINING = {
     "banglaser": 150,
     "korean": 75,
 }
-DEGRADED = 100  # of each class of each, which are taken a second time in another condition
+DEGRADED = 100  # files of each class of each, which are taken again degraded, and again in part
 # Speakers stay in the rows, since a file alone has no speaker's mean to remove.
-METHOD = Recommended(source_ridge=4.0, speaker_share=0.0)
+METHOD = Recommended(source_ridge=8.0, speaker_share=0.0)
 
 Degradation = Callable[[np.ndarray, np.random.Generator], np.ndarray]
 
@@ -103,22 +104,36 @@ def utterances(recordings: Sequence[Recording]) -> list[list[Utterance]]:
     return [found[each.segment] for each in recordings]
 
 
+def _excerpt(recording: Recording, stretch: Segment) -> Segment:
+    """Returns about a word. Without these, a model takes short utterances for sad ones."""
+    rng = np.random.default_rng(lottery_number(recording))
+    seconds = min(rng.uniform(0.5, 1.5), stretch.end - stretch.start)
+    start = rng.uniform(stretch.start, stretch.end - seconds + 1e-9)
+    return stretch._replace(start=round(start, 2), end=round(start + seconds, 2))
+
+
+def _spoken(recordings: Sequence[Recording]) -> list[tuple[Recording, list[Utterance]]]:
+    found = zip(recordings, utterances(recordings), strict=True)
+    return [(recording, own) for recording, own in found if own[0].features is not None]
+
+
 @functools.cache
 def _training_rows(name: str) -> list[tuple[np.ndarray, str, tuple[str, str]]]:
-    recordings = files(name, TRAINING[name]) + degraded(files(name, DEGRADED), varied)
-    return [
-        (each.features, recording.label, (name, recording.speaker))
-        for recording, own in zip(recordings, utterances(recordings), strict=True)
-        for each in own
-        if each.features is not None
-    ]
+    few = files(name, DEGRADED)
+    whole = _spoken(files(name, TRAINING[name]) + degraded(few, varied))
+    parts = _spoken(few[::2] + degraded(few[1::2], varied))
+    excerpts = extract_all([_excerpt(each, own[0].segment) for each, own in parts], recipe())
+    rows = [(recording, each.features) for recording, own in whole for each in own]
+    rows += zip((each for each, _ in parts), excerpts, strict=True)
+    return [(features, each.label, (name, each.speaker)) for each, features in rows]
 
 
 @functools.cache
 def fit(names: tuple[str, ...] = tuple(TRAINING)) -> Labeller:
     """Returns the model of some of the training corpora."""
     features, labels, speakers = zip(*itertools.chain(*map(_training_rows, names)), strict=True)
-    rows = np.stack(features), labels, speakers
+    # The states' deviations shift more between corpora than their means, so they get no weight.
+    rows = np.stack(features) * ["_mean_" in each for each in recipe().names], labels, speakers
     model = Labeller.fit(recipe(), *rows, classes=CLASSES, method=METHOD)
     points = configs.shipped("join", "default")["points"]
     return dataclasses.replace(model, points=np.float32([points[each] for each in CLASSES]))

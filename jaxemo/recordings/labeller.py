@@ -15,7 +15,7 @@ from jaxemo.transfer.base import Domain
 from jaxemo.transfer.recommended import Adapted, Recommended, Summary
 
 # Targets are padded to one of a few sizes, each compiled once.
-_FEWEST_ROWS, _GROWTH, _STEP = 8, 4, 512
+_FEWEST_ROWS, _GROWTH, _STEP = 8, 4, 256
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

@@ -31,7 +31,7 @@ _ROWS_FOR_SPEAKER = 3
 # same corpus, and the least of another corpus.
 _NEAR, _FAR = 0.05, 0.15
 _SELF_TRAINING_SPREAD = 3.5  # of the logits
-_FAR_TEMPERATURE = 2.8  # a classifier is too sure of itself in another corpus
+_FAR_TEMPERATURE = 2.6  # a classifier is too sure of itself in another corpus
 _DISTILLING_PENALTY = 1e-3
 _LEAST_PROBABILITY = 1e-3
 

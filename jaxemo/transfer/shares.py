@@ -17,15 +17,15 @@ import scipy  # loads its parts on first use
 from jaxemo.transfer.linalg import centre, reciprocal
 
 # Each guess gives one class a share and the others equal parts. The second number is its log prior.
-_UNEVEN = ((0.02, 1.5), (0.55, -2.0), (0.8, 0.0), (0.97, 0.0))
+_UNEVEN = ((0.02, 1.0), (0.8, 0.0), (0.97, 0.0))
 _EVEN_LOG_PRIOR = 4.0
 _USUAL_LOG_PRIOR = 4.0  # added where the usual class dominates
 
-_SHIFT_SD = 0.8  # of another corpus's scores
-_GAIN_SD = 0.2  # of the factor by which its classes lie closer or farther apart
+_SHIFT_SD = 0.95  # of another corpus's scores
+_GAIN_SD = 0.12  # of the factor by which its classes lie closer or farther apart
 _VARIANCE = 0.7  # within its classes
 # Classes are not quite Gaussian, so however many rows there are, they count as this many at most.
-_MOST_EVIDENCE = 20
+_MOST_EVIDENCE = 28
 _STEPS = 6
 _BALANCING_STEPS = 20
 
