@@ -25,6 +25,34 @@ class Stretch(NamedTuple):
     kind: str
 
 
+class Detection(NamedTuple):
+    """What the detector makes of a source.
+
+    Attributes:
+        source: A file, or a part of one.
+        seconds: Its length.
+        frames: For each channel, or None for their mix, what `detect_with_levels` gives.
+    """
+
+    source: Segment
+    seconds: float
+    frames: dict[int | None, np.ndarray]
+
+    def stretches(self) -> list[Stretch]:
+        """Returns the source's stretches, as `cut` describes them."""
+        source, seconds, sides = self
+        frames = np.stack(list(sides.values()))
+        probabilities, levels = frames[..., :-1], frames[..., -1]
+        if len(sides) > 1:
+            probabilities[crosstalk.leaks(probabilities[..., 0], levels), 0] = 0
+        speech = [
+            Stretch(Segment(source.path, *_times(source, seconds, span), channel), KINDS[0])
+            for channel, *side in zip(sides, probabilities, levels, strict=True)
+            for span in speech_spans(*side)
+        ]
+        return speech or [Stretch(source, _commonest(np.hstack(list(map(decide, probabilities)))))]
+
+
 def cut(
     sources: Sequence[Source], *, channels: bool = False
 ) -> tuple[dict[Segment, list[Stretch]], list[str], list[str]]:
@@ -37,6 +65,14 @@ def cut(
         sources: Files, or parts of them.
         channels: Whether each channel is cut by itself, without what leaks from the others.
     """
+    detections, problems, notes = detect_all(sources, channels=channels)
+    return {each.source: each.stretches() for each in detections}, problems, notes
+
+
+def detect_all(
+    sources: Sequence[Source], *, channels: bool = False
+) -> tuple[list[Detection], list[str], list[str]]:
+    """Returns the frames of each good source, the problems of the others, and any notes."""
     extents = audio.inspect(sources)
     whole = list(dict.fromkeys(map(Segment.of, sources)))
     plans = {
@@ -49,7 +85,7 @@ def cut(
     recipe = Recipe(_Frames(), "second")
     judged = extract_each(tiles, recipe, on_note=notes.append, description="Finding speech")
     found = dict(zip(tiles, judged, strict=True))
-    stretches, problems = {}, []
+    detections, problems = [], []
     for source in whole:
         try:
             if isinstance(extent := extents[source], JaxemoError):
@@ -57,10 +93,10 @@ def cut(
             sides = {
                 each[0].segment.channel: _joined(source, each, found) for each in plans[source]
             }
-            stretches[source] = _stretches(source, extent.duration, sides)
+            detections.append(Detection(source, extent.duration, sides))
         except JaxemoError as error:
             problems.append(str(error))
-    return stretches, list(dict.fromkeys(problems)), notes
+    return detections, list(dict.fromkeys(problems)), notes
 
 
 @dataclasses.dataclass(frozen=True)
@@ -103,21 +139,6 @@ def _joined(
             raise JaxemoError(str(frames).replace(str(segment), str(source)))
         parts.append(frames[kept])
     return np.vstack(parts)
-
-
-def _stretches(
-    source: Segment, seconds: float, sides: dict[int | None, np.ndarray]
-) -> list[Stretch]:
-    frames = np.stack(list(sides.values()))
-    probabilities, levels = frames[..., :-1], frames[..., -1]
-    if len(sides) > 1:
-        probabilities[crosstalk.leaks(probabilities[..., 0], levels), 0] = 0
-    speech = [
-        Stretch(Segment(source.path, *_times(source, seconds, span), channel), KINDS[0])
-        for channel, *side in zip(sides, probabilities, levels, strict=True)
-        for span in speech_spans(*side)
-    ]
-    return speech or [Stretch(source, _commonest(np.hstack(list(map(decide, probabilities)))))]
 
 
 def _times(source: Segment, seconds: float, span: tuple[int, int]) -> tuple[float, float]:

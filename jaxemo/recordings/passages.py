@@ -1,7 +1,5 @@
 """What each second of a recording holds, and the passages of speech and music that make it up."""
 
-import dataclasses
-import itertools
 import math
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,15 +8,11 @@ from typing import NamedTuple
 import numpy as np
 import scipy  # loads its parts on first use
 
-from jaxemo import audio
-from jaxemo.audio import Audio, Segment
-from jaxemo.features.activity import FRAME_RATE, KINDS, Activity, detect
-from jaxemo.features.cache import Recipe
-from jaxemo.recordings.batch import extract_good
-from jaxemo.recordings.cutting import cut
+from jaxemo.audio import Segment, whole_seconds
+from jaxemo.features.activity import FRAME_RATE, KINDS
+from jaxemo.recordings.cutting import Detection, detect_all
 
 _SPEECH, _MUSIC, _NOISE, _SILENCE = range(len(KINDS))
-_TILE = 60  # seconds that are judged at once
 _SPOKEN = 0.25  # the least speech, in seconds, that makes a second speech
 _POSSIBLY_MUSIC = 0.1  # the probability above which music that has begun goes on
 _LAPSE = 3  # the most seconds of noise inside music that still count as music
@@ -52,22 +46,13 @@ class Contents(NamedTuple):
 
 def find_contents(paths: Sequence[Path]) -> tuple[dict[Path, Contents], list[str], list[str]]:
     """Returns the contents of each good file, the problems of the others, and any notes."""
-    stretches, problems, notes = cut(paths)
-    tiles = {
-        each.path: windows(each, audio.whole_seconds(audio.duration(each.path)), _TILE)
-        for each in stretches
-    }
-    found, bad, _ = extract_good([*itertools.chain(*tiles.values())], Recipe(_Odds(), "second"))
-    contents = {
-        path: arrange(
-            path,
-            np.vstack([found[each] for each in own]),
-            [each.segment for each in stretches[Segment(path)] if each.kind == KINDS[_SPEECH]],
-        )
-        for path, own in tiles.items()
-        if all(each in found for each in own)
-    }
-    return contents, [*problems, *bad], notes
+    detections, problems, notes = detect_all(paths)
+    contents = {}
+    for found in detections:
+        path = found.source.path
+        speech = [each.segment for each in found.stretches() if each.kind == KINDS[_SPEECH]]
+        contents[path] = arrange(path, _per_second(found), speech)
+    return contents, problems, notes
 
 
 def arrange(path: Path, probabilities: np.ndarray, speech: Sequence[Segment]) -> Contents:
@@ -120,13 +105,10 @@ def bridged(contents: Contents, pause: float) -> list[Passage]:
     return joined
 
 
-@dataclasses.dataclass(frozen=True)
-class _Odds(Activity):
-    """The detector's mean probabilities, which unlike its verdicts tell doubt from certainty."""
-
-    def per_second(self, audio: Audio) -> np.ndarray:
-        seconds = np.split(detect(audio), np.arange(1, audio.seconds) * FRAME_RATE)
-        return np.stack([each.mean(axis=0) for each in seconds])
+def _per_second(detection: Detection) -> np.ndarray:
+    """Returns mean probabilities, which unlike verdicts tell doubt from certainty."""
+    cuts = np.arange(1, whole_seconds(detection.seconds)) * FRAME_RATE
+    return np.stack([each.mean(axis=0) for each in np.split(detection.frames[None][:, :-1], cuts)])
 
 
 def _without_speech(probabilities: np.ndarray) -> np.ndarray:
