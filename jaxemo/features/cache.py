@@ -98,7 +98,6 @@ def extract_each(
     sources: Sequence[Source],
     recipe: Recipe,
     *,
-    first: Extractor | None = None,
     on_note: Callable[[str], object] = say,
     description: str = "Extracting features",
 ) -> list[np.ndarray | JaxemoError]:
@@ -109,12 +108,11 @@ def extract_each(
     Args:
         sources: The files and segments.
         recipe: The features.
-        first: Gives further columns, which come first, from audio whose band is not yet limited.
         on_note: Is told of gaps that were filled with silence, even if the features were cached.
         description: Names the work where its progress is shown.
     """
     _ = recipe.names  # an extractor that cannot find its weights says so once, and before any work
-    parts = (Recipe(first, recipe.unit).parts if first else ()) + recipe.parts
+    parts = recipe.parts
     tasks: list[_Task] = []
     for segments in audio.by_file(sources).values():
         file = _File(segments)

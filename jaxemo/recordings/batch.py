@@ -11,7 +11,6 @@ from jaxemo import audio
 from jaxemo.corpora.corpus import printable
 from jaxemo.errors import JaxemoError
 from jaxemo.features.cache import Recipe, extract_each
-from jaxemo.features.extractor import Extractor
 from jaxemo.progress import say
 
 S = TypeVar("S", Path, audio.Segment)
@@ -44,11 +43,11 @@ def gather(places: Iterable[str | Path]) -> tuple[list[Path], list[str]]:
 
 
 def extract_good(
-    sources: Sequence[S], recipe: Recipe, *, first: Extractor | None = None
+    sources: Sequence[S], recipe: Recipe
 ) -> tuple[dict[S, np.ndarray], list[str], list[str]]:
     """Returns `extract_each`'s features, the problems of those that have none, and any notes."""
     notes: list[str] = []
-    found = extract_each(sources, recipe, first=first, on_note=notes.append)
+    found = extract_each(sources, recipe, on_note=notes.append)
     results = dict(zip(sources, found, strict=True))
     good = {source: each for source, each in results.items() if isinstance(each, np.ndarray)}
     problems = (str(each) for each in results.values() if isinstance(each, JaxemoError))

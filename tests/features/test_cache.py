@@ -169,12 +169,11 @@ def test_the_segments_of_one_file_are_worked_on_side_by_side(talk, monkeypatch):
     assert len(extract_all([Segment(talk[0], n, n + 1) for n in range(6)], RECIPE)) == 6
 
 
-def test_first_columns_hear_the_whole_band_and_cost_no_second_decoding(talk, monkeypatch):
-    recipe, calls, decode = Recipe(Crossings(2.0), "second", 2000.0), [], audio.Reader._decode
-    expected = np.hstack(
-        [each.compute(Segment(talk[0])) for each in (Recipe(Crossings(), "second"), recipe)]
-    )
+def test_a_second_set_of_features_costs_no_second_decoding(talk, monkeypatch):
+    both = Combined({"one": Crossings(), "other": Crossings(2.0)})
+    recipe, calls, decode = Recipe(both, "second", 2000.0), [], audio.Reader._decode
+    expected = np.hstack([each.compute(Segment(talk[0])) for each in recipe.parts])
     monkeypatch.setattr(audio.Reader, "_decode", lambda *a: calls.append(1) or decode(*a))
-    (found,) = cache.extract_each([talk[0]], recipe, first=Crossings())
+    (found,) = cache.extract_each([talk[0]], recipe)
     np.testing.assert_array_equal(found, expected)
     assert len(calls) == 1
