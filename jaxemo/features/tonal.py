@@ -15,10 +15,10 @@ import numpy as np
 from scipy import ndimage
 
 from jaxemo.audio import Audio
+from jaxemo.features.chunks import Framing, Kernel
 from jaxemo.features.extractor import Extractor, Unit
 from jaxemo.features.psychoacoustic.blocks import SPEECH_RATE, map_frames
 from jaxemo.features.psychoacoustic.dsp import TINY, audible, hann_power, parabola
-from jaxemo.features.stretches import Framing, Kernel
 
 _FRAMES_PER_SECOND = 10
 _FRAMING = Framing(SPEECH_RATE, 4096, hop=SPEECH_RATE // _FRAMES_PER_SECOND, block=20)

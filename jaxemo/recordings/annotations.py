@@ -28,7 +28,7 @@ _NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]
 _SRT_MARKUP = re.compile(r"(?<=<)(?=\s?/?\w.*>)|(?<=\{)(?=\\|\w:)|(?<=\d --)(?=>)|(?<=\d--)(?=>)")
 
 
-class Stretch(NamedTuple):
+class Interval(NamedTuple):
     """A row of the table, with its times in seconds, and None for the mix of all channels."""
 
     start: float
@@ -44,11 +44,11 @@ class Stretch(NamedTuple):
 
 
 class Annotated(NamedTuple):
-    """A recording, its length in seconds, and its stretches in the order of the table."""
+    """A recording, its length in seconds, and its intervals in the order of the table."""
 
     path: Path
     seconds: float
-    stretches: Sequence[Stretch]
+    intervals: Sequence[Interval]
 
     @classmethod
     def of(cls, path: Path, rows: "pd.DataFrame") -> "Annotated":
@@ -59,15 +59,15 @@ class Annotated(NamedTuple):
         ends = rows.end.astype(float).fillna(seconds).tolist()
         channels = [None if each < 0 else int(each) for each in rows.channel.fillna(-1)]
         labels = [_NOT_IN_XML.sub(_escape, str(each)) for each in rows.label]
-        stretches = list(map(Stretch, rows.start.tolist(), ends, channels, labels))
-        return cls(path, max(seconds, *ends), stretches)
+        intervals = list(map(Interval, rows.start.tolist(), ends, channels, labels))
+        return cls(path, max(seconds, *ends), intervals)
 
     def tiers(self) -> dict[str, list[int]]:
-        """Returns the stretches' indices by channel. Any that overlap go on a further tier."""
+        """Returns the intervals' indices by channel. Any that overlap go on a further tier."""
         layers: dict[int | None, list[list[int]]] = {}
-        for index, each in sorted(enumerate(self.stretches), key=lambda pair: pair[1].start):
+        for index, each in sorted(enumerate(self.intervals), key=lambda pair: pair[1].start):
             tiers = layers.setdefault(each.channel, [])
-            free = (tier for tier in tiers if self.stretches[tier[-1]].end <= each.start + 1e-6)
+            free = (tier for tier in tiers if self.intervals[tier[-1]].end <= each.start + 1e-6)
             if (tier := next(free, None)) is None:
                 tiers.append(tier := [])
             tier.append(index)
@@ -147,8 +147,8 @@ def _textgrid(recording: Annotated, path: Path, _: Path) -> None:
 
     grid = textgrid.Textgrid()
     for name, tier in recording.tiers().items():
-        stretches = (recording.stretches[index] for index in tier)
-        entries = [(round(each.start, 6), round(each.end, 6), each.label) for each in stretches]
+        intervals = (recording.intervals[index] for index in tier)
+        entries = [(round(each.start, 6), round(each.end, 6), each.label) for each in intervals]
         grid.addTier(textgrid.IntervalTier(name, entries, 0, round(recording.seconds, 6)))
     grid.save(str(path), "long_textgrid", includeBlankSpaces=True)
 
@@ -168,7 +168,7 @@ def _eaf(recording: Annotated, path: Path, folder: Path) -> None:
     )
     for name, tier in recording.tiers().items():
         eaf.add_tier(name)
-        for each in (recording.stretches[index] for index in tier):
+        for each in (recording.intervals[index] for index in tier):
             eaf.add_annotation(name, *each.milliseconds, each.label)
     eaf.to_file(path)
 
@@ -195,14 +195,14 @@ def _srt(recording: Annotated, path: Path, _: Path) -> None:
     path.write_text("".join(cues), "utf-8")
 
 
-def _in_order(recording: Annotated) -> list[Stretch]:
-    return sorted(recording.stretches, key=lambda each: each.start)
+def _in_order(recording: Annotated) -> list[Interval]:
+    return sorted(recording.intervals, key=lambda each: each.start)
 
 
-def _times(stretch: Stretch, mark: str) -> str:
+def _times(interval: Interval, mark: str) -> str:
     return " --> ".join(
         f"{ms // 3_600_000:02}:{ms // 60_000 % 60:02}:{ms // 1000 % 60:02}{mark}{ms % 1000:03}"
-        for ms in stretch.milliseconds
+        for ms in interval.milliseconds
     )
 
 
@@ -210,8 +210,8 @@ def _voice(channel: int | None) -> str:
     return "" if channel is None else f"channel {channel}"
 
 
-def _caption(stretch: Stretch) -> str:
-    return ": ".join(filter(None, [_voice(stretch.channel), _line(stretch.label)]))
+def _caption(interval: Interval) -> str:
+    return ": ".join(filter(None, [_voice(interval.channel), _line(interval.label)]))
 
 
 def _line(label: str) -> str:

@@ -101,11 +101,11 @@ def _timeline(
 ) -> Timeline:
     recording = Annotated.of(path, rows)
     rows = rows.assign(
-        end=[each.end for each in recording.stretches],
+        end=[each.end for each in recording.intervals],
         certainty=[row.get(f"p_{row['label']}") for row in rows.to_dict("records")],
     ).astype({"certainty": float})
     tiers = recording.tiers()
-    channels = {name: recording.stretches[tier[0]].channel for name, tier in tiers.items()}
+    channels = {name: recording.intervals[tier[0]].channel for name, tier in tiers.items()}
     sound = sounds(path, list(dict.fromkeys(channels.values())), scratch)
     lanes = [Lane(name, rows.iloc[tier], sound[channels[name]]) for name, tier in tiers.items()]
     return Timeline(file, recording.seconds, lanes, colours)

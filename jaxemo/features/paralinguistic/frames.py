@@ -9,7 +9,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxemo.features import stretches
+from jaxemo.features import chunks
 
 RATE = 16_000
 HOP = 160
@@ -49,8 +49,8 @@ def map_frames(
     if len(samples) < length:
         samples = np.pad(samples, (0, length - len(samples)), mode="reflect")
     starts = np.clip(frames * HOP + (HOP - length) // 2, 0, len(samples) - length)
-    framing = stretches.Framing(RATE, length, HOP, _BLOCK)
-    return stretches.map_frames(stretches.Kernel(function, arguments), samples, starts, framing)
+    framing = chunks.Framing(RATE, length, HOP, _BLOCK)
+    return chunks.map_frames(chunks.Kernel(function, arguments), samples, starts, framing)
 
 
 def matmul(left: jax.Array, right: jax.Array | np.ndarray) -> jax.Array:

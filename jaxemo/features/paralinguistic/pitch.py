@@ -13,7 +13,7 @@ import jax.numpy as jnp
 import numpy as np
 from scipy import ndimage
 
-from jaxemo.features import stretches
+from jaxemo.features import chunks
 from jaxemo.features.paralinguistic.frames import (
     FRAMES_PER_SECOND,
     RATE,
@@ -125,9 +125,9 @@ def _search(octaves: np.ndarray, strengths: np.ndarray) -> np.ndarray:
     table = np.hstack([np.pad(octaves, padding, mode="edge"), np.pad(strengths, padding)])
     # Read row by row, the table is a signal whose frames are the passages.
     width, length = table.shape[1], _SEARCH_FRAMES + 2 * _SEARCH_CONTEXT
-    framing = stretches.Framing(width * FRAMES_PER_SECOND, width * length, width * _SEARCH_FRAMES)
+    framing = chunks.Framing(width * FRAMES_PER_SECOND, width * length, width * _SEARCH_FRAMES)
     starts = width * np.arange(0, count, _SEARCH_FRAMES)
-    paths = stretches.map_frames(stretches.Kernel(_middle_of_path), table.ravel(), starts, framing)
+    paths = chunks.map_frames(chunks.Kernel(_middle_of_path), table.ravel(), starts, framing)
     return paths.ravel()[:count]
 
 

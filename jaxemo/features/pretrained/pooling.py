@@ -1,4 +1,4 @@
-"""The mean and variance of an encoder's states over stretches of time."""
+"""The mean and variance of an encoder's states over spans of time."""
 
 from collections.abc import Iterable
 from typing import Any, NamedTuple
@@ -9,12 +9,12 @@ import numpy as np
 
 
 class Moments(NamedTuple):
-    """An encoder's states in each of several stretches, on the device or on the host.
+    """An encoder's states in each of several spans, on the device or on the host.
 
     Attributes:
-        steps: (stretches, 1, 1) how many states there are.
-        mean: (stretches, layers, width).
-        variance: (stretches, layers, width).
+        steps: (spans, 1, 1) how many states there are.
+        mean: (spans, layers, width).
+        variance: (spans, layers, width).
     """
 
     steps: Any
@@ -23,25 +23,25 @@ class Moments(NamedTuple):
 
     @staticmethod
     def join(parts: Iterable["Moments"]) -> "Moments":
-        """Returns the stretches of all parts, one after another."""
+        """Returns the spans of all parts, one after another."""
         return Moments(*map(np.concatenate, zip(*parts, strict=True)))
 
     def overall(self) -> "Moments":
-        """Returns those of all stretches together, as one stretch."""
+        """Returns those of all spans together, as one span."""
         steps = self.steps.sum(axis=0, keepdims=True, dtype=float)
         mean = (self.steps / steps * self.mean).sum(axis=0, keepdims=True)
         spread = self.variance + (self.mean - mean) ** 2
         return Moments(steps, mean, (self.steps / steps * spread).sum(axis=0, keepdims=True))
 
     def columns(self) -> np.ndarray:
-        """Returns (stretches, layers * 2 * width): each layer's means, then its deviations."""
+        """Returns (spans, layers * 2 * width): each layer's means, then its deviations."""
         both = np.concatenate([self.mean, np.sqrt(self.variance)], axis=-1, dtype=np.float32)
         return both.reshape(len(both), -1)
 
 
-def pool(states: jax.Array, stretches: jax.Array, count: int) -> Moments:
-    """Pools (layers, steps, width) by each step's stretch, from 0 to ``count``, or -1 for none."""
-    members = jax.nn.one_hot(stretches, count, dtype=states.dtype)
+def pool(states: jax.Array, spans: jax.Array, count: int) -> Moments:
+    """Pools (layers, steps, width) by each step's span, from 0 to ``count``, or -1 for none."""
+    members = jax.nn.one_hot(spans, count, dtype=states.dtype)
     steps = members.sum(axis=0)[:, None, None]
 
     def average(values: jax.Array) -> jax.Array:
@@ -49,4 +49,4 @@ def pool(states: jax.Array, stretches: jax.Array, count: int) -> Moments:
         return sums / jnp.maximum(steps, 1)
 
     mean = average(states)
-    return Moments(steps, mean, average((states - mean.swapaxes(0, 1)[:, stretches]) ** 2))
+    return Moments(steps, mean, average((states - mean.swapaxes(0, 1)[:, spans]) ** 2))

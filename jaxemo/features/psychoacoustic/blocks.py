@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from jaxemo.audio import Audio, resample
-from jaxemo.features import stretches
-from jaxemo.features.stretches import Framing, Kernel
+from jaxemo.features import chunks
+from jaxemo.features.chunks import Framing, Kernel
 
 WIDE_RATE = 44_100
 SPEECH_RATE = 16_000
@@ -44,15 +44,15 @@ def offset(audio: Audio) -> float:
     return float(audio.samples.sum(dtype=float)) / max(1, len(audio.samples))
 
 
-def by_stretch(kernel: Kernel, audio: Audio, starts: np.ndarray, framing: Framing) -> Iterator[Any]:
-    """Yields `stretches.results` for a recording at any rate. `starts` are at the framing's."""
+def by_chunk(kernel: Kernel, audio: Audio, starts: np.ndarray, framing: Framing) -> Iterator[Any]:
+    """Yields `chunks.results` for a recording at any rate. `starts` are at the framing's."""
     fill = functools.partial(_fill, audio=audio, rate=framing.rate, mean=offset(audio))
-    return stretches.results(kernel, fill, starts, framing)
+    return chunks.results(kernel, fill, starts, framing)
 
 
 def map_frames(kernel: Kernel, audio: Audio, starts: np.ndarray, framing: Framing) -> Any:
     """Returns a kernel's results for every frame."""
-    return stretches.joined(by_stretch(kernel, audio, starts, framing))
+    return chunks.joined(by_chunk(kernel, audio, starts, framing))
 
 
 def _fill(excerpt: np.ndarray, first: int, *, audio: Audio, rate: int, mean: float) -> None:

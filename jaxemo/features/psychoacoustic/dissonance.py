@@ -12,10 +12,10 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxemo.audio import Audio
+from jaxemo.features.chunks import Framing, Kernel
 from jaxemo.features.psychoacoustic.blocks import WIDE_RATE, centres, inside, map_frames
 from jaxemo.features.psychoacoustic.dsp import FULL_SCALE_DB, TINY, power, pressure_gain
 from jaxemo.features.psychoacoustic.frames import Frames
-from jaxemo.features.stretches import Framing, Kernel
 
 _FRAMING = Framing(WIDE_RATE, WIDE_RATE // 5, hop=WIDE_RATE // 10, block=8)
 _BIN_HZ = 5

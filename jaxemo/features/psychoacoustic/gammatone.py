@@ -10,8 +10,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jaxemo.features.chunks import Framing
 from jaxemo.features.psychoacoustic.blocks import WIDE_RATE
-from jaxemo.features.stretches import Framing
 
 BANDS = 24
 HOP = 88

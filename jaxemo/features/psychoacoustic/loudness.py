@@ -12,13 +12,13 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxemo.audio import Audio
+from jaxemo.features.chunks import Kernel
 from jaxemo.features.psychoacoustic import gammatone
 from jaxemo.features.psychoacoustic.blocks import length_at, map_frames
 from jaxemo.features.psychoacoustic.dsp import FULL_SCALE_DB, pressure_gain
 from jaxemo.features.psychoacoustic.frames import Frames
 from jaxemo.features.psychoacoustic.gammatone import BANDS, FRAMING, HOP
 from jaxemo.features.psychoacoustic.sharpness import aures_sharpness
-from jaxemo.features.stretches import Kernel
 
 # fmt: off
 _EAR_LOSS_DB = np.array(

@@ -5,9 +5,9 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxemo.audio import Audio
+from jaxemo.features.chunks import Framing, Kernel
 from jaxemo.features.psychoacoustic.blocks import WIDE_RATE, centres, length_at, map_frames
 from jaxemo.features.psychoacoustic.dsp import TINY, audible, hann_power, weighted_sum
-from jaxemo.features.stretches import Framing, Kernel
 
 _FRAMING = Framing(WIDE_RATE, 2048, hop=441, block=47, context=1)
 # In frames: an onset is the highest within _REACH, and well above the mean of those around it.

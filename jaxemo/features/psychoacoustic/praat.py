@@ -13,11 +13,11 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxemo.audio import Audio
+from jaxemo.features.chunks import Framing, Kernel
 from jaxemo.features.psychoacoustic import dsp
 from jaxemo.features.psychoacoustic.blocks import SPEECH_RATE as RATE
 from jaxemo.features.psychoacoustic.blocks import map_frames, offset
 from jaxemo.features.psychoacoustic.frames import Frames
-from jaxemo.features.stretches import Framing, Kernel
 
 _BLOCK = 32
 _HOP = RATE // 200  # the shortest that a feature uses
@@ -225,7 +225,7 @@ def _advance(
         (earlier[:, :, None] + gains).argmax(1).astype(np.uint8),
         every[1:].argmax(1).astype(np.uint8),
     )
-    count = numbers[-1] - numbers[0] + 1  # a stretch may end within a block
+    count = numbers[-1] - numbers[0] + 1  # a chunk may end within a block
     return jnp.stack([every[count], octaves[count]]), (hertz, *paths)
 
 

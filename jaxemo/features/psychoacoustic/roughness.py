@@ -11,10 +11,10 @@ import jax
 import jax.numpy as jnp
 
 from jaxemo.audio import Audio
+from jaxemo.features.chunks import Framing, Kernel
 from jaxemo.features.psychoacoustic import dsp
 from jaxemo.features.psychoacoustic.blocks import WIDE_RATE, centres, inside, map_frames
 from jaxemo.features.psychoacoustic.frames import Frames
-from jaxemo.features.stretches import Framing, Kernel
 
 _FRAMING = Framing(WIDE_RATE, 4096, hop=1024, block=48)
 _SCALLOPING_DB = 2  # a peak may rise by this much when it is refined

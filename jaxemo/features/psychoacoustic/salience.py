@@ -7,9 +7,9 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxemo.audio import Audio
+from jaxemo.features.chunks import Framing, Kernel, cut
 from jaxemo.features.psychoacoustic import dsp
-from jaxemo.features.psychoacoustic.blocks import WIDE_RATE, by_stretch, length_at
-from jaxemo.features.stretches import Framing, Kernel, cut
+from jaxemo.features.psychoacoustic.blocks import WIDE_RATE, by_chunk, length_at
 
 HOP = 128
 LOWEST_HZ = 55
@@ -62,7 +62,7 @@ def salience_peaks(audio: Audio) -> Peaks:
     counts, bins, saliences = [np.zeros(1, int)], [], []
     starts = centres[::_FRAMES] - _WINDOW // 2 - _SETTLING
     ends = np.minimum(_FRAMES * np.arange(1, len(starts) + 1), len(centres))
-    for tables in by_stretch(Kernel(_maxima, columns=(ends,)), audio, starts, _FRAMING):
+    for tables in by_chunk(Kernel(_maxima, columns=(ends,)), audio, starts, _FRAMING):
         table = tables.reshape(-1, _BINS // 2)
         found = np.flatnonzero(table != 0)
         values, firsts = table.take(found), _BINS // 2 * np.arange(len(table) + 1)

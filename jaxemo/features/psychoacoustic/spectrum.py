@@ -10,10 +10,10 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxemo.audio import Audio
+from jaxemo.features.chunks import Framing, Kernel
 from jaxemo.features.psychoacoustic.blocks import WIDE_RATE, centres, inside, map_frames
 from jaxemo.features.psychoacoustic.dsp import TINY, audible, hann_power, weighted_sum
 from jaxemo.features.psychoacoustic.frames import Frames
-from jaxemo.features.stretches import Framing, Kernel
 
 FluxScale = Literal["power", "magnitude", "unit_sum"]
 

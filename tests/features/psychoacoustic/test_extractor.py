@@ -127,7 +127,7 @@ def test_steady_pitch_has_no_seams():
 
 
 def test_a_long_file_resampled_in_pieces_gives_the_same_frames(monkeypatch):
-    audio = resample(sound(np.tile(TUNE.samples, 6)), 48_000)  # longer than a stretch
+    audio = resample(sound(np.tile(TUNE.samples, 6)), 48_000)  # longer than a chunk
     whole = ALL.frames(audio)
     monkeypatch.setattr(blocks, "_LONGEST_COPY_SECONDS", 0)
     for name, (_, values, _) in ALL.frames(audio).items():

@@ -3,10 +3,10 @@ import numpy as np
 import pytest
 
 from jaxemo.audio import Audio
-from jaxemo.features import stretches
+from jaxemo.features import chunks
+from jaxemo.features.chunks import Framing, Kernel
 from jaxemo.features.paralinguistic import Paralinguistic
 from jaxemo.features.psychoacoustic import Psychoacoustic, praat
-from jaxemo.features.stretches import Framing, Kernel
 from jaxemo.features.tonal import Tonal
 from tests.features.paralinguistic.voices import steady
 
@@ -21,8 +21,8 @@ def voice(seconds):
 @pytest.fixture
 def calls(monkeypatch):
     """The arguments of each call to the device."""
-    seen, run = [], stretches._run
-    monkeypatch.setattr(stretches, "_run", lambda *given: seen.append(given) or run(*given))
+    seen, run = [], chunks._run
+    monkeypatch.setattr(chunks, "_run", lambda *given: seen.append(given) or run(*given))
     return seen
 
 
@@ -33,17 +33,17 @@ def change(frames, weights, gain):
 @pytest.mark.parametrize("is_accelerated", [False, True])
 @pytest.mark.parametrize("steps", [(1, 2), (5, 6), (1, 30)], ids=["close", "even", "scattered"])
 def test_frames_are_those_of_numpy_across_the_seams(monkeypatch, calls, steps, is_accelerated):
-    monkeypatch.setattr(stretches, "_is_accelerated", lambda: is_accelerated)
+    monkeypatch.setattr(chunks, "_is_accelerated", lambda: is_accelerated)
     starts = np.random.default_rng(0).integers(*steps, 101).cumsum()
     weights = np.arange(101, dtype=np.float32)
     framing = Framing(rate=10, length=7, hop=5, block=3, context=1, seconds=8)
-    found = stretches.map_frames(Kernel(change, (weights,), (2.0,)), SAMPLES, starts, framing)
+    found = chunks.map_frames(Kernel(change, (weights,), (2.0,)), SAMPLES, starts, framing)
     frames = SAMPLES[np.r_[starts[0], starts][:, None] + np.arange(7)]
     np.testing.assert_allclose(found, change(frames, weights, 2), atol=1e-3)
     assert len(calls) > 5
 
 
-def test_the_pitch_tracker_carries_its_state_over_a_stretch_that_ends_within_a_block(calls):
+def test_the_pitch_tracker_carries_its_state_over_a_chunk_that_ends_within_a_block(calls):
     time = np.arange(30 * RATE) / RATE
     glide = np.sin(2 * np.pi * (100 * time + 2 * time**2)).astype(np.float32)
     times, hertz, _ = praat.pitch(Audio(glide, RATE), step=0.07)
@@ -78,13 +78,13 @@ def test_few_calls_go_to_the_device(calls, extractor, short, long):
 def test_every_program_lowers_for_cuda_and_tpu(monkeypatch, calls, extractor):
     extractor.per_second(voice(1))
     # Nothing but the recorded calls reaches the device, or it would need a transfer.
-    run = stretches._run
-    monkeypatch.setattr(stretches, "_run", jax.transfer_guard("allow")(run))
+    run = chunks._run
+    monkeypatch.setattr(chunks, "_run", jax.transfer_guard("allow")(run))
     with jax.transfer_guard_host_to_device("disallow_explicit"):
         extractor.per_second(voice(1))
     monkeypatch.undo()
     for program, given in {program: given for program, *given in calls}.items():
-        export = jax.export.export(stretches._run, platforms=("cuda", "tpu"))
+        export = jax.export.export(chunks._run, platforms=("cuda", "tpu"))
         text = export(program._replace(is_wide=True), *given).mlir_module()
         assert "f64" not in text
         assert all("HIGHEST" in line for line in text.splitlines() if "dot_general %" in line)
@@ -93,5 +93,5 @@ def test_every_program_lowers_for_cuda_and_tpu(monkeypatch, calls, extractor):
 @pytest.mark.parametrize("extractor", [Psychoacoustic(("flux", "melody")), Tonal()])
 def test_all_blocks_at_once_give_the_same_features(monkeypatch, extractor):
     expected = extractor.per_second(voice(3))
-    monkeypatch.setattr(stretches, "_is_accelerated", lambda: True)
+    monkeypatch.setattr(chunks, "_is_accelerated", lambda: True)
     np.testing.assert_allclose(extractor.per_second(voice(3)), expected, rtol=1e-4, atol=1e-6)

@@ -1,6 +1,6 @@
-"""Runs a kernel over a recording's frames, with one call to the device for each long stretch.
+"""Runs a kernel over a recording's frames, with one call to the device for each long chunk.
 
-The samples of a stretch go to the device once and are cut into frames there. All stretches have one
+The samples of a chunk go to the device once and are cut into frames there. All chunks have one
 shape, so no length compiles anew and memory does not grow with length. A CPU works through only
 the blocks of frames that are filled, each of which stays in its cache. An accelerator takes all
 blocks at once, unless each needs the state of the one before.
@@ -25,10 +25,10 @@ class Framing(NamedTuple):
     Attributes:
         rate: Samples per second.
         length: Samples in a frame.
-        hop: Samples from a frame to the next. If frames lie closer, a stretch is shorter.
+        hop: Samples from a frame to the next. If frames lie closer, a chunk is shorter.
         block: New frames that the kernel takes at a time.
         context: Earlier frames that a block starts with. Before the first frame, it is repeated.
-        seconds: The least length of a stretch. Large results want a shorter one.
+        seconds: The least length of a chunk. Large results want a shorter one.
     """
 
     rate: int
@@ -59,7 +59,7 @@ class Kernel(NamedTuple):
 
 
 def results(kernel: Kernel, fill: Fill, starts: np.ndarray, framing: Framing) -> Iterator[Any]:
-    """Yields the kernel's results for each stretch, on the host. The next is already under way.
+    """Yields the kernel's results for each chunk, on the host. The next is already under way.
 
     Args:
         kernel: What to compute.
@@ -68,14 +68,14 @@ def results(kernel: Kernel, fill: Fill, starts: np.ndarray, framing: Framing) ->
         framing: The shape of the frames.
     """
     state, waiting = kernel.state, []
-    for rows, count in _stretches(starts, framing):
+    for rows, count in _chunks(starts, framing):
         first, stop = int(starts[rows[0, 0]]), int(starts[rows[-1, -1]]) + framing.length
         samples = _aligned(_capacity(framing))
         fill(samples[: stop - first], first)
         columns = tuple(column[rows[:, framing.context :]] for column in kernel.columns)
-        stretch = samples, (starts[rows] - first).astype(np.int32), columns, count
+        chunk = samples, (starts[rows] - first).astype(np.int32), columns, count
         program = _Program(kernel.function, kernel.options, framing, _is_accelerated())
-        state, result = _run(program, stretch, kernel.settings, state)
+        state, result = _run(program, chunk, kernel.settings, state)
         waiting.append((result, count))
         if len(waiting) > 1:
             yield _fetched(*waiting.pop(0))
@@ -92,7 +92,7 @@ def map_frames(kernel: Kernel, samples: np.ndarray, starts: np.ndarray, framing:
 
 
 def joined(parts: Iterable[Any]) -> Any:
-    """Joins the stretches' arrays, or their tuples of arrays."""
+    """Joins the chunks' arrays, or their tuples of arrays."""
     return jax.tree.map(lambda *arrays: np.concatenate(arrays), *parts)
 
 
@@ -111,11 +111,11 @@ def _blocks(framing: Framing) -> int:
 
 
 def _capacity(framing: Framing) -> int:
-    """Returns the samples in a stretch."""
+    """Returns the samples in a chunk."""
     return (framing.context + _blocks(framing) * framing.block) * framing.hop + framing.length
 
 
-def _stretches(starts: np.ndarray, framing: Framing) -> Iterator[tuple[np.ndarray, int]]:
+def _chunks(starts: np.ndarray, framing: Framing) -> Iterator[tuple[np.ndarray, int]]:
     """Yields (blocks, context + block) indices of frames, and how many are new and not padding."""
     reach, block, blocks = _capacity(framing) - framing.length, framing.block, _blocks(framing)
     table = block * np.arange(blocks)[:, None] + np.arange(-framing.context, block)
@@ -145,9 +145,9 @@ class _Program(NamedTuple):
 
 
 @functools.partial(jax.jit, static_argnums=0)
-def _run(program: _Program, stretch: tuple, settings: tuple, state: Any) -> tuple[Any, Any]:
-    """Returns the state after a stretch, and results that are defined for its `count` frames."""
-    samples, starts, columns, count = stretch
+def _run(program: _Program, chunk: tuple, settings: tuple, state: Any) -> tuple[Any, Any]:
+    """Returns the state after a chunk, and results that are defined for its `count` frames."""
+    samples, starts, columns, count = chunk
     framing = program.framing
 
     @jax.jit  # so that it is traced once, for its shapes and for the loop
