@@ -42,7 +42,7 @@ def _timing(domain: str, paths: list[Path]) -> Timing:
     agreement = np.corrcoef(np.array(ours)[:, FEATURES.index("key_mode")], keys)[0, 1]
     print(f"tonal, {domain}: key_mode correlates with Essentia's mode by {agreement:.2f}")
     if domain == "music" and not agreement > 0.5:
-        raise AssertionError("jaxemo and Essentia do not hear the same modes")
+        raise AssertionError("jaxemo and Essentia do not find the same modes")
     peer_s, peer = min((essentia_s, "Essentia"), (librosa_s, "librosa"))
     return Timing(f"tonal: {domain}", peer, ours_s, peer_s, compile_s, 2)
 

@@ -228,5 +228,5 @@ def _notes(corpus: Corpus, usable: Sequence[Recording]) -> Iterator[str]:
     if not all(each.speaker for each in usable):
         yield (
             f"{corpus.name}: utterances without a speaker were joined as one voice, so a speaker "
-            "may be heard on both sides of a split."
+            "may be on both sides of a split."
         )

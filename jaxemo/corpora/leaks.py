@@ -200,7 +200,7 @@ def may_name_people(cells: pd.DataFrame) -> Iterator[str]:
 def possible_speakers(
     candidates: Mapping[str, pd.Series], rows: pd.DataFrame, features: np.ndarray | None
 ) -> tuple[str, ...]:
-    """Returns the columns whose values could each be a person who is heard in several files.
+    """Returns the columns whose values could each be a person who speaks in several files.
 
     Args:
         candidates: Columns that have no role, as text that is empty where it is blank.
@@ -238,7 +238,7 @@ def _like_people(header: str, cells: pd.DataFrame, total: int, features: np.ndar
         return False
     if features is None or features.shape[1] <= 2 or len(each) < len(cells) or _is_id(header):
         return True
-    # Among features, whole numbers are counts, unless they are dealt out or explain the rest.
+    # Among features, whole numbers are counts, unless laid out as ids or they explain the rest.
     in_blocks = (each.value != each.value.shift()).sum() == len(sizes)
     rest = pd.DataFrame(features[cells["at"].to_numpy()])
     within = (rest - rest.groupby(cells.value.to_numpy()).transform("mean")).pow(2).sum()

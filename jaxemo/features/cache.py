@@ -192,8 +192,8 @@ class _Task:
         not be in both training and test, by their equal features.
         """
         samples, rate = self.sound(part.bandwidth)
-        heard = f"{hashlib.sha256(np.ascontiguousarray(samples).data).hexdigest()} at {rate} Hz"
-        pointer, earlier = _place(part.key(heard)).with_suffix(".first"), None
+        decoded = f"{hashlib.sha256(np.ascontiguousarray(samples).data).hexdigest()} at {rate} Hz"
+        pointer, earlier = _place(part.key(decoded)).with_suffix(".first"), None
         with _ONE_AT_A_TIME:
             with suppress(OSError, ValueError):
                 earlier = _read_entry(_place(pointer.read_text()))

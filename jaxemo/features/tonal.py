@@ -1,4 +1,4 @@
-"""Mode, key and harmony: what a speech encoder, with its 25 ms frames, is too coarse to hear.
+"""Mode, key and harmony: what a speech encoder, with its 25 ms frames, is too coarse to resolve.
 
 Spectral peaks are folded into one octave, corrected for the tuning, and gathered into 12 pitch
 classes. A mode is the correlation with the best major template less that with the best minor one,
@@ -35,7 +35,7 @@ _TEMPLATES = {
     ),
     "chord": ((1, 0, 0, 0, 1, 0, 0, 1, 0, 0, 0, 0), (1, 0, 0, 1, 0, 0, 0, 1, 0, 0, 0, 0)),
 }
-_SPANS = {"key": 101, "chord": 5}  # the frames over which each is heard
+_SPANS = {"key": 101, "chord": 5}  # the frames over which each is averaged
 # Each step's phase within its semitone.
 _PHASES = 2 * np.pi * np.arange(_OCTAVE) / _STEPS
 _CIRCLE = np.column_stack([np.cos(_PHASES), np.sin(_PHASES)]).astype(np.float32)
@@ -77,11 +77,11 @@ def _frames(audio: Audio) -> tuple[np.ndarray, np.ndarray]:
     hop = _FRAMING.hop
     starts = np.arange(audio.seconds * _FRAMES_PER_SECOND) * hop + (hop - _FRAMING.length) // 2
     pitches = map_frames(Kernel(_pitch_classes), audio, starts, _FRAMING)
-    heard = np.stack(
+    averaged = np.stack(
         [ndimage.uniform_filter1d(pitches, n, axis=0, mode="constant") for n in _SPANS.values()]
     )
     # A chord alone has too few notes to show the tuning.
-    profiles = _semitones(heard, _tuning(heard[0]))
+    profiles = _semitones(averaged, _tuning(averaged[0]))
     columns = [each for pair in map(_mode_and_clarity, profiles, _SPANS) for each in pair]
     return np.column_stack(columns), pitches.any(axis=1)
 
@@ -89,7 +89,7 @@ def _frames(audio: Audio) -> tuple[np.ndarray, np.ndarray]:
 def _pitch_classes(frames: jax.Array) -> jax.Array:
     """Returns (frames, _OCTAVE): how far the peaks at each pitch above an A rise from the floor."""
     power = hann_power(frames)
-    heard = audible(power)[:, None]
+    is_audible = audible(power)[:, None]
     power = power[:, : _BINS.stop + _FLOOR_REACH] + TINY
     height = jnp.sqrt(jnp.sqrt(power))  # or the loudest note would be the only one
     width = 2 * _FLOOR_REACH + 1
@@ -99,7 +99,7 @@ def _pitch_classes(frames: jax.Array) -> jax.Array:
     floor = jax.lax.fori_loop(1, width, lambda n, total: total + shifted(n), shifted(0), unroll=10)
     before, at, after = (jnp.log(power[:, _BINS.start + n : _BINS.stop + n]) for n in (-1, 0, 1))
     weights = jnp.maximum(height[:, _BINS] - floor[:, _BINS] / width, 0) * (
-        heard & (at > before) & (at >= after)
+        is_audible & (at > before) & (at >= after)
     )
     bins = np.arange(_BINS.start, _BINS.stop) + parabola(before, at, after)[0]
     steps = jnp.round(_OCTAVE * jnp.log2(bins * _FRAMING.rate / _FRAMING.length / 440))

@@ -93,9 +93,9 @@ class Splitter(NamedTuple):
             raise JaxemoError(
                 f"Cross-validation needs {max(folds, 2)} speakers or pieces, and there are {count}"
             )
-        dealer = GroupKFold(folds, shuffle=True, random_state=self.seed)
-        dealer = LeaveOneGroupOut() if folds == count else dealer
-        for _, tested in dealer.split(groups[last], groups=groups[last]):
+        folding = GroupKFold(folds, shuffle=True, random_state=self.seed)
+        folding = LeaveOneGroupOut() if folds == count else folding
+        for _, tested in folding.split(groups[last], groups=groups[last]):
             yield last & np.isin(groups, groups[last][tested])
 
     def _draw(self, test: np.ndarray, fold: int, trial: int) -> Split:

@@ -19,7 +19,7 @@ class Levelled(Psychoacoustic):
     """The features after each file is brought to one level, the same for music and speech.
 
     A corpus is recorded at one gain, so its loudness tells emotion. Files from anywhere are not,
-    and a model for them must hear only how loudness changes within a file. Dissonance, flux and
+    and a model for them must be given only how loudness changes within a file. Dissonance, flux and
     the centroid are on log scales.
     """
 

@@ -119,8 +119,8 @@ def _spectral_peaks(frames: jax.Array) -> tuple[jax.Array, jax.Array]:
     index, around = dsp.largest_peaks(dsp.power(spectra), _PEAKS, _RANGE_DB + 1)
     shift, amplitudes = dsp.parabola(*jnp.sqrt(around))
     top = amplitudes.max(1, keepdims=True)
-    heard = (amplitudes > top / 10 ** (_RANGE_DB / 20)) & (top > _NOTHING)
-    return (index + shift) * (WIDE_RATE / _DECIMATION / size), jnp.where(heard, amplitudes, 0)
+    kept = (amplitudes > top / 10 ** (_RANGE_DB / 20)) & (top > _NOTHING)
+    return (index + shift) * (WIDE_RATE / _DECIMATION / size), jnp.where(kept, amplitudes, 0)
 
 
 def _salience(hertz: jax.Array, amplitudes: jax.Array) -> jax.Array:

@@ -47,9 +47,9 @@ def flux_and_centroid(audio: Audio, *, scale: FluxScale = "power") -> tuple[Fram
 
 def _describe(frames: jax.Array, scale: FluxScale) -> tuple[jax.Array, jax.Array]:
     power = hann_power(frames)
-    heard, total = audible(power), jnp.maximum(power.sum(1), TINY)
-    shares = jnp.where(heard[:, None], power / total[:, None], 0)
+    is_audible, total = audible(power), jnp.maximum(power.sum(1), TINY)
+    shares = jnp.where(is_audible[:, None], power / total[:, None], 0)
     compared = {"power": power, "magnitude": jnp.sqrt(power), "unit_sum": shares}[scale]
     hertz = np.fft.rfftfreq(_FRAMING.length, 1 / _FRAMING.rate)
     change = jnp.sqrt(weighted_sum(jnp.diff(compared, axis=0) ** 2, np.ones(len(hertz))))
-    return change, (heard * weighted_sum(power, hertz) / total)[1:]
+    return change, (is_audible * weighted_sum(power, hertz) / total)[1:]
