@@ -2,21 +2,23 @@
 
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
 from jaxemo import report
 from jaxemo.recordings.predict import load_model
 from jaxemo.studies import checkpoint
+from tests.formats import write_nets
 from tests.formats.write import predictions
 
-pytestmark = pytest.mark.parametrize(
-    "stored",
-    [Path(__file__).parent / str(n + 1) for n in range(checkpoint.FORMAT)],
-    ids=lambda path: path.name,
-)
+
+def since(first):
+    formats = [Path(__file__).parent / str(n) for n in range(first, checkpoint.FORMAT + 1)]
+    return pytest.mark.parametrize("stored", formats, ids=lambda path: path.name)
 
 
+@since(1)
 def test_every_kind_of_pipeline_predicts_what_it_did(stored):
     model = checkpoint.load(stored / "every_part")
     assert (model.recipe.bandwidth, len(model.recipe.names)) == (8000, 1582)
@@ -24,9 +26,20 @@ def test_every_kind_of_pipeline_predicts_what_it_did(stored):
     pd.testing.assert_frame_equal(found.reset_index(drop=True), expected, False, atol=1e-4)
 
 
+@since(1)
 def test_run_folders_give_their_models_and_a_report(stored, tmp_path):
     found = predictions({"dae": load_model(stored / "runs/dae").predictor})
     expected = pd.read_csv(stored / "expected.csv").query("run == 'dae'")
     assert found.arousal.tolist() == pytest.approx(expected.arousal.tolist(), abs=1e-4)
     assert not report.merge([stored / "runs"], tmp_path).failures
     assert set(pd.read_csv(tmp_path / "results.csv").study) == {"categorical", "continuous"}
+
+
+@since(2)
+def test_nets_and_a_model_of_adapt_predict_what_they_did(stored):
+    folder = stored / "nets"
+    found, expected = write_nets.predictions(folder), pd.read_csv(folder / "expected.csv")
+    pd.testing.assert_frame_equal(found.reset_index(drop=True), expected, False, atol=1e-4)
+    logs = (np.log(each.filter(like="p_").to_numpy(float)) for each in (found, expected))
+    np.testing.assert_allclose(*logs, atol=0.02)  # since some are next to 0
+    assert checkpoint.load(folder / "adapt").speech_only

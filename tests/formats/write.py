@@ -20,7 +20,7 @@ from tests.toys import clusters, write_manifest
 COMMON = "source=custom features=precomputed trials=2 data_root=corpora hydra.run.dir={}"
 CLASSES = "source.path=a.csv target=custom target.path=b.csv study.reduce=5 study.calibrate=false"
 RATINGS = "study=continuous source.path=c.csv study.folds=2 study.training.epochs=3"
-# Between them these hold every class that a checkpoint can store.
+# With those of write_nets.py, these hold every kind of pipeline.
 RUNS = {
     "utcl": f"{CLASSES} method=utcl",
     "dae": f"{RATINGS} method=dae",

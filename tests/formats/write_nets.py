@@ -1,0 +1,70 @@
+"""Writes the current format's fixture of nets and of `adapt`, from the synthetic demo. Run it once.
+
+python -m tests.formats.write_nets
+"""
+
+import contextlib
+import dataclasses
+import shutil
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from jaxemo import cli
+from jaxemo.corpora import demo
+from jaxemo.features import Recipe, States, Wav2Vec2, Whisper
+from jaxemo.recordings.adapt import adapt
+from jaxemo.studies import checkpoint
+from tests.features.whisper.reference import WIDTH, random_weights, save_model
+
+ENCODER = "encoder"  # a folder beside the checkpoints, which holds random weights
+COMMON = (
+    "source=demo_studio source.takes=1 target=demo_phone target.takes=1 data_root=corpora trials=2 "
+    f"features=whisper features.model={ENCODER} features.layers=[3] model.hidden=[4] "
+    "study.training.epochs=5 study.training.learning_rate=0.03"
+)
+RUNS = {
+    "mlp": "model=mlp",
+    "dann": "method=dann method.warmup=2",
+    "finetune": "model=finetune model.blocks=1 model.rank=2",
+}
+FEATURES = np.linspace(0.1, 1, 2 * WIDTH, dtype=np.float32)
+# As `States` lays them out: the features, one window, its five steps, and their states.
+WITH_STATES = np.hstack([FEATURES, 1, 5, np.sin(np.arange(5 * WIDTH))], dtype=np.float32)
+
+
+def predictions(folder):
+    with contextlib.chdir(folder):
+        return pd.concat(
+            checkpoint.load(folder / name)
+            .predictor.predict("", WITH_STATES if name == "finetune" else FEATURES)
+            .assign(run=name)
+            for name in (*RUNS, "adapt")
+        )
+
+
+def main():
+    out = Path(__file__).parent.resolve() / str(checkpoint.FORMAT) / "nets"
+    (out / ENCODER).mkdir(parents=True)
+    save_model(out / ENCODER, random_weights(seed=0))
+    with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
+        shutil.copytree(out / ENCODER, ENCODER)
+        for name, overrides in RUNS.items():
+            cli.main(["run", *f"{COMMON} {overrides} hydra.run.dir={name}".split()])
+        models = {name: checkpoint.load(Path(name, "checkpoint")) for name in RUNS}
+        whisper = dataclasses.replace(Whisper(ENCODER, (3,)), model=ENCODER)  # a relative path
+        _, models["adapt"] = adapt(demo.studio(takes=1), demo.phone(takes=1), extractor=whisper)
+    extractors = {
+        "mlp": Wav2Vec2(fingerprint="unread", standardise=True),  # so that one of these is stored
+        "finetune": States(whisper, 1),
+    }
+    for name, model in models.items():
+        recipe = Recipe(extractors.get(name, whisper), "utterance", model.recipe.bandwidth)
+        checkpoint.save(dataclasses.replace(model, recipe=recipe), out / name)
+    predictions(out).to_csv(out / "expected.csv", index=False)
+
+
+if __name__ == "__main__":
+    main()
