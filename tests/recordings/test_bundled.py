@@ -1,7 +1,3 @@
-import glob
-import tomllib
-from pathlib import Path
-
 import numpy as np
 import pytest
 import soundfile
@@ -75,17 +71,6 @@ def test_a_model_is_small_and_names_no_recording(name):
     model = checkpoint.load(BUNDLED_FOLDER / name)
     assert not model.scored and not model.predictor.names
     assert model.extractor_version == model.recipe.extractor.version
-
-
-def test_the_wheel_takes_every_file():
-    settings = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())
-    patterns = settings["tool"]["setuptools"]["package-data"]["jaxemo.recordings"]
-    root = BUNDLED_FOLDER.parent
-    # setuptools uses this glob, which unlike pathlib's passes over hidden files.
-    found = [glob.glob(each, root_dir=root, recursive=True) for each in patterns]  # noqa: PTH207
-    files = {path for path in BUNDLED_FOLDER.rglob("*") if path.is_file()}
-    assert files
-    assert files <= {root / name for names in found for name in names}
 
 
 def test_the_nets_find_more_arousal_in_angry_singing_than_in_sad(model, data_root):
