@@ -194,8 +194,8 @@ def _download(name: str, revision: str) -> Path:
         raise JaxemoError(
             f"Cannot download {name}, and it is not a folder: {error}\n"
             f"Without a network, copy {CONFIG} and the weights of revision {revision} to "
-            "a folder, and name it: `predict --encoder DIR`, `--option model=DIR` for `adapt` and "
-            "`features`, or `features.model=DIR` in a run."
+            "a folder, and name it: `label --encoder DIR`, `predict --encoder DIR`, "
+            "`--option model=DIR` for `adapt` and `features`, or `features.model=DIR` in a run."
         ) from error
     return folder
 
