@@ -111,8 +111,9 @@ def packs(steps: np.ndarray, segments: np.ndarray, *choices: np.ndarray) -> list
             for places, row in zip(table, rows, strict=False):
                 places[: len(row)] = row
         windows = windows.reshape(*choice.shape[:-1], -1)
-        real: Any = (windows >= 0).astype(int)
-        owners, firsts, counted = (each[windows] * real for each in (segments, starts, steps))
+        columns = segments, np.ones_like(steps), starts, steps
+        taken: list[Any] = [np.where(windows >= 0, each[windows], 0) for each in columns]
+        owners, real, firsts, counted = taken
         result.append(Pack(owners, real, 1, firsts, counted, slots, size, fill))
     return result
 
