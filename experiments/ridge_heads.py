@@ -10,11 +10,10 @@ import pandas as pd
 import scipy
 import soundfile
 
-from experiments import degradations
+from experiments import degradations, multilingual
 from experiments.degradations import RATE
-from jaxemo import audio, metrics
-from jaxemo.cli.configs import shipped
-from jaxemo.corpora import crema_d, emodb, multilingual, ravdess
+from jaxemo import metrics
+from jaxemo.cli import configs
 from jaxemo.corpora.corpus import DIMENSIONS, Corpus, Recording
 from jaxemo.features.cache import Recipe, extract_all
 from jaxemo.features.combined import Combined
@@ -32,7 +31,7 @@ from jaxemo.studies.pipeline import Ensemble, Pipeline, Preprocessor
 from jaxemo.transfer.none import Identity
 
 ENCODER = "openai/whisper-small"
-POINTS = shipped("join", "default")["points"]
+POINTS = configs.shipped("join", "default")["points"]
 # Each feature set's share of the variance, beside a ridge penalty of 1, for arousal and valence.
 SHARES = {
     "speech": {"whisper": (0.4, 0.4)},
@@ -76,7 +75,7 @@ def drawn(corpus: Corpus, count: int) -> list[Recording]:
 
 def as_a_stretch(recording: Recording, rng: np.random.Generator) -> np.ndarray:
     """Returns an utterance without the silence at its ends, and now and then degraded."""
-    samples = audio.resample(audio.read(recording.path), RATE).samples
+    samples = multilingual.samples_of(recording)
     power = scipy.ndimage.uniform_filter1d((samples - samples.mean()) ** 2, RATE // 20)
     loud = np.flatnonzero(power >= power.max() * 10 ** (-rng.uniform(22, 35) / 10))
     before, after = (rng.uniform(0, 0.25, 2) * RATE).astype(int)
@@ -128,10 +127,7 @@ def fit(examples: Sequence[Example], kind: str) -> Checkpoint:
     first = Preprocessor(Scaler(mean[None, None], gain[None, None]), Identity(), 0)
     offset, scale = np.zeros((1, 2), np.float32), np.ones((1, 2), np.float32)
     members = Pipeline(first, Identity(), model, offset, scale, False, "source")
-    nothing = np.zeros(0, int), np.zeros((MEMBERS, 0), bool)
-    return Checkpoint(
-        Ensemble(Curves(DIMENSIONS), (members,), (), *nothing), used, used.extractor.version, {}
-    )
+    return Checkpoint(Ensemble.of(Curves(DIMENSIONS), members), used, used.extractor.version, {})
 
 
 def _ridges(
@@ -171,18 +167,16 @@ def scores(model: Model, recordings: Sequence[Recording]) -> pd.Series:
 
 def train(songs: Sequence[Recording]) -> Heads:
     """Prints the scores on songs and corpora that were left out, and then fits to all."""
-    root = data_folder()
-    corpora = [load(root) for load in (emodb.load, ravdess.speech, crema_d.load)]
-    corpora += [multilingual.load(root, name) for name in ("nemo", "banglaser", "korean")]
-    unseen = [multilingual.load(root, name) for name in ("tess", "turev", "urdu")]
+    loaded = {name: configs.corpus(name, data_folder()) for name in multilingual.CORPORA}
+    corpora = [loaded.pop(name) for name in multilingual.TRAINING]
     speech = [each for corpus in corpora for each in utterances(corpus)]
     aside = [each for each in songs if int(each.path.stem) % 5 == 0]
     tuning = [each for each in songs if int(each.path.stem) % 5]
     heads = Heads(fit(speech, "speech"), fit(excerpts(tuning), "music"))
     rows = {"songs": scores(heads, aside)}
-    for corpus in corpora[3:]:
+    for corpus in (each for each in corpora if each.name in multilingual.NEW):
         without = fit([each for each in speech if each.corpus != corpus.name], "speech")
         rows[corpus.name] = scores(heads._replace(speech=without), drawn(corpus, SCORED))
-    rows |= {corpus.name: scores(heads, drawn(corpus, SCORED)) for corpus in unseen}
+    rows |= {corpus.name: scores(heads, drawn(corpus, SCORED)) for corpus in loaded.values()}
     print(pd.DataFrame(rows).T.round(3).to_string())
     return heads._replace(music=fit(excerpts(songs), "music"))

@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from typing import Any
+from typing import Any, Self
 from typing import Protocol as Interface
 
 import jax
@@ -91,6 +91,11 @@ class Ensemble:
     scalings: np.ndarray
     tested: np.ndarray
     encoder: States | None = None
+
+    @classmethod
+    def of(cls, task: Task, trials: Pipeline) -> Self:
+        """Returns stacked trials that were fitted outside a study, and so have scored nothing."""
+        return cls(task, (trials,), (), np.zeros(0, int), np.zeros((_count(trials), 0), bool))
 
     def predict(self, name: str, features: np.ndarray) -> pd.DataFrame:
         """Returns the rows of ``jaxemo predict`` for one segment, without the ``file`` column.
