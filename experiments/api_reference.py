@@ -22,7 +22,6 @@ PUBLIC = {
     "jaxemo.models": "",
     "jaxemo.recordings": "",
     "jaxemo.recordings.adapt": "adapt",
-    "jaxemo.recordings.cutting": "cut",
     "jaxemo.recordings.features": "features",
     "jaxemo.recordings.label": "label",
     "jaxemo.recordings.predict": "predict",

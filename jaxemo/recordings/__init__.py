@@ -4,7 +4,10 @@ from jaxemo.exports import on_first_use
 
 _MODULES = {
     "Batch": "batch",
+    "Heads": "heads",
     "Labeller": "labeller",
+    "Stretch": "cutting",
+    "cut": "cutting",
     "load_labeller": "label",
     "load_model": "predict",
 }
