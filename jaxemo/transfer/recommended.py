@@ -6,6 +6,7 @@ other target rows, so that no row confirms itself, and drawn towards the source'
 docs/methods.md says on which data the constants were chosen.
 """
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import ClassVar, NamedTuple, Self
 
@@ -32,6 +33,7 @@ _ROWS_FOR_SPEAKER = 3
 _NEAR, _FAR = 0.05, 0.15
 _SELF_TRAINING_SPREAD = 3.5  # of the logits
 _FAR_TEMPERATURE = 2.6  # a classifier is too sure of itself in another corpus
+_USUAL_ODDS = 2.0  # without which it gives another corpus's neutral speech an emotion 2 times in 3
 _DISTILLING_PENALTY = 1e-3
 _LEAST_PROBABILITY = 1e-3
 
@@ -160,9 +162,11 @@ class Recommended(Method):
         scores = jnp.where(mask[:, None], source.scores(target.features), 0)
 
         # One row says nothing of its domain, and a domain like the source needs no guess.
-        logits = jnp.where(stated == 0, -jnp.inf, source.geometry.logits(scores) / temperature)
-        counted = jax.nn.softmax(logits).mean(axis=0, where=mask[:, None]) + 1e-9
         usual = np.array([each == self.usual for each in self._names(len(stated))])
+        logits = source.geometry.logits(scores) / temperature + remote * usual * math.log(
+            _USUAL_ODDS
+        )
+        counted = jax.nn.softmax(logits, where=stated != 0).mean(axis=0, where=mask[:, None]) + 1e-9
         guessed = expected_shares(
             scores, mask, source.geometry, usual=usual, stated=stated, remote=remote
         )
