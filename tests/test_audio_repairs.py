@@ -92,6 +92,19 @@ def test_amr_is_found_and_read(tmp_path):
     assert (sound.rate, sound.duration) == (8000, 3)
 
 
+@pytest.mark.parametrize(
+    ("magic", "speech", "size", "noise"),
+    [(b"#!AMR\n", b"\x3c", 31, b"\x44"), (b"#!AMR-WB\n", b"\x14", 32, b"\x4c")],
+)
+def test_the_pauses_that_amr_does_not_send_are_no_damage(tmp_path, magic, speech, size, noise):
+    second = (speech + np.random.default_rng(0).bytes(size)) * 50
+    pause = (noise + bytes(5) + b"\x7c" * 9) * 5
+    (path := tmp_path / "call.amr").write_bytes(magic + pause + second + pause + second + pause)
+    sound = audio.read(path)
+    assert sound.samples.reshape(5, -1).any(axis=1).tolist() == [False, True, False, True, False]
+    assert sound.duration == 5 and not notes(path)
+
+
 @pytest.mark.parametrize("length", range(4000, 4500, 100))
 def test_vorbis_of_a_single_page_agrees_with_libsndfile(tmp_path, length):
     soundfile.write(path := tmp_path / "a.ogg", glide(16_000)[:length], 16_000)

@@ -16,6 +16,8 @@ from jaxemo.errors import JaxemoError
 _JITTER = 0.015  # seconds by which timestamps stray: less than a lost frame of speech
 _AHEAD = 12  # frames that must all be late, since a recorder that stalls catches up
 _EDGE = 0.25  # seconds that may lack at either end without being a gap, as in most films
+# AMR's frame types for comfort noise and for no data, which phones send in pauses.
+_AMR_PAUSES = {"amrnb": (8, 15), "amrwb": (9, 15)}
 # For each of FFmpeg's sample formats: its type, its zero and its full scale.
 _SAMPLES = {
     "u8": ("u1", 128, 2**7),
@@ -53,7 +55,15 @@ def _frames(track: Track) -> Iterator[av.AudioFrame]:
     if track.codec == "flac":  # or a damaged frame comes out as loud noise
         decoder.options = {"err_detect": "crccheck+explode"}
     step = (decoder.bit_rate or 0) // 8 // track.rate if track.is_pcm else 0
+    pauses = _AMR_PAUSES.get(track.codec)
     for packet in track.packets():
+        if pauses and packet.size <= 6 and bytes(packet)[0] >> 3 in pauses:  # FFmpeg refuses them
+            pause = av.AudioFrame.from_ndarray(
+                np.zeros((1, track.rate // 50), "f4"), "fltp", "mono"
+            )
+            pause.sample_rate, pause.pts = track.rate, packet.pts
+            yield pause
+            continue
         if step and (odd := packet.size % step):  # a byte of padding would cost the whole packet
             packet = av.Packet(bytes(packet)[:-odd] or bytes(step))
         try:
