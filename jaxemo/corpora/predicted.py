@@ -12,7 +12,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from jaxemo.corpora.labels import canonical, is_emotion
-from jaxemo.corpora.segments import Located, locate
+from jaxemo.corpora.segments import Located, in_a_subfolder, locate
 from jaxemo.corpora.table import Table
 from jaxemo.layouts import PATHS
 from jaxemo.outputs import RECORD, record_of
@@ -91,7 +91,7 @@ def find_files(table: Table, *, is_predicted: bool) -> Located:
             table.flag((cells == cell) & ~cells.duplicated(), "file", cause)
         elif found and found[0] != beside:
             located[cell] = name, found[0]
-    return located
+    return located if is_predicted else in_a_subfolder(located, table.path)
 
 
 def _own_note(table: Path) -> Path | None:

@@ -15,12 +15,14 @@ from jaxemo.corpora.corpus import how_to_name, listed, printable
 from jaxemo.corpora.labels import plain
 from jaxemo.corpora.table import Table, key
 from jaxemo.errors import JaxemoError
+from jaxemo.progress import say
 
 OVERRUN_SECONDS = 2.0  # rating tools run on a little after the sound has ended
 
 Located = Mapping[str, tuple[str, Path]]  # for each cell of ``file``, a name and a path
 
 _PARTS = ("start", "end", "duration", "channel")
+_TRIED = 10  # of a table's files, in each place where they might lie
 _BYTE = re.compile(rb"\\x([89a-f][0-9a-f])")
 _SIDES = {"left": "0", "l": "0", "a": "0", "right": "1", "r": "1", "b": "1"}
 _COUNTED = {
@@ -112,6 +114,28 @@ def locate(cell: str, folder: Path) -> tuple[str, Path]:
     path = next(filter(os.path.isfile, choices), choices[0])
     name = os.path.relpath(path, folder) if path.drive == folder.drive else str(path)
     return printable(Path(name).as_posix()), path
+
+
+def in_a_subfolder(located: Located, table: Path) -> Located:
+    """Finds files that a corpus's table names without their folder, their suffix, or both.
+
+    That is only if none is where the table says, and just one such reading leads to any.
+    """
+    folder = table.parent
+    names = [name for name, _ in located.values() if not name.startswith(".")]
+    if any(map(os.path.isfile, (path for _, path in located.values()))):
+        return located
+    readings = [
+        (place, suffix)
+        for place in (folder, *filter(os.path.isdir, folder.glob("[!.]*")))
+        for suffix in ("", ".wav", ".flac", ".mp3")
+        if any(map(os.path.isfile, (place / f"{name}{suffix}" for name in names[:_TRIED])))
+    ]
+    if len(readings) != 1:
+        return located
+    [(place, suffix)] = readings
+    say(f"{table.name}: each file is taken to be {place / 'FILE'}{suffix}.")
+    return {cell: (name, locate(name + suffix, place)[1]) for cell, (name, _) in located.items()}
 
 
 def _parts(table: Table, roles: Mapping[str, str]) -> tuple[list, list, list]:
