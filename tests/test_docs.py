@@ -50,7 +50,8 @@ def test_the_extensions_run_from_outside_the_package(monkeypatch, tmp_path):
     assert arousal.nunique() == 21 and arousal.min() > 0.5
     (cdan,) = [each for each in results if set(each.method) == {"cdan"}]
     assert cdan.query("metric == 'uar'").value.mean() > 0.5  # chance is 0.25
-    table = pd.read_csv(next(Path("outputs").glob("*/*/tables/1-uar.csv")))
+    (sweep,) = Path("outputs").glob("*/*/multirun.yaml")
+    table = pd.read_csv(sweep.parent / "tables/1-uar.csv")
     assert set(table.method) == {"none", "meanless", "coral"}
     assert pd.read_csv("curves.csv").arousal.notna().sum() == 8
 
