@@ -199,6 +199,9 @@ def _names(text: str) -> list[str]:
 
 def _shares(text: str) -> dict[str, float]:
     try:
-        return {name: float(share) for name, share in (each.split("=") for each in _names(text))}
+        pairs = [(name, float(share)) for name, share in (e.split("=") for e in _names(text))]
     except ValueError:
         raise argparse.ArgumentTypeError(f"{text} is not like neutral=0.8,anger=0.05") from None
+    if len(dict(pairs)) < len(pairs):
+        raise argparse.ArgumentTypeError(f"{text} gives a class two shares")
+    return dict(pairs)

@@ -12,9 +12,13 @@ from jaxemo.files import data_folder
 from jaxemo.progress import say
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from jaxemo.corpora.corpus import Corpus
     from jaxemo.features.extractor import Unit
     from jaxemo.recordings.batch import Batch
+
+_VALUES = "^(p_|arousal$|valence$)"  # the columns of a model's outputs
 
 
 def report(folders: Sequence[Path], *, out: Path, force: bool) -> None:
@@ -64,6 +68,7 @@ def predict(
     from jaxemo.recordings.predict import gives_curves, load_model, predict
 
     compilation.keep_compiled_programs()
+    _check_apart(out, plot)
     for module in modules:
         try:
             importlib.import_module(module)
@@ -103,6 +108,7 @@ def label(
     from jaxemo.recordings.label import label, load_labeller
 
     compilation.keep_compiled_programs()
+    _check_apart(out, plot)
     found, absent = gather(audio)
     paths = {printable(str(each)): each for each in found}
     with _timelines(out, plot, paths, audio, force=force) as write:
@@ -135,8 +141,7 @@ def adapt(
     compilation.keep_compiled_programs()
     if save:
         checkpoint.check_place(save, force=force)
-        if out.resolve().is_relative_to(save.resolve()):
-            raise JaxemoError(f"--out lies in {save}, which must hold the model alone")
+    _check_apart(out, plot, save)
     *known, unknown = sides.load(sources, target, columns, patterns, data_root or data_folder())
     paths = {each.file: each.path for each in unknown.recordings if each.path}
     with _timelines(out, plot, paths, [*map(Path, sources), Path(target)], force=force) as write:
@@ -179,6 +184,26 @@ def _usual_and(corpora: Sequence["Corpus"]) -> list[str]:
     return sorted({*Protocol().classes, *filter(None, own)})
 
 
+def _check_apart(out: Path, plot: Path | None, save: Path | None = None) -> None:
+    """Refuses outputs that would stand in each other's way, which would show only at the end."""
+    for flag, place in {"--plot": plot, "--save": save}.items():
+        if place and place.resolve().is_relative_to(out.resolve()):
+            raise JaxemoError(f"{flag} needs a folder at {out}, which is the file of --out")
+    folder = None if out.suffix.lower() == ".csv" else out.with_suffix("")  # for several recordings
+    for flag, place in [("--out", out), ("--out", folder), ("--plot", plot)]:
+        if save and place and place.resolve().is_relative_to(save.resolve()):
+            raise JaxemoError(f"{flag} lies in {save}, which must hold the model alone")
+
+
+def _say_if_mixed(table: "pd.DataFrame", paths: Mapping[str, Path]) -> None:
+    from jaxemo.audio import channel_count
+
+    labelled = table.filter(regex="^p_").notna().any(axis=1)
+    files = table.file[labelled & table.channel.isna()].unique()
+    if count := sum(channel_count(paths[each]) > 1 for each in files):
+        say(f"Recordings whose channels were mixed: {count}. If each is a speaker, add --channels.")
+
+
 @contextmanager
 def _timelines(
     out: Path, plot: Path | None, paths: Mapping[str, Path], inputs: Sequence[Path], *, force: bool
@@ -200,7 +225,10 @@ def _timelines(
                 say(note)
             whole = {"channel": float("nan"), "start": 0.0, "end": float("nan")}
             timed = batch.table if "start" in batch.table else batch.table.assign(**whole)
-            write_labels(batch.table if out.suffix.lower() == ".csv" else timed)
+            _say_if_mixed(timed, paths)
+            # The model's own precision, in half the digits.
+            brief = batch.table.astype(dict.fromkeys(timed.filter(regex=_VALUES), "float32"))
+            write_labels(brief if out.suffix.lower() == ".csv" else timed)
             if plot:
                 draw(timed)
 
@@ -218,11 +246,11 @@ def _table(out: Path, inputs: Sequence[Path], *, force: bool) -> Iterator[output
 
 def _write(batch: "Batch", table: outputs.Output) -> None:
     """Writes the good recordings' rows, if there are any."""
+    from jaxemo.recordings.annotations import publish
     from jaxemo.spreadsheet import write_csv
 
     for note in batch.notes:
         say(note)
     if len(batch.table):
         write_csv(batch.table, table.draft / (name := table.names[0]))
-        table.publish()
-        say(f"Wrote {batch.table.file.nunique()} recordings to {table.folder / name}")
+        publish(table, batch.table, table.folder / name)

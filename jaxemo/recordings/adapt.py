@@ -104,10 +104,14 @@ def _classes(
     classes = tuple(wanted) or tuple(sorted(counts))
     if len(classes) < 2 or any(counts[each] < 2 for each in classes):
         needed = f"each of {', '.join(classes)}" if len(classes) > 1 else "two or more classes"
+        enough = [each for each in classes if counts[each] >= 2]
+        advice = [f"To go on without the rest, add --classes {','.join(enough)}"] * (
+            len(enough) > 1
+        )
         raise_together(
             f"The source needs two or more recordings of {needed}, in a subfolder for each class "
             "or in a manifest with a column `label`",
-            [f"It has {tally(labels) or 'none with sound'}", *problems],
+            [f"It has {tally(labels) or 'none with sound'}", *problems, *advice],
         )
     if "silence" in classes:
         raise JaxemoError("silence is the label of silent files: rename that class")

@@ -1,5 +1,6 @@
 """Work on many recordings, in which a bad one costs only its own rows."""
 
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -39,7 +40,10 @@ def gather(places: Iterable[str | Path]) -> tuple[list[Path], list[str]]:
             say(note)
         if not found:
             problems.append(f"{place}: holds no audio")
-    return list(dict.fromkeys(paths)), problems
+    firsts: dict[tuple[str, str], Path] = {}
+    for path in paths:  # a link to a file is a name of its own
+        firsts.setdefault((os.path.realpath(path.parent), path.name), path)
+    return list(firsts.values()), problems
 
 
 def extract_good(

@@ -9,6 +9,7 @@ import pandas as pd
 from jaxemo.audio import Segment
 from jaxemo.corpora.corpus import Recording, printable
 from jaxemo.corpora.labels import tally
+from jaxemo.errors import JaxemoError
 from jaxemo.recordings import stored
 from jaxemo.recordings.batch import Batch, gather
 from jaxemo.recordings.cutting import cut
@@ -83,7 +84,10 @@ def label_rows(
 
 def check_shares(shares: Mapping[str, float] | None, classes: Sequence[str]) -> None:
     """Refuses shares of other classes, or that cannot all be true."""
-    Recommended(shares=dict(shares or {})).for_classes(classes).check(0, 0, 0)
+    method = Recommended(shares=dict(shares or {})).for_classes(classes)
+    if shares and len(method.shares) < len(shares):
+        raise JaxemoError(f"A class has two shares among {', '.join(shares)}")
+    method.check(0, 0, 0)
 
 
 def labels_note(table: pd.DataFrame) -> list[str]:

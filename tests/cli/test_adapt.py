@@ -5,9 +5,11 @@ import pandas as pd
 import pytest
 import soundfile
 
+from tests.recordings import voices
 from tests.toys import write_tone
 
 PITCHES = {"Sad": 200, "angry": 1500}
+FEATURES = {"_target_": "tests.toys.Crossings"}
 
 
 @pytest.fixture
@@ -15,9 +17,9 @@ def adapt(jaxemo, monkeypatch):
     """Runs the command with cheap features, on a source of tones and a quieter, higher target."""
     from jaxemo.cli import configs
 
-    shipped, toy = configs.shipped, {"_target_": "tests.toys.Crossings"}
+    shipped = configs.shipped
     monkeypatch.setattr(
-        configs, "shipped", lambda *a, **k: toy if a[0] == "features" else shipped(*a, **k)
+        configs, "shipped", lambda *a, **k: FEATURES if a[0] == "features" else shipped(*a, **k)
     )
     rng = np.random.default_rng(0)
     for label, hertz in PITCHES.items():
@@ -28,13 +30,18 @@ def adapt(jaxemo, monkeypatch):
     return lambda *more, target="new": jaxemo("adapt", "known", target, "--out", "out.csv", *more)
 
 
-def test_a_folder_is_labelled_and_the_saved_model_repeats_it(adapt, jaxemo):
+def test_a_folder_is_labelled_and_the_saved_model_repeats_it(adapt, jaxemo, monkeypatch):
+    # `predict` gives a tone no emotion, so these are voices.
+    monkeypatch.setitem(FEATURES, "_target_", "tests.recordings.voices.Pitch")
+    for seed, path in enumerate(sorted([*Path("known").glob("*/*"), *Path("new").iterdir()])):
+        label = "sadness" if "Sad" in str(path) else "anger"
+        voices.write(path, voices.speak(label, seed, 1 + seed % 6 / 10))
     adapt("--save", "model")
     table = pd.read_csv("out.csv")
     assert list(table) == ["file", "label", "p_anger", "p_sadness"]
     assert table.label.tolist() == ["sadness"] * 6 + ["anger"] * 6
     assert table.file[0] == "Sad 0, é.wav"
-    write_tone(Path("later.wav"), 1800)
+    voices.write(Path("later.wav"), voices.speak("anger", 99))
     jaxemo("predict", "new", "later.wav", "--model", "model", "--out", "again.csv")
     again = pd.read_csv("again.csv").sort_values("file")
     np.testing.assert_allclose(again.p_anger[1:], table.p_anger, atol=1e-5)
@@ -86,6 +93,12 @@ def test_what_cannot_work_is_refused(adapt, arguments, message):
     with pytest.raises(SystemExit, match=message):
         adapt(*arguments)
     assert not Path("out.csv").exists()
+
+
+def test_a_class_with_one_recording_is_refused_with_the_way_round(adapt):
+    write_tone(Path("known/fear/0.wav"), 700)
+    with pytest.raises(SystemExit, match=r"1 fear(?s:.*)add --classes anger,sadness"):
+        adapt()
 
 
 def test_the_output_cannot_replace_a_manifest(adapt):

@@ -144,3 +144,41 @@ def test_corrected_labels_serve_as_one_of_several_sources(adapt, label):
     table = adapt("mended.csv", "known", "new", out="more.csv")
     assert {"p_anger", "p_fury", "p_sadness"} < set(table)
     assert table.label.replace("fury", "anger").tolist() == TURNS[::-1]
+
+
+def test_a_file_that_is_named_in_several_ways_is_labelled_once(label):
+    path = write(Path("in/a.wav"), call(TURNS[:2])[0])
+    assert label("in", path.resolve(), "in/../in/a.wav").file.tolist() == ["in/a.wav"] * 2
+
+
+def test_mixing_the_sides_of_a_call_is_noted(label, capsys):
+    write(Path("call.wav"), np.c_[call(TURNS[:2])[0]] * [1, 0.5])
+    write(Path("hiss.wav"), np.c_[HISS, HISS])
+    label("call.wav", "hiss.wav")
+    assert "mixed: 1. If each is a speaker, add --channels" in capsys.readouterr().err
+    label("call.wav", "hiss.wav", "--channels")
+    assert "mixed" not in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("label a.wav --out x.csv --plot x.csv", "--plot needs a folder"),
+        ("predict a.wav --out x.csv --plot x.csv/plots", "--plot needs a folder"),
+        ("adapt a b --out x.csv --save x.csv", "--save needs a folder"),
+        ("adapt a b --out x.csv --save m --plot m", "--plot lies in m"),
+        ("adapt a b --out m.vtt --save m", "--out lies in m"),
+    ],
+)
+def test_outputs_that_clash_are_refused_before_any_work(jaxemo, line, message):
+    with pytest.raises(SystemExit, match=message):
+        jaxemo(*line.split())
+    assert not list(Path().iterdir())
+
+
+def test_a_class_cannot_have_two_shares(label, capsys):
+    with pytest.raises(SystemExit, match="two shares"):
+        label("a.wav", "--shares", "anger=0.2,Angry=0.7")
+    with pytest.raises(SystemExit):
+        label("a.wav", "--shares", "anger=0.2,anger=0.7")
+    assert "two shares" in capsys.readouterr().err
