@@ -1,6 +1,6 @@
 """How well `adapt` labels one corpus from another.
 
-    python -m experiments.adapt_accuracy development   # or held_out
+    python -m experiments.adapt_accuracy speech   # or song
 
 CREMA-D is 15 actors, whether or not the data folder has more.
 """
@@ -22,13 +22,13 @@ from jaxemo.recordings.adapt import adapt
 
 
 def pairs(part: str) -> list[tuple[Corpus, Corpus]]:
-    """Returns the pairs that the recipe was chosen on, or those that it was not."""
+    """Returns the pairs whose target is speech, or song. No pair shares an actor."""
     emodb, speech, song, crema = (
         select_classes(configs.corpus(name, data_folder()), CLASSES, {})
         for name in ("emodb", "ravdess_speech", "ravdess_song", "crema_d")
     )
     crema = select_speakers(crema, range(1002, 1087, 6))
-    if part == "development":
+    if part == "speech":
         return list(itertools.permutations((emodb, speech, crema), 2))
     return [(emodb, song), (crema, song)]
 
@@ -60,7 +60,7 @@ def scores(source: Corpus, target: Corpus) -> dict[str, float]:
 def main() -> None:
     """Prints the scores of each pair and kind of target, and their means."""
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("part", choices=("development", "held_out"))
+    parser.add_argument("part", choices=("speech", "song"))
     compilation.keep_compiled_programs()
     table = pd.DataFrame(
         {"target": kind, "pair": f"{source.name} to {corpus.name}", **scores(source, target)}

@@ -3,9 +3,12 @@
 defaults:
   - multilingual
 
+study:
+  reduce: 150  # on thousands of features, UTCL would take hours
+
 hydra:
   mode: MULTIRUN
   sweeper:
     params:
       features: paralinguistic,whisper_small,wav2vec2
-      method: none,utcl_reduced,dann,mmd,recommended
+      method: none,utcl,dann,mmd,recommended

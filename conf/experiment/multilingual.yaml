@@ -5,7 +5,7 @@ defaults:
   - override /method: recommended
 
 sources: [banglaser, nemo, korean, tess, turev, urdu, emodb, ravdess_speech, crema_d]
-trials: 5
+trials: 1  # only nets draw anything
 study:
   per_class: 40
   calibrate: false  # only the checkpoints use it, and it costs three more fits

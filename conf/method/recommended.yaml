@@ -7,11 +7,11 @@ normalise: source  # scaling each corpus by itself would hide how far the target
 method:
   _target_: jaxemo.transfer.recommended.Recommended
   source_ridge: 1.0
-  ridge: 0.3
-  rounds: 5  # of self-training
+  ridge: 0.6
+  rounds: 10  # of self-training
   speaker_share: 0.5  # of each known speaker's mean, which is removed
   usual: neutral  # the class that is likeliest to dominate; or null
   shares: {}  # if known, such as +method.shares.neutral=0.8
   grid:
     source_ridge: [0.3, 1.0]
-    ridge: [0.1, 0.3, 1.0, 3.0]
+    ridge: [0.2, 0.6, 2.0]

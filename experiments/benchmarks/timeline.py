@@ -19,7 +19,7 @@ from experiments.timeline_hours import write_call
 from jaxemo import audio
 from jaxemo.recordings.label import label, load_labeller
 
-SECONDS = 900
+SECONDS = 300
 
 
 def label_afresh(path: Path) -> float:

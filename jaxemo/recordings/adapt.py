@@ -201,6 +201,6 @@ def _checkpoint(model: Labeller, fit: Adapted, kinds: frozenset[str]) -> Checkpo
     pipeline = Pipeline(
         Preprocessor(model.scaler, Identity(), 0), fit, None, 0 * ones, ones, False, "target"
     )
-    folds = (jax.tree.map(lambda leaf: np.asarray(leaf)[None], pipeline),)
-    ensemble = Ensemble(Classes(model.classes), folds, (), np.zeros(0, int), np.ones((1, 0), bool))
+    trials = jax.tree.map(lambda leaf: np.asarray(leaf)[None], pipeline)
+    ensemble = Ensemble.of(Classes(model.classes), trials)
     return Checkpoint(ensemble, model.recipe, model.extractor_version, {}, kinds == _SPEECH)

@@ -13,7 +13,7 @@ from jaxemo.recordings.batch import extract_good
 from jaxemo.recordings.cutting import Stretch
 
 # In seconds. Speech is one utterance if it is brief, or has no long pause and is not too long.
-_BRIEF, _LONGEST, _LONG_PAUSE = 8, 20, 1
+_BRIEF, _LONGEST, _LONG_PAUSE = 10, 20, 1
 
 
 class Utterance(NamedTuple):

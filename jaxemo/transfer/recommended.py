@@ -117,8 +117,8 @@ class Recommended(Method):
     calibrated: ClassVar[bool] = True
 
     source_ridge: float = 1.0
-    ridge: float = 0.3
-    rounds: int = struct.field(pytree_node=False, default=5)
+    ridge: float = 0.6
+    rounds: int = struct.field(pytree_node=False, default=10)
     speaker_share: float = 0.5
     usual: str | None = struct.field(pytree_node=False, default="neutral")
     shares: Mapping[str, float] = struct.field(default_factory=dict)
@@ -167,8 +167,10 @@ class Recommended(Method):
             _USUAL_ODDS
         )
         counted = jax.nn.softmax(logits, where=stated != 0).mean(axis=0, where=mask[:, None]) + 1e-9
+        # Calm shrinks the features' spread, but so does a narrow band. Half of it is undone.
+        spread = scaling(target.features) @ source.classifier + source.scores(scaling.mean)
         guessed = expected_shares(
-            scores, mask, source.geometry, usual=usual, stated=stated, remote=remote
+            (scores + spread) / 2, mask, source.geometry, usual=usual, stated=stated, remote=remote
         )
         doubt = remote * (mask.sum() - 1) / (mask.sum() + 1)
         shares = with_stated(doubt * guessed + (1 - doubt) * counted, stated)

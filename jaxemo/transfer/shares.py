@@ -16,12 +16,13 @@ import scipy  # loads its parts on first use
 
 from jaxemo.transfer.linalg import centre, reciprocal
 
-# Each guess gives one class a share and the others equal parts. The second number is its log prior.
-_UNEVEN = ((0.02, 1.0), (0.8, 0.0), (0.97, 0.0))
+# Each guess makes one class so many times as common as each other. Then comes its log prior.
+_UNEVEN = ((0.06, 1.0), (2.0, 3.0), (12.0, 0.0), (100.0, 0.0))
 _EVEN_LOG_PRIOR = 4.0
-_USUAL_LOG_PRIOR = 4.0  # added where the usual class dominates
+_USUAL_LOG_PRIOR = 5.0  # added where the usual class dominates
 
-_SHIFT_SD = 0.95  # of another corpus's scores
+# Another corpus's shift follows Student's t, since some, such as song, lie very far away.
+_SHIFT_SCALE, _SHIFT_FREEDOM = 0.9, 3
 _GAIN_SD = 0.12  # of the factor by which its classes lie closer or farther apart
 _VARIANCE = 0.7  # within its classes
 # Classes are not quite Gaussian, so however many rows there are, they count as this many at most.
@@ -83,7 +84,8 @@ def expected_shares(
     guesses = with_stated(guesses, stated)
     centred, mean = centre(scores @ geometry.whitening, mask)
     shifts = mean - guesses @ geometry.means
-    of_mean = -0.5 * (shifts**2).sum(axis=1) / (remote * _SHIFT_SD**2 + 1 / mask.sum())
+    scale = _SHIFT_FREEDOM * (remote * _SHIFT_SCALE**2 + 1 / mask.sum())
+    of_mean = -(_SHIFT_FREEDOM + len(mean)) / 2 * jnp.log1p((shifts**2).sum(axis=1) / scale)
     weights = mask * _MOST_EVIDENCE / (mask.sum() + _MOST_EVIDENCE)
     of_shape = jax.vmap(lambda each: _evidence(each, centred, weights, geometry.means))(guesses)
     return jax.nn.softmax(log_priors + of_mean + of_shape) @ guesses
@@ -115,9 +117,9 @@ def _guesses(usual: np.ndarray) -> tuple[jax.Array, jax.Array]:
     """Returns (guesses, classes) shares, and their log priors."""
     count = len(usual)
     shares, log_priors = [np.full((1, count), 1 / count)], [[_EVEN_LOG_PRIOR]]
-    for share, log_prior in _UNEVEN:
-        shares.append(np.where(np.eye(count), share, (1 - share) / (count - 1)))
-        log_priors.append(log_prior + _USUAL_LOG_PRIOR * usual * (share > 0.5))
+    for odds, log_prior in _UNEVEN:
+        shares.append(np.where(np.eye(count), odds, 1) / (odds + count - 1))
+        log_priors.append(log_prior + _USUAL_LOG_PRIOR * usual * (odds > 10))
     return jnp.asarray(np.concatenate(shares)), jnp.asarray(np.concatenate(log_priors))
 
 
