@@ -97,10 +97,9 @@ def test_every_job_of_every_preset_composes(jaxemo, monkeypatch, preset):
 
     built = []
     monkeypatch.setattr(job, "run", lambda c, *_, **__: built.append(configs.build(c["method"])))
-    one_pair = (
-        ["direction=forward,back", "source=emodb", "target=crema_d"] if preset != "demo" else []
-    )
-    jaxemo("run", f"experiment={preset}", *one_pair, "hydra.sweep.dir=out")
+    own_corpora = {"demo": [], "multilingual": ["-m", "seed=0,1"], "comparison": []}
+    corpora = own_corpora.get(preset, ["direction=forward,back", "source=emodb", "target=crema_d"])
+    jaxemo("run", *corpora, f"experiment={preset}", "hydra.sweep.dir=out")
     assert len(built) == len(list(Path("out").glob("*/.hydra"))) > 1
 
 
