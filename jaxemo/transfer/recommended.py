@@ -31,6 +31,8 @@ _ROWS_FOR_SPEAKER = 3
 # Squared distances between two domains' means, over the source's variance: of other speakers of the
 # same corpus, and the least of another corpus.
 _NEAR, _FAR = 0.05, 0.15
+# The SD of the shift in another corpus's scores, which grows with its distance beyond the second.
+_SHIFT_SD, _VERY_FAR = 0.7, 0.5
 _SELF_TRAINING_SPREAD = 3.5  # of the logits
 _FAR_TEMPERATURE = 2.6  # a classifier is too sure of itself in another corpus
 _USUAL_ODDS = 2.0  # without which it gives another corpus's neutral speech an emotion 2 times in 3
@@ -156,7 +158,8 @@ class Recommended(Method):
     def adapt(self, source: Summary, target: Domain) -> Adapted:
         """Labels the target's rows, and returns the linear map that gives those labels."""
         mask, scaling = target.mask, _with_spread_of(source, target)
-        remote = _remoteness(source, source.scaling(scaling.mean), mask.sum())
+        distance = _distance(source, source.scaling(scaling.mean), mask.sum())
+        remote = jnp.clip(distance, _NEAR, _FAR) / _FAR
         temperature = 1 / (1 - remote * (1 - 1 / _FAR_TEMPERATURE))
         stated = jnp.where(source.present, self._stated(len(source.present)), 0)
         scores = jnp.where(mask[:, None], source.scores(target.features), 0)
@@ -169,8 +172,14 @@ class Recommended(Method):
         counted = jax.nn.softmax(logits, where=stated != 0).mean(axis=0, where=mask[:, None]) + 1e-9
         # Calm shrinks the features' spread, but so does a narrow band. Half of it is undone.
         spread = scaling(target.features) @ source.classifier + source.scores(scaling.mean)
+        shift_sd = _SHIFT_SD * jnp.sqrt(remote) * jnp.maximum(distance / _VERY_FAR, 1)
         guessed = expected_shares(
-            (scores + spread) / 2, mask, source.geometry, usual=usual, stated=stated, remote=remote
+            (scores + spread) / 2,
+            mask,
+            source.geometry,
+            usual=usual,
+            stated=stated,
+            shift_sd=shift_sd,
         )
         doubt = remote * (mask.sum() - 1) / (mask.sum() + 1)
         shares = with_stated(doubt * guessed + (1 - doubt) * counted, stated)
@@ -228,8 +237,8 @@ def _with_spread_of(source: Summary, target: Domain) -> Scaling:
     return Scaling(mean, source.scaling.gain * jnp.sqrt(ratios))
 
 
-def _remoteness(source: Summary, mean: jax.Array, count: jax.Array) -> jax.Array:
-    """Returns 1 for a target from another corpus, and less for one that is like the source.
+def _distance(source: Summary, mean: jax.Array, count: jax.Array) -> jax.Array:
+    """Returns how far a target is from the source, on the scale of `_NEAR` and `_FAR`.
 
     It looks at the mean of so many rows only where the classes do not differ, so that the target's
     shares play no part.
@@ -239,7 +248,7 @@ def _remoteness(source: Summary, mean: jax.Array, count: jax.Array) -> jax.Array
     distance = ((mean - axes @ (mean @ axes)) ** 2).sum() / variance - 1 / count
     # With hardly more features than classes there is nowhere else to look.
     measurable = (variance > 0.25) & (count > 2)
-    return jnp.where(measurable, jnp.clip(distance, _NEAR, _FAR) / _FAR, 1)
+    return jnp.where(measurable, distance, _FAR)
 
 
 def _without_speakers(scaling: Scaling, domain: Domain, share: float) -> jax.Array:

@@ -21,9 +21,7 @@ _UNEVEN = ((0.06, 1.0), (2.0, 3.0), (12.0, 0.0), (100.0, 0.0))
 _EVEN_LOG_PRIOR = 4.0
 _USUAL_LOG_PRIOR = 5.0  # added where the usual class dominates
 
-# Another corpus's shift follows Student's t, since some, such as song, lie very far away.
-_SHIFT_SCALE, _SHIFT_FREEDOM = 0.9, 3
-_GAIN_SD = 0.12  # of the factor by which its classes lie closer or farther apart
+_GAIN_SD = 0.12  # of the factor by which another corpus's classes lie closer or farther apart
 _VARIANCE = 0.7  # within its classes
 # Classes are not quite Gaussian, so however many rows there are, they count as this many at most.
 _MOST_EVIDENCE = 28
@@ -68,7 +66,7 @@ def expected_shares(
     *,
     usual: np.ndarray,
     stated: jax.Array,
-    remote: jax.Array,
+    shift_sd: jax.Array,
 ) -> jax.Array:
     """Returns the (classes,) mean of the guesses, each weighed by its posterior probability.
 
@@ -78,14 +76,13 @@ def expected_shares(
         geometry: The source's.
         usual: (classes,), which flags the class that is likeliest to dominate.
         stated: (classes,), the shares that are known, and NaN for the others.
-        remote: The share of another corpus's shift that is expected, by variance.
+        shift_sd: How far the change of domain may move the scores.
     """
     guesses, log_priors = _guesses(usual)
     guesses = with_stated(guesses, stated)
     centred, mean = centre(scores @ geometry.whitening, mask)
     shifts = mean - guesses @ geometry.means
-    scale = _SHIFT_FREEDOM * (remote * _SHIFT_SCALE**2 + 1 / mask.sum())
-    of_mean = -(_SHIFT_FREEDOM + len(mean)) / 2 * jnp.log1p((shifts**2).sum(axis=1) / scale)
+    of_mean = -0.5 * (shifts**2).sum(axis=1) / (shift_sd**2 + 1 / mask.sum())
     weights = mask * _MOST_EVIDENCE / (mask.sum() + _MOST_EVIDENCE)
     of_shape = jax.vmap(lambda each: _evidence(each, centred, weights, geometry.means))(guesses)
     return jax.nn.softmax(log_priors + of_mean + of_shape) @ guesses
