@@ -105,13 +105,13 @@ def _classes(
     if len(classes) < 2 or any(counts[each] < 2 for each in classes):
         needed = f"each of {', '.join(classes)}" if len(classes) > 1 else "two or more classes"
         enough = [each for each in classes if counts[each] >= 2]
-        advice = [f"To go on without the rest, add --classes {','.join(enough)}"] * (
-            len(enough) > 1
-        )
+        details = [f"It has {tally(labels) or 'none with sound'}", *problems]
+        if len(enough) > 1:
+            details.append(f"To go on without the rest, add --classes {','.join(enough)}")
         raise_together(
             f"The source needs two or more recordings of {needed}, in a subfolder for each class "
             "or in a manifest with a column `label`",
-            [f"It has {tally(labels) or 'none with sound'}", *problems, *advice],
+            details,
         )
     if "silence" in classes:
         raise JaxemoError("silence is the label of silent files: rename that class")
@@ -145,11 +145,8 @@ def _kinds(of_sources: Sequence[str]) -> frozenset[str]:
     counts = collections.Counter(each for each in of_sources if each != "silence")
     if 2 * counts["speech"] >= counts.total():
         return _SPEECH
-    return (
-        _SPEECH
-        | {"music"}
-        | ({"noise"} if counts["noise"] > _MOST_NOISE * counts.total() else set())
-    )
+    is_noisy = counts["noise"] > _MOST_NOISE * counts.total()
+    return _SPEECH | ({"music", "noise"} if is_noisy else {"music"})
 
 
 def _rows(
@@ -185,11 +182,12 @@ def _fit(
     notes: list[str],
 ) -> Labeller:
     rows = [(number, *row) for number, own in enumerate(sources) for row in own]
-    if empty := [each.kind for _, _, each in rows if each.features is None]:
-        notes.append(f"Left out of the source, as they hold no speech: {tally(empty)}.")
+    empty = [each.kind for _, _, each in rows if each.features is None]
+    left_out = [f"Left out of the source, as they hold no speech: {tally(empty)}."] if empty else []
+    notes += left_out
     rows = [row for row in rows if row[2].features is not None]
     labels = [recording.label for _, recording, _ in rows]
-    classes = _classes(labels, classes, [*problems, *notes[-1:] * bool(empty)])
+    classes = _classes(labels, classes, [*problems, *left_out])
     speakers = [recording.speaker and (number, recording.speaker) for number, recording, _ in rows]
     features = np.array([each.features for _, _, each in rows])
     return Labeller.fit(recipe, features, labels, speakers, classes=classes)

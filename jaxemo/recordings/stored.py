@@ -6,6 +6,7 @@ from typing import Any
 
 from jaxemo.errors import JaxemoError
 from jaxemo.features.cache import Recipe
+from jaxemo.features.pretrained.extractor import Pretrained
 from jaxemo.studies import checkpoint
 
 BUNDLED_FOLDER = Path(__file__).parent / "bundled"
@@ -17,7 +18,8 @@ def load(folder: Path, encoder: str | Path | None) -> Any:
     if encoder is None:
         return model
     recipe = recipe_of(model)
-    if not (names := [e.model for e in recipe.extractor.parts() if hasattr(e, "fingerprint")]):  # type: ignore[attr-defined]
+    names = [each.model for each in recipe.extractor.parts() if isinstance(each, Pretrained)]
+    if not names:
         raise JaxemoError(f"This model uses no pretrained encoder, so it has no use for {encoder}")
     if (extractor := recipe.extractor.with_weights(Path(encoder))) is recipe.extractor:
         raise JaxemoError(
