@@ -18,7 +18,7 @@ from jaxemo.transfer import DAE, UTCL, Recommended
 from tests.features.whisper.reference import random_weights, save_model
 
 # Of the difference's length, as a share of the result's.
-TOLERANCE = 1e-2
+TOLERANCE = 1e-4
 
 
 def errors(scratch: Path) -> pd.Series:

@@ -1,14 +1,15 @@
-"""Many seeds, a UTCL sweep and the encoder on the default device. Peers' times are scaled up."""
+"""Many seeds of each net, a UTCL sweep and the encoder on the default device."""
 
 import importlib.util
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import jax
 import numpy as np
 import soundfile
 
+from experiments.benchmarks import dann, lora
 from experiments.benchmarks.harness import Timing, cold_and_warm
 from experiments.benchmarks.inputs import speech_like
 from jaxemo.features import Recipe, Whisper, extract_all
@@ -30,21 +31,34 @@ ENCODER = {
 CLIP_SECONDS = 4
 
 
-def measure(scratch: Path, *, small: bool) -> Iterator[Timing]:
-    """Yields the timings. Without PyTorch for this device, the peers' are NaN."""
-    for seeds in (2,) if small else (20, 1000):
-        yield _seeds(seeds, epochs=2 if small else 50)
-    yield _sweep(*((60, 70, 2) if small else (1000, 1582, 20)))
-    yield _encoder(scratch, *((2, ENCODER | {"encoder_layers": 1}) if small else (300, ENCODER)))
+def jobs(scratch: Path, *, small: bool) -> dict[str, Callable[[], Iterable[Timing]]]:
+    """Returns what yields each job's timings. Without PyTorch for this device, a peer's is NaN."""
+    if small:
+        return {
+            "lstm": lambda: [_seeds(2, epochs=2)],
+            "utcl": lambda: [_sweep(60, 70, 2)],
+            "encoder": lambda: [_encoder(scratch, 2, ENCODER | {"encoder_layers": 1})],
+        }
+    nets = {"dann": dann.measure, "lora": lambda: lora.measure(seeds=20)}
+    return {
+        "lstm": lambda: (_seeds(count, epochs=50) for count in (20, 1000)),
+        "utcl": lambda: [_sweep(1000, 1582, 20)],
+        "encoder": lambda: [_encoder(scratch, 300, ENCODER)],
+    } | (nets if _has_peer() else {})
+
+
+def _has_peer() -> bool:
+    if not importlib.util.find_spec("torch"):
+        return False
+    from experiments.accelerator import peers
+
+    return {"gpu": "cuda"}.get(jax.default_backend(), jax.default_backend()) == peers.DEVICE
 
 
 def _peer(name: str, *arguments: object) -> float:
-    if not importlib.util.find_spec("torch"):
+    if not _has_peer():
         return math.nan
-    from experiments.accelerator import peers
-
-    same_device = {"gpu": "cuda"}.get(jax.default_backend(), jax.default_backend()) == peers.DEVICE
-    return getattr(peers, name)(*arguments) if same_device else math.nan
+    return getattr(importlib.import_module("experiments.accelerator.peers"), name)(*arguments)
 
 
 def _seeds(count: int, epochs: int) -> Timing:

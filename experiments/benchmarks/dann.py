@@ -10,10 +10,9 @@ from collections.abc import Iterator
 from typing import Any
 
 import jax
-import joblib
 import numpy as np
 
-from experiments.benchmarks.harness import Timing, timed
+from experiments.benchmarks.harness import Timing, in_torch, timed, torch_processes
 from jaxemo.models import MLP
 from jaxemo.studies.protocol import ADAM
 from jaxemo.training import Adaptation, Frames, Training, buckets, map_trials, train
@@ -41,12 +40,10 @@ def _compare(name: str, frames: Frames, target: float | None) -> Timing:
 
     _, compile_s = timed(lambda: ours(TRAINING.replace(patience=0)))  # which runs no epoch
     losses, ours_s = timed(lambda: ours(TRAINING))
-    cores = min(joblib.cpu_count(), SEEDS)
-    found = joblib.Parallel(cores)(joblib.delayed(_torch)(frames, core) for core in range(cores))
-    theirs, seconds = np.mean(found, axis=0)
+    theirs, seconds = in_torch(_torch, frames)
     if not np.isclose(losses.mean(), theirs, rtol=TOLERANCE):
         raise AssertionError(f"The mean loss is {losses.mean()}, and the peer's {theirs}")
-    peer_s = seconds * SEEDS / (cores * TORCH_SEEDS_PER_CORE)
+    peer_s = seconds * SEEDS / (torch_processes() * TORCH_SEEDS_PER_CORE)
     return Timing(name, "a loop of the same net in PyTorch", ours_s, peer_s, compile_s, target)
 
 
@@ -69,13 +66,11 @@ def _trial(seed: jax.Array, shared: Any) -> jax.Array:
     return trained.history[:, 0].mean() + unused
 
 
-def _torch(frames: Frames, core: int) -> tuple[float, float]:
+def _torch(frames: Frames) -> tuple[float, float]:
     """Returns the mean training loss, and the seconds that the seeds took."""
     import torch
     from torch.nn import functional
 
-    torch.set_num_threads(1)
-    torch.manual_seed(core)
     rows, classes = torch.tensor(frames.inputs), torch.tensor(frames.targets).argmax(1)
     batch, held_out = TRAINING.batch, slice(TRAINED, TRAINED + VALIDATED)
     domains = (torch.arange(2 * batch) >= batch).float()[:, None]
@@ -105,13 +100,13 @@ def _torch(frames: Frames, core: int) -> tuple[float, float]:
                 optimiser.zero_grad()
                 loss.backward()
                 optimiser.step()
-                total += loss.item() / len(source) / epochs
+                total += loss.detach()
             with torch.no_grad():
                 error = functional.cross_entropy(net(rows[held_out]), classes[held_out]).item()
             if epoch < METHOD.warmup or error < lowest:
                 lowest = error
                 best.update({name: each.clone() for name, each in net.state_dict().items()})
-        return total
+        return float(total) / len(source) / epochs
 
     trial(1)
     losses, seconds = timed(lambda: [trial(EPOCHS) for _ in range(TORCH_SEEDS_PER_CORE)])

@@ -7,6 +7,8 @@ from collections.abc import Callable
 from typing import NamedTuple, TypeVar
 
 import jax
+import joblib
+import numpy as np
 
 T = TypeVar("T")
 
@@ -43,6 +45,27 @@ def cold_and_warm(work: Callable[[], T]) -> tuple[T, float, float]:
     _, cold = timed(work)
     result, warm = timed(work)
     return result, warm, max(0.0, cold - warm)
+
+
+def torch_processes() -> int:
+    """Returns how many copies of a PyTorch loop an expert would run: one a core, or one a card."""
+    return joblib.cpu_count() if jax.default_backend() == "cpu" else 1
+
+
+def in_torch(loop: Callable[..., tuple[float, float]], *arguments: object) -> np.ndarray:
+    """Runs ``loop(*arguments)`` on JAX's kind of device, each copy with a seed, and averages."""
+    count, device = torch_processes(), "cpu" if jax.default_backend() == "cpu" else "cuda"
+
+    def seeded(seed: int) -> tuple[float, float]:
+        import torch
+
+        torch.set_num_threads(1)
+        torch.manual_seed(seed)
+        if device != "cpu":  # which slows every call a little
+            torch.set_default_device(device)
+        return loop(*arguments)
+
+    return np.mean(joblib.Parallel(count)(map(joblib.delayed(seeded), range(count))), axis=0)
 
 
 def peak_gb() -> float:

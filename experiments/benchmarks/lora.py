@@ -9,10 +9,9 @@ from collections.abc import Iterator
 from typing import Any
 
 import jax
-import joblib
 import numpy as np
 
-from experiments.benchmarks.harness import Timing, timed
+from experiments.benchmarks.harness import Timing, in_torch, timed, torch_processes
 from jaxemo.features.whisper.encoder import Encoder
 from jaxemo.models import FineTune
 from jaxemo.models.finetune import Blocks
@@ -28,9 +27,9 @@ TRAINING = ADAM.replace(loss="cross_entropy", epochs=EPOCHS)
 TOLERANCE = 0.2  # of the mean loss over all epochs, since the peer draws other weights and batches
 
 
-def measure() -> Iterator[Timing]:
-    """Yields the timing."""
-    (windows, labels), seeds = _data(), joblib.cpu_count()
+def measure(seeds: int | None = None) -> Iterator[Timing]:
+    """Yields the timing. With more seeds than the peer runs at once, its time is scaled up."""
+    (windows, labels), seeds = _data(), seeds or torch_processes()
     net, held_out = Net(MODEL, TRAINING, windows), np.arange(CLIPS) < VALIDATED
     split = Split(~held_out, held_out, held_out, held_out, held_out)
     shared = labels, split, net.sequences(np.ones(CLIPS), *split[:4])
@@ -40,9 +39,8 @@ def measure() -> Iterator[Timing]:
 
     _, compile_s = timed(lambda: ours(net.replace(training=TRAINING.replace(patience=0))))
     losses, ours_s = timed(lambda: ours(net))
-    data = jax.device_get(windows), labels
-    found = joblib.Parallel(seeds)(joblib.delayed(_torch)(*data, seed) for seed in range(seeds))
-    theirs, peer_s = np.mean(found, axis=0)
+    theirs, seconds = in_torch(_torch, jax.device_get(windows), labels)
+    peer_s = seconds * seeds / torch_processes()
     if not np.isclose(losses.mean(), theirs, rtol=TOLERANCE):
         raise AssertionError(f"The mean loss is {losses.mean()}, and the peer's {theirs}")
     yield Timing("lora", "PyTorch on batches sorted by length", ours_s, peer_s, compile_s, 1)
@@ -80,13 +78,11 @@ def _trial(seed: jax.Array, shared: Any) -> jax.Array:
     return trained.history[:, 0].mean() + 0 * scores.sum()  # or XLA would leave the test set out
 
 
-def _torch(windows: Windows, labels: np.ndarray, seed: int) -> tuple[float, float]:
+def _torch(windows: Windows, labels: np.ndarray) -> tuple[float, float]:
     """Returns the mean training loss, and the seconds that the trial took."""
     import torch
     from torch.nn import functional
 
-    torch.set_num_threads(1)
-    torch.manual_seed(seed)
     blocks = jax.tree.map(torch.tensor, windows.blocks.parameters["params"]).values()
     clips = torch.tensor(windows.states).split(windows.steps.tolist())
     classes, steps = torch.tensor(labels).argmax(1), torch.tensor(windows.steps)
@@ -109,7 +105,9 @@ def _torch(windows: Windows, labels: np.ndarray, seed: int) -> tuple[float, floa
         return y + (x @ own["down"] * MODEL.alpha / MODEL.rank) @ own["up"] if "up" in own else y
 
     def error(batch: Any) -> Any:
-        x = torch.nn.utils.rnn.pad_sequence([clips[each] for each in batch], batch_first=True)
+        x = torch.nn.utils.rnn.pad_sequence(
+            [clips[each] for each in batch.tolist()], batch_first=True
+        )
         real = torch.arange(x.shape[1]) < steps[batch, None]
         for block in blocks:
             own = block["self_attn"]
@@ -138,10 +136,10 @@ def _torch(windows: Windows, labels: np.ndarray, seed: int) -> tuple[float, floa
                 optimiser.zero_grad()
                 (loss := error(batches[place])).backward()
                 optimiser.step()
-                total += loss.item()
+                total += loss.detach()
             validate(held_out)
         validate(held_out)  # as the test set
-        return total / len(batches) / EPOCHS
+        return float(total) / len(batches) / EPOCHS
 
     @torch.no_grad()
     def validate(chosen: Any) -> None:
@@ -149,4 +147,5 @@ def _torch(windows: Windows, labels: np.ndarray, seed: int) -> tuple[float, floa
             error(batch)
 
     error(torch.arange(2)).backward()
+    optimiser.step()
     return timed(trial)

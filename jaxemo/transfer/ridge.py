@@ -6,6 +6,8 @@ import jax
 import jax.numpy as jnp
 from jax.scipy.linalg import cho_solve, solve_triangular
 
+from jaxemo.transfer.linalg import precise
+
 
 class Ridge(NamedTuple):
     """A factorised problem, which is then cheap to solve for any outputs.
@@ -20,12 +22,14 @@ class Ridge(NamedTuple):
     roots: jax.Array
     factor: jax.Array
 
+    @precise
     def solve(self, outputs: jax.Array) -> jax.Array:
         """Returns the (features, columns) map that best gives (rows, columns) outputs."""
         if _is_wide(self.rows):
             return self.rows.T @ cho_solve((self.factor, True), self.roots * outputs)
         return cho_solve((self.factor, True), self.rows.T @ (self.roots * outputs))
 
+    @precise
     def leverages(self) -> jax.Array:
         """Returns (rows,), the share that each row's own output has in its fitted value."""
         if _is_wide(self.rows):
@@ -33,6 +37,7 @@ class Ridge(NamedTuple):
         return (solve_triangular(self.factor, self.rows.T, lower=True) ** 2).sum(axis=0)
 
 
+@precise
 def factorise(rows: jax.Array, weights: jax.Array, penalty: jax.Array | float) -> Ridge:
     """Prepares to minimise ``weights @ (rows @ map - outputs)**2 + penalty * |map|**2``."""
     roots = jnp.sqrt(weights.astype(rows.dtype))[:, None]

@@ -66,6 +66,6 @@ def test_flaxs_own_layer_gives_what_unrolling_does_on_a_batch(cell):
 
 def test_a_flax_cell_keeps_its_own_first_weights_in_each_layer():
     layers = Regressor(nn.GRUCell(8)).init(jax.random.key(0), np.ones((1, 3)))["params"]
-    first, second = (layers[f"cell_{n}"]["hr"]["kernel"] for n in range(2))
+    first, second = (np.asarray(layers[f"cell_{n}"]["hr"]["kernel"]) for n in range(2))
     np.testing.assert_allclose(first.T @ first, np.eye(8), atol=1e-5)  # Flax's are orthogonal
     assert not np.allclose(first, second)

@@ -44,7 +44,7 @@ def assert_same(one, other):
 
 
 def test_updates_are_the_papers_momentum_steps_on_the_summed_error():
-    frames, net = noisy_frames(30), nn.Dense(2, use_bias=False)
+    frames, net = noisy_frames(30), nn.Dense(2, use_bias=False, precision="highest")
     training = Training(weight_range=0.0, epochs=3)
     trained = fit(KEY, frames, *split([20, 10], 1), net=net, training=training)
     x, y = frames.inputs[:20], frames.targets[:20]
