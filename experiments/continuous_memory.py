@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from experiments.benchmarks.harness import peak_gb
-from jaxemo import fuse_small_loops
+from jaxemo import configure_xla
 from jaxemo.corpora.corpus import Corpus, Recording
 from jaxemo.studies import continuous
 from jaxemo.studies.dataset import Dataset
@@ -57,5 +57,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    fuse_small_loops()
+    configure_xla()
     main()

@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 from experiments import ridge_heads
-from jaxemo import fuse_small_loops, metrics
+from jaxemo import configure_xla, metrics
 from jaxemo.cli.configs import shipped
 from jaxemo.corpora import crema_d, custom, emodb, ravdess
 from jaxemo.corpora.corpus import DIMENSIONS, Corpus
@@ -111,5 +111,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    fuse_small_loops()
+    configure_xla()
     main()

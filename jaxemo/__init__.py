@@ -1,6 +1,6 @@
 """Emotion recognition in audio from domains without labels."""
 
-from jaxemo.xla import fuse_small_loops
+from jaxemo.xla import configure_xla
 
-__all__ = ["fuse_small_loops"]
+__all__ = ["configure_xla"]
 __version__ = "0.2.0"

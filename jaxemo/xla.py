@@ -1,31 +1,36 @@
-"""The one setting of XLA that jaxemo wants. The commands make it, and a program may."""
+"""The settings of XLA that jaxemo wants. The commands make them, and a program may."""
 
 import os
 import sys
 import warnings
 
-# XLA's CPU runtime dispatches each operation of a loop's step on its own, which for a dozen units
-# costs more than the arithmetic. A loop whose step touches fewer bytes than this is one kernel.
-_OPTION = "--xla_backend_extra_options"
-_SMALL_LOOPS = f"{_OPTION}=xla_cpu_small_while_loop_byte_threshold=65536"
+_LOOPS = "--xla_backend_extra_options"
+_FLAGS = {
+    # XLA's CPU runtime dispatches each operation of a loop's step on its own, which for a dozen
+    # units costs more than the arithmetic. A loop whose step touches fewer bytes is one kernel.
+    _LOOPS: "xla_cpu_small_while_loop_byte_threshold=65536",
+    # Trying out a GPU's kernels takes longer than most runs, and cuBLAS is as fast in float32.
+    "--xla_gpu_autotune_level": "0",
+    "--xla_gpu_enable_triton_gemm": "false",
+}
 
 
-def fuse_small_loops() -> None:
-    """Makes small recurrent nets train about 4 times as fast on a CPU, by editing ``XLA_FLAGS``.
+def configure_xla() -> None:
+    """Speeds up recurrent nets on a CPU, and compiling on a GPU, by adding to ``XLA_FLAGS``.
 
-    XLA reads its flags once, so call this before JAX first computes. Afterwards it only warns.
+    A flag that is there already is kept. XLA reads its flags once, so call this before JAX first
+    computes. Afterwards it only warns.
     """
-    if fuses_small_loops():
+    given = os.environ.get("XLA_FLAGS", "")
+    if not (missing := [f"{name}={value}" for name, value in _FLAGS.items() if name not in given]):
         return
     bridge = sys.modules.get("jax._src.xla_bridge")  # JAX has no public way to ask
     if bridge and bridge.backends_are_initialized():
-        warnings.warn(
-            "JAX has computed already, so fuse_small_loops() comes too late", stacklevel=2
-        )
+        warnings.warn("JAX has computed already, so configure_xla() comes too late", stacklevel=2)
     else:
-        os.environ["XLA_FLAGS"] = f"{os.environ.get('XLA_FLAGS', '')} {_SMALL_LOOPS}".strip()
+        os.environ["XLA_FLAGS"] = " ".join([given, *missing]).strip()
 
 
 def fuses_small_loops() -> bool:
-    """Tells whether that was done, or the user has set those options in their own way."""
-    return _OPTION in os.environ.get("XLA_FLAGS", "")
+    """Tells whether that was done, or the user has set the CPU's options in their own way."""
+    return _LOOPS in os.environ.get("XLA_FLAGS", "")

@@ -7,7 +7,9 @@ import pytest
 
 import jaxemo
 
-jaxemo.fuse_small_loops()
+# Some tests compare two runs exactly, and a GPU otherwise adds in any order.
+os.environ["XLA_FLAGS"] = f"--xla_gpu_deterministic_ops=true {os.environ.get('XLA_FLAGS', '')}"
+jaxemo.configure_xla()
 
 # Hydra closes all log handlers, and that of absl, which Orbax uses, would close pytest's stream.
 absl.logging.get_absl_handler().python_handler.setStream(sys.__stderr__)

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 from jax.extend.core import subjaxprs
 
+from jaxemo import configure_xla
 from jaxemo.cli.configs import build, shipped
 from jaxemo.features import States, Whisper
 from jaxemo.models import LSTM, MLP, SRN, FineTune, Nearest, Regressor
@@ -102,11 +103,20 @@ def test_the_reduction_of_wide_features_is_ready():
     assert_ready(lambda *data: reduction._fit(*data, (4, 5), 4), rows, rows[:, :2], ids, ids)
 
 
+def test_a_users_own_flag_is_kept(monkeypatch):
+    monkeypatch.setenv("XLA_FLAGS", "--xla_gpu_autotune_level=4")
+    monkeypatch.setattr("jax._src.xla_bridge.backends_are_initialized", lambda: False)
+    configure_xla()
+    flags = os.environ["XLA_FLAGS"].split()
+    assert [each for each in flags if "autotune" in each] == ["--xla_gpu_autotune_level=4"]
+    assert "--xla_gpu_enable_triton_gemm=false" in flags
+
+
 @pytest.mark.parametrize(
     ("program", "fused", "warning"),
     [
-        ("jaxemo.fuse_small_loops(); jax.numpy.ones(1)", True, ""),
-        ("jax.numpy.ones(1); jaxemo.fuse_small_loops()", False, "too late"),
+        ("jaxemo.configure_xla(); jax.numpy.ones(1)", True, ""),
+        ("jax.numpy.ones(1); jaxemo.configure_xla()", False, "too late"),
         (
             "train(jax.random.key(0), *data, net=Regressor(), training=Training(epochs=1))",
             False,

@@ -20,7 +20,7 @@ def main() -> None:
     parser.add_argument("only", nargs="*", help="agreement, lstm, utcl, encoder, dann or lora")
     parser.add_argument("--small", action="store_true", help="tiny sizes, to try it on a CPU")
     options = parser.parse_args()
-    jaxemo.fuse_small_loops()
+    jaxemo.configure_xla()
     if jax.default_backend() == "cpu" and not options.small:
         parser.error("JAX finds no accelerator: install the cuda or the tpu extra")
     print(f"{jax.device_count()} x {jax.devices()[0].device_kind}, JAX {jax.__version__}")

@@ -65,5 +65,5 @@ def results(encoder: Path) -> dict[str, np.ndarray]:
 
 
 if __name__ == "__main__":
-    jaxemo.fuse_small_loops()
+    jaxemo.configure_xla()
     np.savez(Path(sys.argv[1], "cpu.npz"), **results(Path(sys.argv[1])))

@@ -32,7 +32,7 @@ OUTPUT = Path("outputs/benchmarks.csv")
 
 def main() -> None:
     """Prints each ratio beside its target and its compilation time."""
-    jaxemo.fuse_small_loops()
+    jaxemo.configure_xla()
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=BENCHMARKS, help=", ".join(BENCHMARKS))
     modules = [importlib.import_module(f"{__package__}.{n}") for n in parser.parse_args().names]

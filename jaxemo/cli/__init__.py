@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from jaxemo.cli.arguments import parser
 from jaxemo.errors import JaxemoError
-from jaxemo.xla import fuse_small_loops
+from jaxemo.xla import configure_xla
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -18,7 +18,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     # Imports and tracing make millions of lasting objects, which the collector need not sweep.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
-    fuse_small_loops()  # which launchers pass on, as it is in the environment
+    configure_xla()  # which launchers pass on, as it is in the environment
     if isinstance(sys.stdout, io.TextIOWrapper):  # for file names that are not UTF-8
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -8,6 +8,7 @@ import jax
 import numpy as np
 import pandas as pd
 import scipy  # loads its parts on first use
+from threadpoolctl import threadpool_limits
 
 from jaxemo import metrics
 from jaxemo.corpora.corpus import Corpus
@@ -205,6 +206,8 @@ def _leading_components(rows: jax.Array) -> pd.DataFrame:
     centred = np.nan_to_num(np.asarray(rows, float) - np.mean(np.asarray(rows, float), axis=0))
     last = len(centred) - 1
     leading = max(0, last + 1 - _EMBEDDED_DIMENSIONS), last
-    variances, axes = scipy.linalg.eigh(centred @ centred.T, subset_by_index=leading)
+    eigh = scipy.linalg.eigh  # which loads its BLAS, whose threads would spin on busy cores
+    with threadpool_limits(1, "blas"):
+        variances, axes = eigh(centred @ centred.T, subset_by_index=leading)
     components = axes * np.sqrt(np.maximum(variances, 0) / (variances[-1] or 1) * len(centred))
     return pd.DataFrame(components[:, ::-1].round(3)).add_prefix("x")

@@ -110,7 +110,7 @@ def train(
         The result, whose weights are all the net's variables. Only ``params`` are trained.
     """
     if isinstance(net, Regressor) and jax.default_backend() == "cpu" and not fuses_small_loops():
-        advice = "call jaxemo.fuse_small_loops() before JAX first computes"
+        advice = "call jaxemo.configure_xla() before JAX first computes"
         warnings.warn(f"Recurrent nets train up to 4 times as fast if you {advice}", stacklevel=2)
     frames, train, validation = jax.tree.map(jnp.asarray, (frames, train, validation))
     start_key, fit_key = jax.random.split(key)

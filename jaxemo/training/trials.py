@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -21,6 +21,7 @@ Trial = Callable[[Any, Any], Any]
 # For the CPU, whose devices share the host's memory and report no limit.
 HOST_BYTES = 2 * 2**30
 _SHARE_OF_DEVICE_MEMORY = 0.5
+_ARRAYS_AT_ONCE = 8  # times a program's largest, as a guess at its memory
 _LAPACK = {getattr(linalg, name) for name in dir(linalg) if name.endswith("_p")}  # the primitives
 _SPLIT, _WHOLE = PartitionSpec("trials"), PartitionSpec()
 
@@ -56,20 +57,29 @@ def map_trials(
         return jax.device_put(part, NamedSharding(mesh, _SPLIT))
 
     @functools.cache
-    def compiled(width: int) -> tuple[Any, Any]:
-        traced = _sharded(function, mesh).trace(chunk(0, width), shared)
-        return traced.jaxpr.jaxpr, traced.lower().compile()
+    def traced(width: int) -> Any:
+        return _sharded(function, mesh).trace(chunk(0, width), shared)
+
+    @functools.cache
+    def compiled(width: int) -> Any:
+        return traced(width).lower().compile()
+
+    def guess(width: int) -> float:
+        arrays = (each.aval for step in _steps(traced(width).jaxpr.jaxpr) for each in step.outvars)
+        sizes = (each.size * each.dtype.itemsize for each in arrays if hasattr(each, "dtype"))
+        return _ARRAYS_AT_ONCE * max(sizes, default=0)
 
     def memory(width: int) -> float:
-        return width * bytes_per_trial if bytes_per_trial else working_memory(compiled(width)[1])
+        return width * bytes_per_trial if bytes_per_trial else working_memory(compiled(width))
 
     if not width:
-        # A vmap may need more for each trial than one trial alone does, so it is asked in turn.
-        width = default_width(count, memory(1))
-        while (fewer := default_width(count, memory(width) / width)) < width:
-            width = fewer
+        # Compiling is slow, and can fail for far too many trials, so a guess from the shapes leads.
+        width = default_width(count, bytes_per_trial or 0)
+        for needs in () if bytes_per_trial else (guess, memory):
+            while (fewer := default_width(count, needs(width) / width)) < width:
+                width = fewer
     # JAX's settings are local to a thread, so only the compiled program goes to the others.
-    jaxpr, program = compiled(width)
+    jaxpr, program = traced(width).jaxpr.jaxpr, compiled(width)
     starts = range(0, count, mesh.size * width)
     threads = _threads(jaxpr, memory(width))
     # With a trial on each core, BLAS's own threads would only spin beside them.
@@ -127,6 +137,12 @@ def _stacks_lapack(jaxpr: Jaxpr) -> bool:
     Such a call blocks one of XLA's threads until the others have done its work, so one for each
     core would wait for ever.
     """
-    shapes = (each.invars[0].aval.shape for each in jaxpr.eqns if each.primitive in _LAPACK)  # type: ignore[attr-defined]
-    stacks = any(math.prod(shape[:-2]) > 1 for shape in shapes)
-    return stacks or any(map(_stacks_lapack, subjaxprs(jaxpr)))
+    shapes = (each.invars[0].aval.shape for each in _steps(jaxpr) if each.primitive in _LAPACK)
+    return any(math.prod(shape[:-2]) > 1 for shape in shapes)
+
+
+def _steps(jaxpr: Jaxpr) -> Iterator[Any]:
+    """Yields a program's equations, with those inside its loops and calls."""
+    yield from jaxpr.eqns
+    for each in subjaxprs(jaxpr):
+        yield from _steps(each)

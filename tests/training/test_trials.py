@@ -79,15 +79,20 @@ def test_trials_are_sharded_over_devices():
     subprocess.run(command, env=os.environ | devices, check=True, timeout=300)
 
 
-def test_the_width_comes_from_the_memory_of_the_compiled_program(monkeypatch):
+@pytest.mark.parametrize(("megabytes", "chunks"), [(1000, 1), (20, 3)])
+def test_an_accelerator_compiles_only_a_width_that_fits(monkeypatch, megabytes, chunks):
     def trial(key, _):
-        matrix = jax.random.normal(key, (1000, 1000))  # 4 MB
+        matrix = jax.random.normal(key, (500, 500))  # 1 MB
         return (matrix @ matrix).sum()
 
-    asked = []
-    monkeypatch.setattr(trials, "default_width", lambda _, size: asked.append(size) or 3)
-    map_trials(trial, jax.random.split(jax.random.key(0), 3))
-    assert len(asked) == 2 and all(4e6 <= each <= 3e7 for each in asked)
+    sizes, measure = {}, trials.working_memory
+    monkeypatch.setattr(trials, "working_memory", lambda e: sizes.setdefault(e, measure(e)))
+    monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
+    limit = (jax.local_devices()[0].memory_stats() or {}).get("bytes_limit", trials.HOST_BYTES)
+    monkeypatch.setattr(trials, "_SHARE_OF_DEVICE_MEMORY", 1e6 * megabytes / limit)
+    assert len(map_trials(trial, jax.random.split(jax.random.key(0), 6))) == 6
+    ((program, size),) = sizes.items()
+    assert program.out_info.shape == (6 // chunks,) and size <= 1e6 * megabytes
 
 
 @pytest.mark.parametrize(

@@ -49,4 +49,6 @@ def pool(states: jax.Array, spans: jax.Array, count: int) -> Moments:
         return sums / jnp.maximum(steps, 1)
 
     mean = average(states)
-    return Moments(steps, mean, average((states - mean.swapaxes(0, 1)[:, spans]) ** 2))
+    # A product, since the gradient of indexing is a scatter, which is slow.
+    centres = jnp.einsum("ts,slw->ltw", members, mean, precision="highest")
+    return Moments(steps, mean, average((states - centres) ** 2))
