@@ -84,6 +84,22 @@ def test_a_quiet_side_that_talks_at_the_same_time_is_kept(tmp_path):
         np.testing.assert_allclose(times(path, channel, channels=True), TURNS, atol=0.2)
 
 
+@pytest.mark.parametrize(
+    ("gain", "delay", "suffix"), [(1, 0, "wav"), (1.1, 0, "mp3"), (0.7, 40, "ogg")]
+)
+def test_one_sound_on_both_channels_is_cut_once(tmp_path, gain, delay, suffix):
+    path = written(tmp_path / f"a.{suffix}", voice := talk(TURNS), gain * np.roll(voice, delay))
+    np.testing.assert_allclose(times(path, 0, channels=True), TURNS, atol=0.2)
+    assert not times(path, 1, channels=True)
+
+
+def test_sides_that_share_an_announcement_keep_their_own_speech(tmp_path):
+    shared, turns = talk([(1, 4)], seed=2), ([(6, 8)], [(9, 11)])
+    path = written(tmp_path / "a.wav", shared + talk(turns[0]), shared + talk(turns[1], seed=1))
+    found = [times(path, channel, channels=True) for channel in (0, 1)]
+    np.testing.assert_allclose(sorted(found[0] + found[1]), [(1, 4), (6, 8), (9, 11)], atol=0.2)
+
+
 def test_a_bad_source_gets_the_readers_error_and_costs_no_other(tmp_path, monkeypatch):
     monkeypatch.setattr(cutting, "_TILE", 4)
     good = written(tmp_path / "good.wav", voice := talk(TURNS))

@@ -1,4 +1,4 @@
-"""Tells a channel's own speech from what leaks into it from another."""
+"""Tells a channel's own speech from what leaks into it from another, or is a copy of that."""
 
 import itertools
 
@@ -10,6 +10,10 @@ from jaxemo.features.activity.spans import smoothed
 _LATEST_ECHO = FRAME_RATE // 2
 # In dB: how much weaker than its source a leak is at least, and how far it strays upwards.
 _WEAKER, _STRAY = 3, 8
+# Over so many seconds, the difference of a copy's level from its original's has at most this share
+# of their variances. That of two voices has about half.
+_WINDOW, _UNLIKE = 4, 0.15
+_FIRST_WINS = 2  # dB by which a channel must be louder than the one before to be the original
 
 
 def leaks(speech: np.ndarray, levels: np.ndarray) -> np.ndarray:
@@ -17,6 +21,7 @@ def leaks(speech: np.ndarray, levels: np.ndarray) -> np.ndarray:
 
     A leak follows its source at a steady loss, which a low quantile of the difference in level
     finds. A second speaker has pauses, so that quantile lies far under even a quiet one's voice.
+    Of a sound that is about as loud on several channels, as in dual mono, one channel is left.
 
     Args:
         speech: (channels, frames) probabilities.
@@ -33,7 +38,20 @@ def leaks(speech: np.ndarray, levels: np.ndarray) -> np.ndarray:
             loss = np.quantile((levels[own] - level)[telling], 0.2)
             is_near = smoothed(talks > 0.5, 0.6) > 0
             marked[own] |= is_near & (slow[own] - slow_level < min(loss + _STRAY, -_WEAKER))
+    ranks = np.argsort(_FIRST_WINS * np.arange(len(power)) - 10 * np.log10(power.mean(axis=1)))
+    for first, later in itertools.combinations(ranks, 2):
+        is_taken = (smoothed(speech[first] > 0.5, 0.6) > 0) & ~marked[first]
+        marked[later] |= is_taken & _is_copy(levels[later], levels[first])
     return marked
+
+
+def _is_copy(own: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """Marks where the loud frames of two channels rise and fall together."""
+    series = np.column_stack([own - other, own, other]).astype(float)
+    weights = 10 ** ((series[:, 1:].max(axis=1, keepdims=True) - other.max()) / 20)
+    total, sums, squares = (smoothed(weights * series**order, _WINDOW) for order in range(3))
+    of_gap, of_own, of_other = (squares / total - (sums / total) ** 2).T
+    return (of_gap < _UNLIKE * (of_own + of_other)) & ((sums / total)[:, 0] < 2 * _WEAKER)
 
 
 def _delay(echo: np.ndarray, source: np.ndarray) -> int:
