@@ -1,21 +1,26 @@
 """A summary of labelled corpora, which adapts to the utterances that it is given."""
 
 import dataclasses
+import hashlib
+import math
 from collections.abc import Hashable, Mapping, Sequence
 
 import jax
 import numpy as np
 import pandas as pd
-import scipy  # loads its parts on first use
 
 from jaxemo.corpora.corpus import DIMENSIONS
 from jaxemo.features.cache import Recipe
+from jaxemo.studies.categorical import Classes
 from jaxemo.studies.normalise import Scaler, fit_scaler
 from jaxemo.transfer.base import Domain
 from jaxemo.transfer.recommended import Adapted, Recommended, Summary
 
 # Targets are padded to one of a few sizes, each compiled once.
 _FEWEST_ROWS, _GROWTH, _STEP = 8, 4, 256
+# Adapting holds about ten copies of its rows, so a target with more values is dealt into groups.
+_MOST_VALUES = 1536 * 4608
+_HAND = 64  # rows that are dealt together, which keeps enough of a speaker's for their mean
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -65,11 +70,11 @@ class Labeller:
 
     def label(
         self,
-        features: np.ndarray,
+        features: np.ndarray | Sequence[np.ndarray],
         speakers: Sequence[Hashable] | None = None,
         shares: Mapping[str, float] | None = None,
     ) -> tuple[pd.DataFrame, Adapted]:
-        """Adapts to (rows, features) of one domain.
+        """Adapts to (rows, features) of one domain, or to each of a few random groups if many.
 
         Args:
             features: Copies of a row count once.
@@ -78,23 +83,59 @@ class Labeller:
 
         Returns:
             ``label,p_<class>...``, with ``arousal,valence`` if it has `points`, and the fit, which
-            takes the rows of `scaler`.
+            takes the rows of `scaler`. Of several groups, it is the first's.
         """
-        originals = _ids([each.tobytes() for each in features])
+        originals = _ids([hashlib.sha256(each.tobytes()).digest() for each in features])
         kept = np.unique(originals, return_index=True)[1]
-        padded = np.resize(kept, _padded_size(len(kept)))
         ids = _ids([None] * len(features) if speakers is None else speakers)
-        target = Domain(features[padded], np.arange(len(padded)) < len(kept), ids[padded])  # type: ignore[arg-type]
         method = Recommended(shares=dict(shares or {})).for_classes(self.classes)
-        fit, logits, scores = jax.device_get(_adapt(method, self.scaler, self.summary, target))
-        values = probabilities = scipy.special.softmax(logits[originals].astype(float), axis=1)
+        varies = np.asarray(self.scaler.gain[-1] != 0)
+        used = varies | ~varies.any()  # the others would only take memory
+        groups = _groups(ids[kept], _MOST_VALUES // used.sum())
+        size, (scaler, summary) = _padded_size(max(map(len, groups))), self._of_features(used)
+        outputs = np.empty((2, len(kept), len(self.classes)), np.float32)
+        for group in reversed(groups):
+            padded = np.resize(kept[group], size)
+            rows = np.stack([features[at][used] for at in padded])
+            target = Domain(rows, np.arange(size) < len(group), ids[padded])  # type: ignore[arg-type]
+            fit, *found = jax.device_get(_adapt(method, scaler, summary, target))
+            outputs[:, group] = np.array(found)[:, : len(group)]
+        logits, scores = outputs[:, originals]
+        table = Classes(self.classes).table(logits[None], np.ones((1, len(logits)), bool))
         if self.points is not None:
             # The ridge's own estimate of the probabilities keeps degrees within a sure class apart.
-            graded = (probabilities + scores[originals] + 1 / len(self.classes)) / 2
-            values = np.hstack([probabilities, (graded @ self.points).clip(-1, 1)])
-        table = pd.DataFrame(values, columns=self.columns[1:])
-        table.insert(0, "label", np.array(self.classes)[probabilities.argmax(axis=1)])
-        return table, fit
+            graded = (table.iloc[:, 1:].to_numpy() + scores + 1 / len(self.classes)) / 2
+            table[list(DIMENSIONS)] = (graded @ self.points).clip(-1, 1)
+        return table, _widened(fit, used)
+
+    def _of_features(self, used: np.ndarray) -> tuple[Scaler, Summary]:
+        source = self.summary
+        return jax.tree.map(lambda each: each[:, used], self.scaler), source._replace(
+            scaling=jax.tree.map(lambda each: each[used], source.scaling),
+            variances=source.variances[used],
+            classifier=source.classifier[used],
+            class_means=source.class_means[:, used],
+        )
+
+
+def _widened(fit: Adapted, used: np.ndarray) -> Adapted:
+    """Returns a fit on some features as one on all, which gives the others no weight."""
+
+    def widen(values: np.ndarray) -> np.ndarray:
+        wide = np.zeros((len(used), *values.shape[1:]), values.dtype)
+        wide[used] = values
+        return wide
+
+    return jax.tree.map(widen, fit.replace(offsets=None)).replace(offsets=fit.offsets)
+
+
+def _groups(speakers: np.ndarray, most: int) -> list[np.ndarray]:
+    """Deals the rows' indices at random into as few groups of about ``most`` as will do."""
+    rng, rows = np.random.default_rng(0), len(speakers)
+    count = math.ceil(rows / most)
+    turns = rng.permutation(math.ceil(rows / _HAND)).repeat(_HAND)[:rows] % count
+    order = np.lexsort((rng.random(rows), speakers))
+    return [np.sort(order[turns == each]) for each in np.unique(turns)]
 
 
 @jax.jit
