@@ -18,8 +18,8 @@ from experiments.degradations import RATE
 from jaxemo import audio
 from jaxemo.audio import Segment
 from jaxemo.cli import configs
-from jaxemo.corpora import Recording, select_classes
-from jaxemo.corpora.labels import lottery_number
+from jaxemo.corpora import Corpus, Recording, select_classes
+from jaxemo.corpora.labels import lottery_number, sample_classes
 from jaxemo.errors import raise_together
 from jaxemo.features.cache import Recipe, extract_all
 from jaxemo.features.whisper import Whisper
@@ -60,16 +60,16 @@ def recipe() -> Recipe:
 
 
 @functools.cache
-def _shuffled(name: str) -> list[Recording]:
-    corpus = select_classes(configs.corpus(name, data_folder()), CLASSES, {})
-    return sorted(corpus.recordings, key=lottery_number)
+def _corpus(name: str) -> Corpus:
+    return select_classes(configs.corpus(name, data_folder()), CLASSES, {})
 
 
 def files(name: str, count: int, half: str | None = None) -> list[Recording]:
-    """Returns the first so many files of each class, in a fixed random order."""
-    parity = {None: (0, 1), "tuning": (0,), "test": (1,)}[half]
-    kept = [each for each in _shuffled(name) if lottery_number(each) % 2 in parity]
-    return [e for c in CLASSES for e in itertools.islice((e for e in kept if e.label == c), count)]
+    """Returns so many files of each class, by class and then in a fixed random order."""
+    parity, corpus = {None: (0, 1), "tuning": (0,), "test": (1,)}[half], _corpus(name)
+    kept = corpus.with_recordings(e for e in corpus.recordings if lottery_number(e) % 2 in parity)
+    chosen = sample_classes(kept, count).recordings
+    return sorted(chosen, key=lambda each: (each.label, lottery_number(each)))
 
 
 def samples_of(recording: Recording) -> np.ndarray:

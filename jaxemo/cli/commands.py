@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from jaxemo import layouts, outputs
+from jaxemo import layouts
 from jaxemo.errors import JaxemoError, raise_together
 from jaxemo.files import data_folder
 from jaxemo.progress import say
@@ -42,13 +42,16 @@ def features(
 ) -> None:
     """Writes the features of recordings."""
     from jaxemo.cli import compilation, configs
+    from jaxemo.recordings import annotations
+    from jaxemo.recordings.batch import gather
     from jaxemo.recordings.features import features
 
     compilation.keep_compiled_programs()
     extractor = configs.build(configs.shipped("features", name, options))
     per = per or ("second" if name == "psychoacoustic" else "utterance")
-    with _table(out, audio, force=force) as table:
-        _write(batch := features(audio, extractor, per=per, bandwidth=bandwidth), table)
+    files = gather(audio)
+    with annotations.claim(out, files.named, force=force) as write:
+        write(_noted(batch := features(files, extractor, per=per, bandwidth=bandwidth)))
     raise_together("These gave no result", batch.problems)
 
 
@@ -63,8 +66,9 @@ def predict(
     force: bool,
 ) -> None:
     """Writes a model's predictions for recordings, and draws them if asked."""
-    from jaxemo.audio import find_audio
     from jaxemo.cli import compilation
+    from jaxemo.recordings import annotations
+    from jaxemo.recordings.batch import gather
     from jaxemo.recordings.predict import gives_curves, load_model, predict
 
     compilation.keep_compiled_programs()
@@ -74,17 +78,17 @@ def predict(
             importlib.import_module(module)
         except ModuleNotFoundError as error:
             raise JaxemoError(f"--import {module}: {error}") from error
-    with _table(out, audio, force=force) as table:
+    files = gather(audio)
+    with annotations.claim(out, files.named, force=force) as write:
         if plot:
             from jaxemo.report.predictions import plot_each, plots
 
-            files = (each for at in audio for each in (find_audio(at) if at.is_dir() else [at]))
-            plots(dict.fromkeys(files), plot, force=force).check()
+            plots(files.paths, plot, force=force).check()
         layouts.model(Path(model)).recover()
         fitted = load_model(model, encoder=encoder)
         if plot and not gives_curves(fitted):
             raise JaxemoError(f"--plot draws arousal and valence, but {model} predicts classes")
-        _write(batch := predict(audio, fitted), table)
+        write(_noted(batch := predict(files, fitted)))
     if plot and len(batch.table):
         plot_each(batch.table, plot, force=force)
     raise_together("These gave no result", batch.problems)
@@ -103,18 +107,16 @@ def label(
 ) -> None:
     """Writes a label for each stretch of speech, and timelines if asked."""
     from jaxemo.cli import compilation
-    from jaxemo.corpora.corpus import printable
     from jaxemo.recordings.batch import gather
     from jaxemo.recordings.label import label, load_labeller
 
     compilation.keep_compiled_programs()
     _check_apart(out, plot)
-    found, absent = gather(audio)
-    paths = {printable(str(each)): each for each in found}
-    with _timelines(out, plot, paths, audio, force=force) as write:
+    files = gather(audio)
+    with _timelines(out, plot, files.named, (), force=force) as write:
         model = load_labeller(encoder=encoder)
-        write(batch := label(found, model, shares=shares, alone=alone, channels=channels))
-    raise_together("These gave no result", [*absent, *batch.problems])
+        write(batch := label(files, model, shares=shares, alone=alone, channels=channels))
+    raise_together("These gave no result", batch.problems)
 
 
 def adapt(
@@ -221,13 +223,12 @@ def _timelines(
             draw = stack.enter_context(timeline.claim(plot, paths, force=force))
 
         def write(batch: "Batch") -> None:
-            for note in batch.notes:
-                say(note)
+            table = _noted(batch)
             whole = {"channel": float("nan"), "start": 0.0, "end": float("nan")}
-            timed = batch.table if "start" in batch.table else batch.table.assign(**whole)
+            timed = table if "start" in table else table.assign(**whole)
             _say_if_mixed(timed, paths)
             # The model's own precision, in half the digits.
-            brief = batch.table.astype(dict.fromkeys(timed.filter(regex=_VALUES), "float32"))
+            brief = table.astype(dict.fromkeys(timed.filter(regex=_VALUES), "float32"))
             write_labels(brief if out.suffix.lower() == ".csv" else timed)
             if plot:
                 draw(timed)
@@ -235,22 +236,8 @@ def _timelines(
         yield write
 
 
-@contextmanager
-def _table(out: Path, inputs: Sequence[Path], *, force: bool) -> Iterator[outputs.Output]:
-    """Claims a command's table. Not even ``force`` lets it replace what the command reads."""
-    if out.exists() and any(each.exists() and out.samefile(each) for each in inputs):
-        raise JaxemoError(f"--out would replace the input {out}: name another file")
-    with (table := outputs.single(out, force=force)).claim():
-        yield table
-
-
-def _write(batch: "Batch", table: outputs.Output) -> None:
-    """Writes the good recordings' rows, if there are any."""
-    from jaxemo.recordings.annotations import publish
-    from jaxemo.spreadsheet import write_csv
-
+def _noted(batch: "Batch") -> "pd.DataFrame":
+    """Says a batch's notes, and returns its table."""
     for note in batch.notes:
         say(note)
-    if len(batch.table):
-        write_csv(batch.table, table.draft / (name := table.names[0]))
-        publish(table, batch.table, table.folder / name)
+    return batch.table

@@ -18,9 +18,10 @@ from jaxemo.features.whisper import Whisper
 from jaxemo.progress import say
 from jaxemo.recordings.batch import Batch
 from jaxemo.recordings.cutting import Stretch, cut
-from jaxemo.recordings.label import PLACES, Rows, check_shares, label_rows, labels_note
+from jaxemo.recordings.label import Rows, check_shares, in_classes, label_rows, labels_note
 from jaxemo.recordings.labeller import Labeller
-from jaxemo.recordings.utterances import merged_if_one, with_features
+from jaxemo.recordings.stored import SavedLabeller
+from jaxemo.recordings.utterances import SPEECH, as_utterances
 from jaxemo.studies.categorical import Classes
 from jaxemo.studies.checkpoint import Checkpoint
 from jaxemo.studies.job import shared_bandwidth
@@ -33,7 +34,7 @@ WHISPER = {"model": "openai/whisper-small", "layers": (4, 6, 8), "unit_states": 
 # Fewer utterances can be labelled, but say too little of their domain to label later ones.
 FEWEST_FOR_A_MODEL = 10
 
-_SPEECH = frozenset({"speech"})
+_SOUNDS = ("music", "noise")
 _MOST_NOISE = 0.1  # of sources that are music. With more, noise is what they label.
 
 
@@ -70,7 +71,7 @@ def adapt(
         corpus.check_labels()
     sources = [select_classes(each, classes, {}) for each in sources]
     labels = [each.label for corpus in sources for each in corpus.recordings]
-    check_shares(shares, _classes(labels, classes))
+    check_shares(shares, named := _classes(labels, classes))
     problems: list[str] = []
     *sources, target = (_readable(each, problems) for each in (*sources, target))
     if not target.recordings:
@@ -83,16 +84,17 @@ def adapt(
     if bandwidth < 7500:
         notes.append(f"All audio was limited to {bandwidth:g} Hz, since a file holds no more.")
     cuts = [_cut(each, False, problems, notes) for each in sources]
-    kinds = _kinds([own[0].kind for each in cuts for own in each.values()])
+    kinds = _kinds([own[0].kind for each in cuts for own in each.values()], named)
     known = [_rows(*each, recipe, kinds, problems) for each in zip(sources, cuts, strict=True)]
     model = _fit(known, recipe, classes, problems, notes)
+    named = tuple(each for each in named if each in (*model.classes, *_SOUNDS))
 
     rows = _rows(target, _cut(target, channels, problems, notes), recipe, kinds, problems)
     table, fit = label_rows(model, rows, shares, channels=channels)
-    if not any(each.segment.part for _, each in rows):
-        table = table.drop(columns=PLACES[1:])
-    different = {each.features.tobytes() for _, each in rows if each.features is not None}
-    saved = _checkpoint(model, fit, kinds) if fit and len(different) >= FEWEST_FOR_A_MODEL else None
+    table = in_classes(table, rows, named)
+    different = {hash(each.features.tobytes()) for _, each in rows if each.features is not None}
+    is_enough = len(different) >= FEWEST_FOR_A_MODEL
+    saved = _checkpoint(model, fit, kinds, named) if fit and is_enough else None
     return Batch(table, tuple(problems), (*notes, *labels_note(table))), saved
 
 
@@ -140,38 +142,26 @@ def _cut(
     return stretches
 
 
-def _kinds(of_sources: Sequence[str]) -> frozenset[str]:
+def _kinds(of_sources: Sequence[str], classes: Sequence[str]) -> tuple[str, ...]:
     """Returns the kinds of sound to label. Sources may be music, or laughs and cries."""
     counts = collections.Counter(each for each in of_sources if each != "silence")
-    if 2 * counts["speech"] >= counts.total():
-        return _SPEECH
-    is_noisy = counts["noise"] > _MOST_NOISE * counts.total()
-    return _SPEECH | ({"music", "noise"} if is_noisy else {"music"})
+    if 2 * counts["speech"] >= counts.total() and len({*classes} - {*_SOUNDS}) > 1:
+        return SPEECH
+    is_noisy = counts["noise"] > _MOST_NOISE * counts.total() or "noise" in classes
+    return SPEECH + (_SOUNDS if is_noisy else ("music",))
 
 
 def _rows(
     corpus: Corpus,
     stretches: Mapping[Segment, list[Stretch]],
     recipe: Recipe,
-    kinds: frozenset[str],
+    kinds: tuple[str, ...],
     problems: list[str],
 ) -> Rows:
-    """Returns the utterances in order. Only speech is cut, since it alone has utterances."""
-    if kinds != _SPEECH:
-        stretches = {at: _uncut(at, own) for at, own in stretches.items()}
-    found, failed = with_features(stretches, recipe, kinds)
+    """Returns the utterances in order."""
+    found, failed = as_utterances(stretches, recipe, kinds)
     problems += failed
-    return [
-        (recording, each)
-        for recording in corpus.recordings
-        if (at := recording.segment) and at in found
-        for each in merged_if_one(at, found[at])
-    ]
-
-
-def _uncut(source: Segment, stretches: Sequence[Stretch]) -> list[Stretch]:
-    kinds = {each.segment.channel: each.kind for each in stretches}
-    return [Stretch(source._replace(channel=channel), kind) for channel, kind in kinds.items()]
+    return [(r, u) for r in corpus.recordings if r.segment for u in found.get(r.segment, ())]
 
 
 def _fit(
@@ -182,18 +172,23 @@ def _fit(
     notes: list[str],
 ) -> Labeller:
     rows = [(number, *row) for number, own in enumerate(sources) for row in own]
-    empty = [each.kind for _, _, each in rows if each.features is None]
+    empty = [u.kind for _, r, u in rows if u.features is None and r.label not in _SOUNDS]
     left_out = [f"Left out of the source, as they hold no speech: {tally(empty)}."] if empty else []
     notes += left_out
-    rows = [row for row in rows if row[2].features is not None]
+    # A class that is named for a sound is the detector's, unless most of it has features.
+    counts = collections.Counter((r.label, u.features is not None) for _, r, u in rows)
+    detected = [each for each in _SOUNDS if counts[each, False] >= max(counts[each, True], 1)]
+    rows = [(n, r, u) for n, r, u in rows if u.features is not None and r.label not in detected]
     labels = [recording.label for _, recording, _ in rows]
-    classes = _classes(labels, classes, [*problems, *left_out])
+    classes = _classes(labels, [e for e in classes if e not in detected], [*problems, *left_out])
     speakers = [recording.speaker and (number, recording.speaker) for number, recording, _ in rows]
     features = np.array([each.features for _, _, each in rows])
     return Labeller.fit(recipe, features, labels, speakers, classes=classes)
 
 
-def _checkpoint(model: Labeller, fit: Adapted, kinds: frozenset[str]) -> Checkpoint:
+def _checkpoint(
+    model: Labeller, fit: Adapted, kinds: tuple[str, ...], classes: tuple[str, ...]
+) -> Checkpoint:
     """Returns a fit as an ensemble of one trial, which `predict` takes."""
     ones = np.ones(len(model.classes), np.float32)
     pipeline = Pipeline(
@@ -201,4 +196,5 @@ def _checkpoint(model: Labeller, fit: Adapted, kinds: frozenset[str]) -> Checkpo
     )
     trials = jax.tree.map(lambda leaf: np.asarray(leaf)[None], pipeline)
     ensemble = Ensemble.of(Classes(model.classes), trials)
-    return Checkpoint(ensemble, model.recipe, model.extractor_version, {}, kinds == _SPEECH)
+    version = model.extractor_version
+    return SavedLabeller(ensemble, model.recipe, version, {}, kinds == SPEECH, kinds, classes)

@@ -31,8 +31,25 @@ class Batch(NamedTuple):
     notes: tuple[str, ...] = ()
 
 
-def gather(places: Iterable[str | Path]) -> tuple[list[Path], list[str]]:
-    """Returns each named file and the audio under each named folder, once, and any problems."""
+class Files(NamedTuple):
+    """The recordings that were asked for, and what is wrong with the places that gave none."""
+
+    paths: list[Path]
+    problems: list[str]
+
+    @property
+    def named(self) -> dict[str, Path]:
+        """Each path by its ``file`` in a table."""
+        return {printable(str(each)): each for each in self.paths}
+
+
+Places = Iterable[str | Path] | Files
+
+
+def gather(places: Places) -> Files:
+    """Returns each named file and the audio under each named folder, once."""
+    if isinstance(places, Files):
+        return places
     paths, problems = [], []
     for place in map(Path, places):
         paths += (found := audio.find_audio(place) if place.is_dir() else [place])
@@ -43,7 +60,7 @@ def gather(places: Iterable[str | Path]) -> tuple[list[Path], list[str]]:
     firsts: dict[tuple[str, str], Path] = {}
     for path in paths:  # a link to a file is a name of its own
         firsts.setdefault((os.path.realpath(path.parent), path.name), path)
-    return list(firsts.values()), problems
+    return Files(list(firsts.values()), problems)
 
 
 def extract_good(

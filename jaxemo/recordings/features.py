@@ -1,18 +1,15 @@
 """The features of files and folders, as a table."""
 
-from collections.abc import Iterable
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 
 from jaxemo.features.cache import Recipe
 from jaxemo.features.extractor import Extractor, Unit
-from jaxemo.recordings.batch import Batch, extract_good, gather, stack
+from jaxemo.recordings.batch import Batch, Places, extract_good, gather, stack
 
 
 def features(
-    audio: Iterable[str | Path],
+    audio: Places,
     extractor: Extractor,
     *,
     per: Unit = "second",

@@ -1,17 +1,16 @@
 """Emotion for each stretch of speech in recordings, with no labelled corpus."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from jaxemo.audio import Segment
-from jaxemo.corpora.corpus import Recording, printable
+from jaxemo.corpora.corpus import Recording
 from jaxemo.corpora.labels import tally
-from jaxemo.errors import JaxemoError
 from jaxemo.recordings import stored
-from jaxemo.recordings.batch import Batch, gather
+from jaxemo.recordings.batch import Batch, Places, gather
 from jaxemo.recordings.cutting import cut
 from jaxemo.recordings.labeller import Labeller
 from jaxemo.recordings.utterances import Utterance, with_features
@@ -29,7 +28,7 @@ def load_labeller(*, encoder: str | Path | None = None) -> Labeller:
 
 
 def label(
-    audio: Iterable[str | Path],
+    audio: Places,
     model: Labeller | None = None,
     *,
     shares: Mapping[str, float] | None = None,
@@ -52,42 +51,52 @@ def label(
     """
     model = model or load_labeller()
     check_shares(shares, model.classes)
-    paths, absent = gather(audio)
-    stretches, bad, notes = cut(paths, channels=channels)
-    found, failed = with_features(stretches, model.recipe)
+    recipe, wanted = stored.recipe_of(model), gather(audio)
+    stretches, bad, notes = cut(wanted.paths, channels=channels)
+    found, failed = with_features(stretches, recipe)
     files = [
-        [(Recording(printable(str(path)), path), each) for each in found[Segment(path)]]
-        for path in paths
+        [(Recording(name, path), each) for each in found[Segment(path)]]
+        for name, path in wanted.named.items()
         if Segment(path) in found
     ]
     domains = files if alone and files else [[row for each in files for row in each]]
     tables = [label_rows(model, each, shares, channels=channels)[0] for each in domains]
     table = pd.concat(tables, ignore_index=True)
-    return Batch(table, (*absent, *bad, *failed), (*notes, *labels_note(table)))
+    return Batch(table, (*wanted.problems, *bad, *failed), (*notes, *labels_note(table)))
 
 
 def label_rows(
     model: Labeller, rows: Rows, shares: Mapping[str, float] | None, *, channels: bool
 ) -> tuple[pd.DataFrame, Adapted | None]:
     """Adapts to utterances of one domain. Returns their table, and the fit if any has features."""
+    spoken = [(r, u.segment.channel, u.features) for r, u in rows if u.features is not None]
+    if not spoken:
+        return tabulate(rows, pd.DataFrame(columns=model.columns, dtype=float)), None
+    speakers = [(r.file, channel) if channels else r.speaker for r, channel, _ in spoken]
+    labels, fit = model.label([features for *_, features in spoken], speakers, shares)
+    return tabulate(rows, labels), fit
+
+
+def tabulate(rows: Rows, labels: pd.DataFrame) -> pd.DataFrame:
+    """Returns the `PLACES` of all utterances, and the labels of those that have features."""
     places = [(r.file, u.segment.channel, u.segment.start, u.end) for r, u in rows]
     table = pd.DataFrame(places, columns=PLACES).astype({"channel": "Int64"})
-    spoken = {at: each.features for at, (_, each) in enumerate(rows) if each.features is not None}
-    labels, fit = pd.DataFrame(columns=model.columns, dtype=float), None
-    if spoken:
-        speakers = [places[at][:2] if channels else rows[at][0].speaker for at in spoken]
-        labels, fit = model.label(np.stack(list(spoken.values())), speakers, shares)
-    table = table.join(labels.set_axis(pd.Index(list(spoken), dtype=int)))
-    kinds = [each.kind for _, each in rows]
-    return table.assign(label=np.where(table.label.isna(), kinds, table.label)), fit
+    table = table.join(labels.set_axis(np.flatnonzero([u.features is not None for _, u in rows])))
+    return table.assign(label=np.where(table.label.isna(), [u.kind for _, u in rows], table.label))
+
+
+def in_classes(table: pd.DataFrame, rows: Rows, classes: Sequence[str]) -> pd.DataFrame:
+    """Returns the table of ``adapt``. The detector decides a class that is named for a sound."""
+    found = table.reindex(columns=[f"p_{each}" for each in classes])
+    by_name = pd.DataFrame(table.label.to_numpy()[:, None] == classes, columns=found.columns)
+    found = found.fillna(by_name.astype(float)[table.label.isin(classes)])
+    places = PLACES if any(each.segment.part for _, each in rows) else PLACES[:1]
+    return table[[*places, "label"]].join(found)
 
 
 def check_shares(shares: Mapping[str, float] | None, classes: Sequence[str]) -> None:
     """Refuses shares of other classes, or that cannot all be true."""
-    method = Recommended(shares=dict(shares or {})).for_classes(classes)
-    if shares and len(method.shares) < len(shares):
-        raise JaxemoError(f"A class has two shares among {', '.join(shares)}")
-    method.check(0, 0, 0)
+    Recommended(shares=dict(shares or {})).for_classes(classes).check(0, 0, 0)
 
 
 def labels_note(table: pd.DataFrame) -> list[str]:

@@ -2,22 +2,24 @@
 
 import collections
 import itertools
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from jaxemo.audio import Segment
+from jaxemo.corpora.corpus import Recording, printable
 from jaxemo.errors import JaxemoError
 from jaxemo.files import digest
 from jaxemo.recordings import heads
-from jaxemo.recordings.batch import Batch, extract_good, gather, stack
-from jaxemo.recordings.cutting import Stretch, cut
+from jaxemo.recordings.batch import Batch, Places, extract_good, gather, stack
+from jaxemo.recordings.cutting import cut
 from jaxemo.recordings.heads import Heads
+from jaxemo.recordings.label import PLACES, in_classes, tabulate
 from jaxemo.recordings.passages import Contents, Passage, bridged, find_contents, windows
-from jaxemo.recordings.stored import BUNDLED_FOLDER, load, recipe_of
-from jaxemo.recordings.utterances import merged, with_features
+from jaxemo.recordings.stored import BUNDLED_FOLDER, SavedLabeller, load, recipe_of
+from jaxemo.recordings.utterances import SPEECH, as_utterances
 from jaxemo.studies import checkpoint
 from jaxemo.studies.checkpoint import Checkpoint
 
@@ -49,7 +51,7 @@ def load_model(model: str | Path = BUNDLED[0], *, encoder: str | Path | None = N
     )
 
 
-def predict(audio: Iterable[str | Path], model: Model | None = None) -> Batch:
+def predict(audio: Places, model: Model | None = None) -> Batch:
     """Predicts the emotion of recordings. A file's rows do not depend on the other files.
 
     Args:
@@ -60,25 +62,27 @@ def predict(audio: Iterable[str | Path], model: Model | None = None) -> Batch:
         ``file,time,arousal,valence,arousal_sd,valence_sd,sound`` from a continuous model, with no
         values where the sound is ``noise`` or ``silence``. Or ``file,label,p_<class>...``, with
         one of those as the label of a file that has neither speech nor music. A recording that the
-        model's run scored gets that run's prediction.
+        model's run scored gets that run's prediction. A model from `adapt` cuts long speech and
+        gives the table of `adapt`.
     """
     model = model or load_model()
     per_second = gives_curves(model)
     paths, absent = gather(audio)
-    if isinstance(model, Heads):
-        contents, bad, notes = find_contents(paths)
-        tables, failed = _by_heads(contents, model)
-    elif model.speech_only:
-        stretches, bad, notes = cut(paths)
-        tables, failed = _by_speech(stretches, model)
+    if isinstance(model, Checkpoint) and (model.speech_only or isinstance(model, SavedLabeller)):
+        table, problems, notes = _by_utterance(paths, model)
     else:
-        contents, bad, notes = find_contents(paths)
-        tables, failed = (_by_second if per_second else _by_file)(contents, model)
-    table = stack(tables)
-    if empty := table.select_dtypes("number").isna().any(axis=1).sum():
+        contents, problems, notes = find_contents(paths)
+        tables, failed = (
+            _by_heads(contents, model)
+            if isinstance(model, Heads)
+            else (_by_second if per_second else _by_file)(contents, model)
+        )
+        table, problems = stack(tables), problems + failed
+    values = table.drop(columns=PLACES, errors="ignore").select_dtypes("number")
+    if empty := values.isna().any(axis=1).sum():
         what = "Seconds" if per_second else "Recordings"
         notes.append(f"{what} that are given no emotion, such as silence or noise: {empty}.")
-    return Batch(table, (*absent, *bad, *failed), tuple(notes))
+    return Batch(table, (*absent, *problems), tuple(notes))
 
 
 def gives_curves(model: Model) -> bool:
@@ -151,16 +155,17 @@ def _by_file(contents: Mapping[Path, Contents], model: Checkpoint) -> _Tables:
     return tables, problems
 
 
-def _by_speech(stretches: Mapping[Segment, list[Stretch]], model: Checkpoint) -> _Tables:
-    """Gives a model from `adapt` the speech of each file as one utterance."""
-    found, problems = with_features(stretches, recipe_of(model))
-    tables = {}
-    for source, parts in found.items():
-        _, kind, features = merged(source, parts)
-        tables[source.path] = (
-            _no_emotion(model, kind) if features is None else model.predictor.predict("", features)
-        )
-    return tables, problems
+def _by_utterance(
+    paths: list[Path], model: Checkpoint
+) -> tuple[pd.DataFrame, list[str], list[str]]:
+    """Gives a model from `adapt` what it was adapted to. Returns the table, problems and notes."""
+    stretches, bad, notes = cut(paths)
+    found, failed = as_utterances(stretches, recipe_of(model), getattr(model, "kinds", SPEECH))
+    rows = [(Recording(printable(str(at.path))), each) for at in found for each in found[at]]
+    labels = [model.predictor.predict("", u.features) for _, u in rows if u.features is not None]
+    table = tabulate(rows, pd.concat(labels or [pd.DataFrame(columns=["label"])]))
+    classes = getattr(model, "classes", model.predictor.task.names)
+    return in_classes(table, rows, classes), bad + failed, notes
 
 
 def _no_emotion(model: Checkpoint, sound: str) -> pd.DataFrame:

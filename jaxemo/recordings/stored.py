@@ -12,6 +12,19 @@ from jaxemo.studies import checkpoint
 BUNDLED_FOLDER = Path(__file__).parent / "bundled"
 
 
+@dataclasses.dataclass(frozen=True, eq=False)
+class SavedLabeller(checkpoint.Checkpoint):
+    """What ``adapt`` saves.
+
+    Attributes:
+        kinds: The kinds of sound that its predictor labels.
+        classes: The predictor's, and any that the detector decides.
+    """
+
+    kinds: tuple[str, ...] = ()
+    classes: tuple[str, ...] = ()
+
+
 def load(folder: Path, encoder: str | Path | None) -> Any:
     """Returns the model in a checkpoint's folder, with its encoder's weights from another."""
     model = checkpoint.load(folder)

@@ -12,6 +12,7 @@ from jaxemo.features.cache import Recipe
 from jaxemo.recordings.batch import extract_good
 from jaxemo.recordings.cutting import Stretch
 
+SPEECH = ("speech",)
 # In seconds. Speech is one utterance if it is brief, or has no long pause and is not too long.
 _BRIEF, _LONGEST, _LONG_PAUSE = 10, 20, 1
 
@@ -32,7 +33,7 @@ class Utterance(NamedTuple):
 def with_features(
     stretches: Mapping[Segment, Sequence[Stretch]],
     recipe: Recipe,
-    kinds: Collection[str] = ("speech",),
+    kinds: Collection[str] = SPEECH,
 ) -> tuple[dict[Segment, list[Utterance]], list[str]]:
     """Returns the utterances of each good recording that was `cut`, and the others' problems."""
     wanted = {
@@ -47,7 +48,22 @@ def with_features(
     }, problems
 
 
-def merged(source: Segment, parts: Sequence[Utterance]) -> Utterance:
+def as_utterances(
+    stretches: Mapping[Segment, Sequence[Stretch]], recipe: Recipe, kinds: tuple[str, ...]
+) -> tuple[dict[Segment, list[Utterance]], list[str]]:
+    """The same, but a recording stays whole if it is one utterance, or if music is labelled too."""
+    if kinds != SPEECH:
+        stretches = {source: _uncut(source, own) for source, own in stretches.items()}
+    found, problems = with_features(stretches, recipe, kinds)
+    return {source: _merged_if_one(source, own) for source, own in found.items()}, problems
+
+
+def _uncut(source: Segment, stretches: Sequence[Stretch]) -> list[Stretch]:
+    kinds = {each.segment.channel: each.kind for each in stretches}
+    return [Stretch(source._replace(channel=channel), kind) for channel, kind in kinds.items()]
+
+
+def _merged(source: Segment, parts: Sequence[Utterance]) -> Utterance:
     """Returns a recording as one utterance, whose features the pauses have no part in."""
     first = parts[0]._replace(segment=source._replace(channel=parts[0].segment.channel))
     if len(parts) == 1:
@@ -57,7 +73,7 @@ def merged(source: Segment, parts: Sequence[Utterance]) -> Utterance:
     return first._replace(features=features.astype(np.float32))
 
 
-def merged_if_one(source: Segment, parts: Sequence[Utterance]) -> list[Utterance]:
+def _merged_if_one(source: Segment, parts: Sequence[Utterance]) -> list[Utterance]:
     """Merges each channel that is one utterance, as is any recording that was given with times."""
     found = []
     for _, group in itertools.groupby(parts, lambda each: each.segment.channel):
@@ -66,5 +82,5 @@ def merged_if_one(source: Segment, parts: Sequence[Utterance]) -> list[Utterance
         pauses = (later.segment.start - each.end for each, later in itertools.pairwise(own))
         longest = _LONGEST if max(pauses, default=0) < _LONG_PAUSE else _BRIEF
         is_one = source.start or source.end or seconds <= longest
-        found += [merged(source, own)] if is_one else own
+        found += [_merged(source, own)] if is_one else own
     return found

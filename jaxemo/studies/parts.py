@@ -36,6 +36,7 @@ PARTS = {
         "models.regressor": "Regressor",
         "models.svm": "Hyperplanes",
         "recordings.labeller": "Labeller",
+        "recordings.stored": "SavedLabeller",
         "studies.categorical": "Classes",
         "studies.checkpoint": "Checkpoint",
         "studies.continuous": "Curves",

@@ -193,11 +193,11 @@ class Recommended(Method):
 
     def for_classes(self, classes: Sequence[str]) -> Self:
         """Notes the classes, to which `usual` and `shares` refer in any word form."""
-        return self.replace(
-            classes=tuple(map(canonical, classes)),
-            usual=self.usual and canonical(self.usual),
-            shares={canonical(name): share for name, share in self.shares.items()},
-        )
+        shares = {canonical(name): share for name, share in self.shares.items()}
+        if len(shares) < len(self.shares):
+            raise JaxemoError(f"A class has two shares among {', '.join(map(str, self.shares))}")
+        usual = self.usual and canonical(self.usual)
+        return self.replace(classes=tuple(map(canonical, classes)), usual=usual, shares=shares)
 
     def check(self, source_rows: int, target_rows: int, features: int) -> None:
         """Refuses settings that are out of range, and shares that cannot all be true."""

@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 import soundfile
 
-from tests.recordings import voices
 from tests.toys import write_tone
 
 PITCHES = {"Sad": 200, "angry": 1500}
@@ -30,18 +29,13 @@ def adapt(jaxemo, monkeypatch):
     return lambda *more, target="new": jaxemo("adapt", "known", target, "--out", "out.csv", *more)
 
 
-def test_a_folder_is_labelled_and_the_saved_model_repeats_it(adapt, jaxemo, monkeypatch):
-    # `predict` gives a tone no emotion, so these are voices.
-    monkeypatch.setitem(FEATURES, "_target_", "tests.recordings.voices.Pitch")
-    for seed, path in enumerate(sorted([*Path("known").glob("*/*"), *Path("new").iterdir()])):
-        label = "sadness" if "Sad" in str(path) else "anger"
-        voices.write(path, voices.speak(label, seed, 1 + seed % 6 / 10))
+def test_a_folder_is_labelled_and_the_saved_model_repeats_it(adapt, jaxemo):
     adapt("--save", "model")
     table = pd.read_csv("out.csv")
     assert list(table) == ["file", "label", "p_anger", "p_sadness"]
     assert table.label.tolist() == ["sadness"] * 6 + ["anger"] * 6
     assert table.file[0] == "Sad 0, é.wav"
-    voices.write(Path("later.wav"), voices.speak("anger", 99))
+    write_tone(Path("later.wav"), 1800)  # noise to the detector, as all that the model knows is
     jaxemo("predict", "new", "later.wav", "--model", "model", "--out", "again.csv")
     again = pd.read_csv("again.csv").sort_values("file")
     np.testing.assert_allclose(again.p_anger[1:], table.p_anger, atol=1e-5)

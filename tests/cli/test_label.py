@@ -1,12 +1,16 @@
+import dataclasses
 from pathlib import Path
 
+import jax
 import numpy as np
 import pandas as pd
 import pytest
+import scipy
 
 from jaxemo.audio import Audio, read
 from jaxemo.features.cache import Recipe
 from jaxemo.recordings import label as labelling
+from jaxemo.recordings import labeller
 from jaxemo.recordings.labeller import Labeller
 from tests.recordings.voices import PITCHES, RATE, Pitch, call, speak, write
 
@@ -115,6 +119,35 @@ def test_copies_of_a_row_are_no_evidence_about_the_domain(model):
     pd.testing.assert_frame_equal(often.drop_duplicates(), once)
 
 
+def test_a_large_target_is_labelled_in_groups_of_bounded_size(model, monkeypatch):
+    rng, shapes, adapt = np.random.default_rng(0), [], labeller._adapt
+    truth = rng.choice([*PITCHES], 120)
+    rows = np.float32([[np.log(PITCHES[each] * rng.uniform(0.95, 1.05)), 1.5] for each in truth])
+    monkeypatch.setattr(labeller, "_MOST_VALUES", 2 * 32)
+    monkeypatch.setattr(labeller, "_HAND", 8)
+    monkeypatch.setattr(labeller, "_adapt", lambda *a: shapes.append(a[3][0].shape) or adapt(*a))
+    table, _ = model.label([*rows, *rows], np.arange(240) // 12)
+    assert shapes == [(32, 2)] * 4 and table.label.tolist() == [*truth] * 2
+
+
+def test_features_that_the_source_gives_no_weight_change_nothing(model):
+    def spread(values):  # a dead feature between the two
+        return np.insert(values, 1, 0, axis=-1)
+
+    summary = model.summary._replace(
+        scaling=jax.tree.map(spread, model.summary.scaling),
+        variances=spread(model.summary.variances),
+        classifier=spread(model.summary.classifier.T).T,
+        class_means=spread(model.summary.class_means),
+    )
+    wide = dataclasses.replace(model, scaler=jax.tree.map(spread, model.scaler), summary=summary)
+    rows = np.float32([[5.2, 7, 1.5], [4.6, -3, 1.2], [4.9, 1, 2]])
+    table, fit = wide.label(rows)
+    pd.testing.assert_frame_equal(table, model.label(rows[:, ::2])[0])
+    again = scipy.special.softmax(fit.scores(wide.scaler(rows)), axis=1)
+    np.testing.assert_allclose(again, table.filter(like="p_"), atol=1e-5)
+
+
 def test_adapt_cuts_a_call_and_keeps_an_utterance_whole(adapt):
     write(Path("new/one.wav"), call(["anger"] * 2, pause=0.9)[0])
     write(Path("new/hiss.wav"), HISS)
@@ -135,6 +168,31 @@ def test_hiss_beside_an_utterance_does_not_change_a_saved_models_verdict(adapt, 
     again = pd.read_csv("again.csv").p_anger
     np.testing.assert_allclose(again[:12], table.p_anger, atol=1e-5)
     assert again[12] == pytest.approx(again[0], abs=0.02)
+
+
+def test_a_saved_model_gives_a_call_the_timeline_that_adapt_gave(adapt, jaxemo):
+    write(Path("new/call.wav"), call(TURNS)[0])
+    write(Path("new/hiss.wav"), HISS)
+    write(Path("new/one.wav"), call(["anger"] * 2, pause=0.9)[0])
+    table = adapt("known", "new", "--save", "model")
+    jaxemo("predict", "new", "--model", "model", "--out", "again.csv")
+    again = pd.read_csv("again.csv")
+    pd.testing.assert_frame_equal(again, table.assign(file="new/" + table.file), atol=1e-5)
+
+
+@pytest.mark.parametrize("spoken", [0, 1])
+def test_a_class_named_noise_is_kept_beside_speech(adapt, jaxemo, spoken):
+    write(Path("new/call.wav"), call(TURNS)[0])
+    write(Path("new/hiss.wav"), HISS)
+    without = adapt("known", "new")
+    for number in range(3):
+        write(Path(f"known/noise/{number}.wav"), speak("anger", 9) if number < spoken else HISS)
+    table = adapt("known", "new", "--classes", "anger,noise,sadness", "--save", "model")
+    assert table.label.tolist() == [*TURNS, "noise"] and table.p_noise.tolist() == [0] * 12 + [1]
+    np.testing.assert_allclose(table.p_anger, without.p_anger.fillna(0), atol=1e-5)
+    jaxemo("predict", "new", "--model", "model", "--out", "again.csv")
+    again = pd.read_csv("again.csv")
+    pd.testing.assert_frame_equal(again.iloc[:, 1:], table.iloc[:, 1:], atol=1e-5)
 
 
 def test_corrected_labels_serve_as_one_of_several_sources(adapt, label):
