@@ -89,6 +89,9 @@ class Labeller:
         kept = np.unique(originals, return_index=True)[1]
         ids = _ids([None] * len(features) if speakers is None else speakers)
         method = Recommended(shares=dict(shares or {})).for_classes(self.classes)
+        # With an entry for every class, all shares take one compiled program.
+        stated = {each: float(method.shares.get(each, math.nan)) for each in method.classes}
+        method = method.replace(shares=stated)
         varies = np.asarray(self.scaler.gain[-1] != 0)
         used = varies | ~varies.any()  # the others would only take memory
         groups = _groups(ids[kept], _MOST_VALUES // used.sum())

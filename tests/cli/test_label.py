@@ -198,10 +198,13 @@ def test_a_class_named_noise_is_kept_beside_speech(adapt, jaxemo, spoken):
 def test_corrected_labels_serve_as_one_of_several_sources(adapt, label):
     write(Path("first.wav"), call(TURNS)[0])
     write(Path("new/call.wav"), call(TURNS[::-1], seed=1)[0])
-    label("first.wav").replace("anger", "fury").to_csv("mended.csv", index=False)
-    table = adapt("mended.csv", "known", "new", out="more.csv")
-    assert {"p_anger", "p_fury", "p_sadness"} < set(table)
-    assert table.label.replace("fury", "anger").tolist() == TURNS[::-1]
+    # Each source has one class, and the opposite of the model's, so the result needs both.
+    mended = label("first.wav").query("label == 'sadness'").assign(label="anger")
+    mended.to_csv("mended.csv", index=False)
+    Path("known/anger").rename("high")
+    pd.DataFrame({"file": sorted(Path("high").iterdir()), "label": "sad"}).to_csv("more.csv")
+    table = adapt("mended.csv", "more.csv", "new", out="new.csv")
+    assert (table.label != TURNS[::-1]).all() and set(table.label) == {*PITCHES}
 
 
 def test_a_file_that_is_named_in_several_ways_is_labelled_once(label):
