@@ -23,6 +23,17 @@ def private_cache(tmp_path_factory):
         yield
 
 
+@pytest.fixture(scope="module")
+def quick_trials():
+    """Compiles a study's trials `unoptimised`, and no program that other modules' tests share."""
+    from jaxemo.studies import trials
+    from tests.toys import unoptimised
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(trials, "map_trials", unoptimised()(trials.map_trials))
+        yield
+
+
 @pytest.fixture(scope="session")
 def data_root():
     """The folder of real corpora."""

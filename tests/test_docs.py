@@ -15,6 +15,7 @@ from experiments.docs_commands import PAGES, ROOT, blocks, shell_lines, shortene
 from jaxemo import cli
 from jaxemo.cli import commands, compilation, configs, job
 from jaxemo.corpora import demo
+from tests.toys import unoptimised
 
 every_page = pytest.mark.parametrize("name", PAGES)
 
@@ -33,7 +34,7 @@ def test_python_examples_run(name, request):
     exec(compile("\n".join(blocks(name, "python")), name, "exec"), {"__name__": "__main__"})
 
 
-def test_the_extensions_run_from_outside_the_package(monkeypatch, tmp_path):
+def test_the_extensions_run_from_outside_the_package(monkeypatch, tmp_path, quick_trials):
     for block in blocks("extending.md", "python") + blocks("extending.md", "yaml"):
         (path := Path(block.partition("\n")[0].removeprefix("# "))).parent.mkdir(
             parents=True, exist_ok=True
@@ -43,7 +44,8 @@ def test_the_extensions_run_from_outside_the_package(monkeypatch, tmp_path):
     shutil.copy(demo.music(recordings=1, seconds=8).recordings[0].path, "song.mp3")
     for _, *arguments in shell_lines("extending.md"):
         cli.main(arguments)
-    runpy.run_path("seeds.py")
+    with unoptimised():
+        runpy.run_path("seeds.py")
     results = [pd.read_csv(each) for each in Path("outputs").glob("*/*/results.csv")]
     (causal,) = [each for each in results if set(each.model) == {"causal"}]
     arousal = causal.query("fold == 'all' and metric == 'arousal_pooled_r'").value

@@ -1,7 +1,9 @@
 """Small corpora and parts that several test modules share."""
 
+import contextlib
 import dataclasses
 
+import jax
 import numpy as np
 import pandas as pd
 import soundfile
@@ -13,6 +15,16 @@ from jaxemo.studies.splits import Splitter
 from jaxemo.studies.stack import stack
 
 CLASSES = ("anger", "happiness", "neutral", "sadness")
+
+
+@contextlib.contextmanager
+def unoptimised():
+    """Has XLA compile in half the time, which on toy data is most of a test's."""
+    jax.config.update("jax_disable_most_optimizations", True)
+    try:
+        yield
+    finally:
+        jax.config.update("jax_disable_most_optimizations", False)
 
 
 def clusters(name, *, seed, rows=64, features=9, shift=0.0, noise=1.0, cast=None):

@@ -9,7 +9,7 @@ from tests.toys import clusters, write_manifest, write_tone
 
 
 @pytest.fixture
-def jaxemo(monkeypatch, tmp_path):
+def jaxemo(monkeypatch, tmp_path, quick_trials):
     """Runs the command in this process and in an empty folder."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "argv", sys.argv)

@@ -22,6 +22,8 @@ from jaxemo.transfer.tca import TCA
 from jaxemo.transfer.utcl import UTCL
 from tests.toys import splitter_of
 
+pytestmark = pytest.mark.usefixtures("quick_trials")
+
 PROTOCOL = Protocol(Training(learning_rate=0.003, epochs=40, patience=5), folds=3, best=2)
 QUICK = {"model": Regressor(SRN(6), layers=1), "trials": 3, "protocol": PROTOCOL}
 TRACES = []

@@ -1,6 +1,7 @@
 """LoRA on a small Whisper with random weights."""
 
 import shutil
+from pathlib import Path
 
 import jax
 import numpy as np
@@ -78,12 +79,13 @@ def test_packs_hold_each_chosen_window_once_with_little_padding():
         assert (told == owners[states])[real].all() and real[real.any(axis=1)].mean() > 0.93
 
 
-def test_a_checkpoint_holds_what_was_trained_and_predicts_with_a_moved_encoder(
-    folder, tmp_path, monkeypatch
+def test_a_run_is_blind_and_stores_what_was_trained_for_an_encoder_that_may_move(
+    folder, tmp_path, monkeypatch, quick_trials
 ):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("sys.argv", [])
     monkeypatch.setattr(compilation, "keep_compiled_programs", lambda: None)
+    monkeypatch.setattr("jaxemo.report.page._pictures", lambda *_: [])
     rows = []
     for corpus, rise in ("studio", 1.0), ("phone", 1.05):
         for label, hertz in ("sadness", 200), ("anger", 1500):
@@ -100,6 +102,14 @@ def test_a_checkpoint_holds_what_was_trained_and_predicts_with_a_moved_encoder(
     quick = "trials=2 method.warmup=2 study.training.epochs=12"
     settings = f"{corpora} model=finetune method=mmd {encoder} {quick} study=dimensional"
     cli.main(["run", "-m", *settings.split(), "hydra.sweep.dir=runs"])
+    rated = pd.read_csv("phone/all.csv")
+    rated.assign(arousal=-rated.arousal, valence=0.4 - rated.valence).to_csv(
+        "phone/all.csv", index=False
+    )
+    cli.main(["run", "-m", *settings.split(), "hydra.sweep.dir=inverted"])
+    for name, differs in ("predictions.csv", False), ("results.csv", True):
+        one, other = (Path(each, "0", name).read_text() for each in ("runs", "inverted"))
+        assert (one != other) == differs
     shutil.move("encoder", "moved")
     cli.main(["predict", "phone", "--model", "runs/0", "--encoder", "moved", "--out", "out.csv"])
     table = pd.read_csv("out.csv")

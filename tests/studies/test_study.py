@@ -16,8 +16,10 @@ from jaxemo.errors import JaxemoError
 from jaxemo.models import MLP, SRN, SVM, Nearest, Regressor, Ridge
 from jaxemo.studies import Dataset, Study, categorical, checkpoint, continuous, dimensional
 from jaxemo.training import Training, trials
-from jaxemo.transfer import CORAL, DANN
+from jaxemo.transfer import CORAL, DANN, MMD
 from tests.toys import CLASSES, clusters, splits_of
+
+pytestmark = pytest.mark.usefixtures("quick_trials")
 
 SPEAKERS = np.arange(48) // 16
 
@@ -56,6 +58,11 @@ TASKS = {
         None,
         "uar",
     ),
+    "discrepancy": (
+        Study(dimensional.Protocol(training=QUICK), MLP((8,)), MMD(warmup=2), trials=1),
+        None,
+        "arousal_pooled_r",
+    ),
     "curves": (
         Study(continuous.Protocol(QUICK), Regressor(SRN(4), 1), trials=1),
         5,
@@ -72,9 +79,10 @@ SPLITS = {
 
 
 CASES = itertools.product(("classes", "ratings", "curves"), SPLITS)
+ALIGNED = [("adversarial", "corpora"), ("discrepancy", "shots")]  # and see test_finetune.py
 
 
-@pytest.mark.parametrize(("task", "split"), [*CASES, ("adversarial", "corpora")])
+@pytest.mark.parametrize(("task", "split"), [*CASES, *ALIGNED])
 def test_test_labels_change_no_blind_prediction(task, split):
     (study, seconds, metric), (count, has_target, shots) = TASKS[task], SPLITS[split]
     study = dataclasses.replace(study, shots=shots)
