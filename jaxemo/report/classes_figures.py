@@ -1,4 +1,4 @@
-"""The figures of classes: Figs. 2 to 4 of Jiang et al. (2023), and two more."""
+"""The figures of classes: Figs. 2 to 4 of Jiang et al. (2023), and three more."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
@@ -12,6 +12,7 @@ from threadpoolctl import threadpool_limits
 from jaxemo.report.blocks import Detail, Picture
 from jaxemo.report.comparison import Comparison, Entry, grouped
 from jaxemo.report.drawing import COLOURS, WIDTH, legend, panels, wrapped
+from jaxemo.report.ratings_figures import learning
 from jaxemo.report.scores import Scores, best_first
 
 _ABLATIONS = {f"utcl_no_{weight}": f"{weight} = 0" for weight in ("alpha", "beta", "gamma")}
@@ -47,6 +48,7 @@ def pictures(comparison: Comparison, tables: Sequence[Scores], detail: Detail) -
         yield Picture(
             "convergence", "Convergence", caption, partial(_convergence, comparison, solved)
         )
+    yield from learning(comparison)
     name, own = featured("feature_weights")
     if own and (top := _top_features(own)).max() > _UNEVEN * top.min():
         caption = (

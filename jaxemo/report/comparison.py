@@ -286,10 +286,11 @@ def _notes(entries: Sequence[Entry], keys: Sequence[str]) -> list[str]:
         odd = [key for key in unlabelled if each.values([key]) != usual.values([key])]
         if terms := [f"{key}={each.settings[key]}" for key in odd if key in each.settings]:
             said.append((f"Run with {', '.join(terms)}.", each))
-    return [
-        _scope([each for _, each in same], entries, keys) + note
+    scopes = {
+        note: _scope([each for _, each in same], entries, keys)
         for note, same in grouped(said, lambda each: each[0]).items()
-    ]
+    }
+    return [scope + note.removeprefix(scope) for note, scope in scopes.items()]
 
 
 def _scope(some: Sequence[Entry], entries: Sequence[Entry], keys: Sequence[str]) -> str:

@@ -25,7 +25,8 @@ def pictures(comparison: Comparison, tables: Sequence[Scores], detail: Detail) -
 
 def learning(comparison: Comparison) -> Iterator[Picture]:
     """Yields the learning curves of the runs that trained a net."""
-    if nets := [each for each in comparison.entries if "learning" in each.run.details]:
+    ran = (each for each in comparison.entries if not each.control)
+    if nets := [each for each in ran if "learning" in each.run.details]:
         caption = "The loss of each trial of the first fold, until it stopped."
         yield Picture("learning", "Learning curves", caption, partial(_learning, comparison, nets))
 

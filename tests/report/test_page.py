@@ -17,7 +17,7 @@ DATA = clusters("a", seed=1), clusters("b", seed=2)
 
 
 @pytest.fixture(scope="module")
-def outcome():
+def outcome(quick_trials):
     return categorical.run(*DATA, method=PCA(dimension=2), model=Nearest(), trials=3)
 
 
@@ -92,8 +92,8 @@ def test_runs_that_differ_never_share_a_cell(save, tmp_path):
 
 
 def test_a_note_names_its_runs_unless_it_is_about_all(save, tmp_path):
-    save(notes=("Both.", "One.")), save(source="c", notes=("Both.",))
-    assert compose(tmp_path).sections[0].notes == ["Both.", "a → b: One."]
+    save(notes=("Both.", "One.", "a → b: Two.")), save(source="c", notes=("Both.",))
+    assert compose(tmp_path).sections[0].notes == ["Both.", "a → b: One.", "a → b: Two."]
 
 
 def test_users_text_stays_text_everywhere(save, tmp_path):

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import yaml
+from matplotlib.figure import Figure
 
 from jaxemo import report
 from jaxemo.studies.folder import find
@@ -39,6 +40,9 @@ def plant(tmp_path):
         details = {"recordings": rows, "baseline": guesses(without or uar)}
         if weights is not None:
             details["feature_weights"] = pd.DataFrame({"feature": range(40), "weight": weights})
+        if keys["model"] == "mlp":
+            losses = {"epoch": [1, 2], "train": [0.9, 0.5], "validation": [1.0, 0.7]}
+            details["learning"] = pd.DataFrame({"fold": 0, "trial": 0} | losses)
         for name, table in details.items():
             table.to_csv(folder / f"details/{name}.csv", index=False)
         guesses(uar).to_csv(folder / "predictions.csv", index=False)
@@ -127,6 +131,15 @@ def test_nor_is_a_gain_that_its_model_made(plant, section):
     (finding, _) = section().findings
     assert "30.0 points above the baseline (no transfer + svm: 50.0%)" in finding
     assert "Without transfer the highest is 70.0%, with mlp." in finding
+
+
+def test_a_net_on_classes_has_one_learning_curve_and_its_control_has_none(plant, section):
+    plant(0.8, 0.7, method="dann", model="mlp"), plant(0.5)
+    (picture,) = [each for each in section().pictures if each.name == "learning"]
+    picture.draw(figure := Figure())
+    (axes,) = figure.axes
+    assert "dann" in axes.get_title()
+    assert [line.get_ydata().tolist() for line in axes.lines] == [[0.9, 0.5], [1.0, 0.7]]
 
 
 def test_the_default_scaling_is_the_baseline_of_a_sweep_over_scalings(plant, section):
