@@ -1,2 +1,2 @@
 _target_: jaxemo.models.svm.SVM
-cost: 0.1  # C; docs/jiang2023.md says how it was chosen
+cost: null  # C; null is 0.1 across corpora and 1 within one: see docs/methods.md

@@ -37,13 +37,18 @@ class SVM(struct.PyTreeNode):
     """The settings of the linear SVM.
 
     Attributes:
-        cost: The weight of the loss against that of the margin, often called C. The default is
-            for rows of length 1, and low because a close fit to one corpus carries over badly.
+        cost: The weight of the loss against that of the margin, often called C. None is for
+            rows of length 1. It is 0.1, since a close fit to one corpus carries over badly to
+            another, but a study makes it 1 when it cross-validates within a corpus.
     """
 
     classifies: ClassVar[bool] = True
 
-    cost: float = 0.1
+    cost: float | None = None
+
+    def cost_for(self, *, within: bool) -> float:
+        """Returns the cost, or else the default for use within the training corpus or outside."""
+        return (1.0 if within else 0.1) if self.cost is None else self.cost
 
     @jax.jit
     def fit(self, rows: jax.Array, labels: jax.Array, mask: jax.Array) -> Hyperplanes:
@@ -54,8 +59,9 @@ class SVM(struct.PyTreeNode):
         sizes = members.sum(axis=1, keepdims=True)
         shares = (members / jnp.maximum(sizes, 1)).sum(axis=0) / jnp.maximum((sizes > 0).sum(), 1)
         inputs = jnp.pad(jnp.where(mask[:, None], rows, 0), ((0, 0), (0, 1)), constant_values=1)
+        costs = 2 * self.cost_for(within=False) * sizes.sum() * shares
         with jax.default_matmul_precision("highest"):
-            planes = _minimise(inputs, 2 * members - 1, 2 * self.cost * sizes.sum() * shares)
+            planes = _minimise(inputs, 2 * members - 1, costs)
         return Hyperplanes(planes[:, :-1], jnp.where(sizes[:, 0] > 0, planes[:, -1], -jnp.inf))
 
 

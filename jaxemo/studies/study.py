@@ -13,7 +13,7 @@ import pandas as pd
 
 from jaxemo.corpora.corpus import Corpus
 from jaxemo.errors import JaxemoError
-from jaxemo.models import FineTune
+from jaxemo.models import SVM, FineTune
 from jaxemo.progress import track
 from jaxemo.studies.dataset import Dataset, Outcome
 from jaxemo.studies.fitted import Fitted
@@ -186,6 +186,8 @@ class Study:
         model = self.model
         if self.is_net:
             model = Net.of(model, self.protocol.training, splitter.data)
+        elif isinstance(model, SVM):
+            model = model.replace(cost=model.cost_for(within=splitter.within))
         fits = fit_trials(plan, draws, methods, model)
         for results in track(fits, "Searching the grid", len(settings)) if grid else fits:
             losses = _losses(task, splitter.data, plan, draws[: len(draws) - extra], results)

@@ -10,7 +10,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import StandardScaler
 
 from jaxemo.errors import JaxemoError
-from jaxemo.models import MLP, Nearest, Regressor
+from jaxemo.models import MLP, SVM, Nearest, Regressor
 from jaxemo.studies import categorical
 from jaxemo.studies.categorical import Protocol
 from jaxemo.studies.fitted import temperature
@@ -20,6 +20,8 @@ from jaxemo.transfer.none import NoTransfer
 from jaxemo.transfer.pca import PCA
 from jaxemo.transfer.projection import Projection
 from tests.toys import CLASSES, clusters, relabelled, splits_of
+
+pytestmark = pytest.mark.usefixtures("quick_trials")
 
 SOURCE, TARGET = clusters("a", seed=1), clusters("b", seed=2, shift=3.0)
 
@@ -98,6 +100,17 @@ def test_a_scored_recording_is_never_trained_on():
 def test_a_collapse_to_one_class_is_reported():
     far = dataclasses.replace(TARGET, features=tuple(each + 50 for each in TARGET.features))
     assert any("collapse in 3 of 3" in note for note in run(target=far, normalise="source").notes)
+
+
+@pytest.mark.parametrize(("target", "cost", "other"), [(None, 1.0, 0.1), (TARGET, 0.1, 1.0)])
+def test_the_svms_default_cost_is_higher_within_a_corpus(target, cost, other):
+    quick = {"protocol": Protocol(calibrate=False), "trials": 1}
+    usual, same, different = (
+        run(target=target, model=SVM(each), **quick).predictor.folds[0].model.weights
+        for each in (None, cost, other)
+    )
+    np.testing.assert_array_equal(usual, same)
+    assert abs(usual - different).max() > 0.1
 
 
 def test_calibration_recovers_a_planted_temperature():
