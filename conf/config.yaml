@@ -3,9 +3,10 @@ defaults:
   - source: null
   - target: null
   - features: paralinguistic
+  - optional usual_method: utcl  # only a name: a model may change it, as a method may the model
   - model: svm
   - fallback: null  # a study's own model, which gives way to one that the method brings
-  - method: utcl
+  - method: ${usual_method}
   - join: default
   - study: categorical
   - pair: given
@@ -24,6 +25,7 @@ bandwidth: auto  # in Hz; auto is what all corpora share, and null is no limit
 label_map: {}  # such as +label_map.excitement=happiness
 data_root: null  # where named corpora lie; null is $JAXEMO_DATA, or else the user's cache folder
 reuse: true  # copy an earlier run that had the same config, data and code
+cache_layers: false  # true caches all of an encoder's layers in one pass, for a sweep over them
 
 # What tables call each choice.
 names:

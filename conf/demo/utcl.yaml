@@ -2,6 +2,7 @@
 defaults:
   - override /source: demo_studio
   - override /target: demo_phone
+  - override /method: utcl
 
 study:
   reduce: 60

@@ -8,6 +8,7 @@ defaults:
   - override /method: none
 
 layer: ???
+cache_layers: true
 features:
   layers: ["${layer}"]
 study:

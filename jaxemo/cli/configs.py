@@ -144,7 +144,8 @@ def _sources(entries: Any, data_root: str) -> list[Config]:
 
 def _check(config: Config) -> None:
     """Refuses the settings that no object is built from, and so none would refuse."""
-    settings.check_value(config["reuse"], bool, "reuse")
+    for key in ("reuse", "cache_layers"):
+        settings.check_value(config[key], bool, key)
     settings.check_value(config["names"], Mapping[str, str], "names")
     if absent := [
         group for group in ("study", "features", "method", "model") if not config.get(group)

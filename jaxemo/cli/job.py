@@ -24,7 +24,7 @@ def run(config: Config, output: Output, *, alone: bool) -> Page:
     """Drafts a job's run, or copies an equal one. A job outside a multirun draws figures."""
     compilation.keep_compiled_programs()
     job, folder = _job(config), output.draft
-    prepared = study.prepare(job)
+    prepared = study.prepare(job, cache_layers=config.pop("cache_layers"))
     # A change to code outside jaxemo would go unseen.
     reusable = config.pop("reuse") and all(each.startswith("jaxemo.") for each in targets(config))
     key = reuse.fingerprint(config, prepared)

@@ -75,6 +75,13 @@ class Dataset:
         names = tuple(f"x{each}" for each in numbered(rows[0].shape[-1]))
         return cls(Corpus(name, "speech", recordings), rows, names)
 
+    def with_columns(self, names: Sequence[str]) -> Self:
+        """Returns the features of those names, in that order and as one set."""
+        place = {name: column for column, name in enumerate(self.names)}
+        order = np.array([place[name] for name in names])
+        features = tuple(each[..., order] for each in self.features)
+        return dataclasses.replace(self, features=features, names=tuple(names), sets=())
+
     def contents(self) -> list[tuple[bytes, str]]:
         """Returns a key for each recording, which only a copy of it shares."""
         keys = []

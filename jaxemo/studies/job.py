@@ -4,14 +4,13 @@ import dataclasses
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from jaxemo import audio
 from jaxemo.corpora.corpus import Corpus
 from jaxemo.corpora.labels import check_label_map
 from jaxemo.errors import JaxemoError, raise_together
 from jaxemo.features.cache import Recipe, identity
 from jaxemo.features.extractor import Extractor, Unit
+from jaxemo.features.pretrained.extractor import Pretrained
 from jaxemo.features.pretrained.states import States
 from jaxemo.models import FineTune
 from jaxemo.progress import say
@@ -86,8 +85,11 @@ class Prepared(NamedTuple):
     recipe: Recipe | None
 
 
-def prepare(job: Job) -> Prepared:
-    """Selects or joins the recordings, refuses what cannot work, and then gets their features."""
+def prepare(job: Job, *, cache_layers: bool = False) -> Prepared:
+    """Selects or joins the recordings, refuses what cannot work, and then gets their features.
+
+    With ``cache_layers``, jobs that differ in an encoder's layers share one pass through it.
+    """
     corpora, unit = [*job.sources, *filter(None, [job.target])], job.protocol.unit
     for corpus in corpora:
         if corpus.reading:
@@ -107,7 +109,8 @@ def prepare(job: Job) -> Prepared:
     shared = shared_bandwidth(corpora)
     bandwidth = shared if isinstance(job.bandwidth, str) else job.bandwidth and float(job.bandwidth)
     recipes = [Recipe(extractor.for_domain(each.domain), unit, bandwidth) for each in corpora]
-    return Prepared(tuple(map(with_features, corpora, recipes)), recipes[-1])
+    extract = _from_all_layers if cache_layers else with_features
+    return Prepared(tuple(map(extract, corpora, recipes)), recipes[-1])
 
 
 def run(job: Job, prepared: Prepared) -> tuple[Outcome, Checkpoint]:
@@ -137,6 +140,15 @@ def shared_bandwidth(corpora: Sequence[Corpus]) -> float:
     return min(limits + [each.rate / 2 for each in audio.check_all(segments)])
 
 
+def _from_all_layers(corpus: Corpus, recipe: Recipe) -> Dataset:
+    """Returns what `with_features` does, as columns of those of all an encoder's layers."""
+    if not isinstance(own := recipe.extractor, Pretrained):
+        return with_features(corpus, recipe)
+    every = dataclasses.replace(own, layers=range(own.encoder.depth + 1))  # type: ignore[call-arg]
+    whole = with_features(corpus, dataclasses.replace(recipe, extractor=every))
+    return whole.with_columns(recipe.names)
+
+
 def _precomputed(corpora: Sequence[Corpus], unit: Unit) -> tuple[Dataset, ...]:
     """Returns the corpora's own features, matched by name and in the source's order."""
     names, datasets = corpora[0].feature_names, []
@@ -149,7 +161,5 @@ def _precomputed(corpora: Sequence[Corpus], unit: Unit) -> tuple[Dataset, ...]:
             raise JaxemoError(f"This study needs a row for each {unit}, which {corpus.name} lacks")
         odd = sorted(set(names) ^ set(corpus.feature_names))
         raise_together("Only one of the corpora has these features", odd)
-        place = {name: column for column, name in enumerate(corpus.feature_names)}
-        order = np.array([place[name] for name in names])
-        datasets.append(Dataset(corpus, tuple(each[..., order] for each in features), names))
+        datasets.append(Dataset(corpus, tuple(features), corpus.feature_names).with_columns(names))
     return tuple(datasets)

@@ -3,6 +3,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from jaxemo.features import Whisper
+from jaxemo.features.cache import extract_all
+from jaxemo.studies import checkpoint
 from tests.features.whisper.reference import WIDTH, random_weights, save_model
 from tests.toys import write_tone
 
@@ -34,3 +37,27 @@ def test_the_best_preset_runs_and_its_checkpoint_gives_its_predictions(jaxemo, t
     jaxemo("features", "songs", "--set", "combined", *options, "--out", "features.csv")
     counts = pd.read_csv("features.csv").columns[1:].str.split("_").str[0].value_counts()
     assert dict(counts) == {"octave": 4 * WIDTH, "psychoacoustic": 2, "tonal": 4}
+
+
+def test_a_sweep_over_layers_encodes_once_and_each_checkpoint_takes_its_own(
+    jaxemo, tones, undrawn, monkeypatch, tmp_path
+):
+    (folder := tmp_path / "model").mkdir()
+    save_model(folder, random_weights(seed=0))
+    encoded, each = [], Whisper.each
+
+    def counted(self, sounds, unit):
+        encoded.extend(sounds)
+        return each(self, sounds, unit)
+
+    monkeypatch.setattr(Whisper, "each", counted)
+    sweep = "experiment=layers", "layer=0,2", "features.model=model", "study.split=whole"
+    jaxemo("run", *tones, *sweep, "hydra.sweep.dir=out")
+    assert len(encoded) == 24
+    files = sorted(Path("phone").rglob("*.wav"))
+    fitted = checkpoint.load(Path("out/1/checkpoint"))
+    assert fitted.recipe.extractor.layers == (2,)
+    alone = np.mean(extract_all(files, fitted.recipe), axis=0)
+    np.testing.assert_allclose(
+        fitted.predictor.folds[0].preprocessor.scaler.mean[0, -1], alone, atol=1e-4
+    )

@@ -81,7 +81,7 @@ def test_a_typo_in_one_job_keeps_its_earlier_run_in_the_report(sweep):
 
 def test_an_edit_in_a_multirun_is_refused_before_any_job(sweep, monkeypatch):
     sweep("seed=0,1")
-    monkeypatch.setattr(study, "prepare", lambda _: pytest.fail("a job began"))
+    monkeypatch.setattr(study, "prepare", lambda *_, **__: pytest.fail("a job began"))
     for name in ("multirun.yaml", "1/.hydra/config.yaml", "tables/1-uar.tex"):
         Path("out", name).write_text("edited")
         with pytest.raises(SystemExit, match=f"{name}, which was edited"):

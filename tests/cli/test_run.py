@@ -2,6 +2,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import hydra
 import pandas as pd
 import pytest
 import yaml
@@ -97,10 +98,31 @@ def test_every_job_of_every_preset_composes(jaxemo, monkeypatch, preset):
 
     built = []
     monkeypatch.setattr(job, "run", lambda c, *_, **__: built.append(configs.build(c["method"])))
-    own_corpora = {"demo": [], "multilingual": ["-m", "seed=0,1"], "comparison": []}
-    corpora = own_corpora.get(preset, ["direction=forward,back", "source=emodb", "target=crema_d"])
-    jaxemo("run", *corpora, f"experiment={preset}", "hydra.sweep.dir=out")
+    one_pair = ["source=emodb", "target=crema_d", "direction=back"]
+    narrowed = {
+        "cross_corpus": one_pair,
+        "jiang2023": ["method=utcl"],  # the others are those of cross_corpus
+        "office_caltech": one_pair,
+        "multilingual": ["-m", "seed=0,1"],
+    }
+    jaxemo("run", *narrowed.get(preset, ()), f"experiment={preset}", "hydra.sweep.dir=out")
     assert len(built) == len(list(Path("out").glob("*/.hydra"))) > 1
+
+
+@pytest.mark.parametrize(
+    ("overrides", "method", "model"),
+    [
+        ([], "utcl", "svm"),
+        (["model=mlp"], "none", "mlp"),
+        (["model=finetune"], "none", "finetune"),
+        (["model=mlp", "method=utcl"], "utcl", "mlp"),
+        (["method=dann"], "dann", "mlp"),
+    ],
+)
+def test_a_net_takes_no_method_unless_one_is_named(overrides, method, model):
+    with hydra.initialize_config_module("jaxemo.conf", version_base="1.3"):
+        chosen = hydra.compose("config", overrides, return_hydra_config=True).hydra.runtime.choices
+    assert (chosen.method, chosen.model) == (method, model)
 
 
 def test_help_imports_nothing_heavy():
