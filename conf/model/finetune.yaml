@@ -6,6 +6,7 @@ defaults:
 
 model:
   _target_: jaxemo.models.finetune.FineTune
-  blocks: 2  # that are adapted, up to the deepest of features.layers
+  blocks: 4  # that are adapted, up to the deepest of features.layers
   rank: 8
-  alpha: 8.0  # over the rank, it scales the update
+  alpha: 2.0  # over the rank, it scales the update
+  crop: 0.6  # the most of a segment that a training step leaves out

@@ -1,8 +1,10 @@
 """The same work in PyTorch, in float32 without TF32. Each function returns its warm seconds."""
 
 from collections.abc import Callable
+from pathlib import Path
 
 import numpy as np
+import soundfile
 import torch
 from torch import nn
 
@@ -76,8 +78,8 @@ def utcl(source: np.ndarray, target: np.ndarray, method: UTCL, settings: int) ->
     return _seconds(start) + settings * _seconds(lambda: refine(first))
 
 
-def encoder(config: dict[str, int], clips: int, frames: int) -> float:
-    """Runs an encoder of Whisper's sizes on clips of one length."""
+def encoder(config: dict[str, int], paths: list[Path]) -> float:
+    """Runs an encoder of Whisper's sizes on 16 kHz files of one length, and caches nothing."""
     bands, width, heads, hidden, depth = config.values()
     stem = nn.Sequential(
         nn.Conv1d(bands, width, 3, padding=1),
@@ -89,6 +91,14 @@ def encoder(config: dict[str, int], clips: int, frames: int) -> float:
     blocks = nn.Sequential(
         *(nn.TransformerEncoderLayer(width, heads, hidden, **settings) for _ in range(depth))
     ).eval()
-    batches = torch.randn(clips, bands, frames).split(_CLIPS_AT_ONCE)
+    window, filters = torch.hann_window(400), torch.rand(bands, 201)
+
+    def features(batch: list[Path]) -> torch.Tensor:
+        samples = torch.tensor(np.stack([soundfile.read(e, dtype="float32")[0] for e in batch]))
+        power = torch.stft(samples, 400, 160, window=window, return_complex=True).abs().square()
+        states = blocks(stem((filters @ power[..., :-1]).clamp(1e-10).log10()).mT)
+        return torch.cat(torch.std_mean(states, 1), 1)
+
+    batches = [paths[at : at + _CLIPS_AT_ONCE] for at in range(0, len(paths), _CLIPS_AT_ONCE)]
     with torch.inference_mode():
-        return _seconds(lambda: torch.cat([blocks(stem(each).mT).mean(1) for each in batches]))
+        return _seconds(lambda: torch.cat(list(map(features, batches))))

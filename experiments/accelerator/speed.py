@@ -106,5 +106,5 @@ def _encoder(scratch: Path, clips: int, config: dict[str, int]) -> Timing:
         soundfile.write(path, rng.uniform(-0.1, 0.1, 16000 * CLIP_SECONDS), 16000)
     halves = iter([paths[:clips], paths[clips:]])  # other files, which the cache does not hold
     _, ours, compiling = cold_and_warm(lambda: extract_all(next(halves), recipe))
-    peer = _peer("encoder", config, clips, 100 * CLIP_SECONDS)
-    return Timing(f"encoder, {clips} clips", "PyTorch, from spectrograms", ours, peer, compiling)
+    peer = _peer("encoder", config, paths[:clips])
+    return Timing(f"encoder, {clips} clips", "PyTorch, with no cache", ours, peer, compiling)

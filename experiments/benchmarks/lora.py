@@ -22,7 +22,7 @@ from jaxemo.training import Frames, map_trials
 
 CLIPS, VALIDATED, EPOCHS = 544, 32, 1
 WIDTH, HEADS, CLASSES = 384, 6, 4
-MODEL = FineTune(outputs=CLASSES)
+MODEL = FineTune(outputs=CLASSES, blocks=2, crop=0)
 TRAINING = ADAM.replace(loss="cross_entropy", epochs=EPOCHS)
 TOLERANCE = 0.2  # of the mean loss over all epochs, since the peer draws other weights and batches
 

@@ -27,7 +27,7 @@ from jaxemo.progress import say, track
 
 # Each thread holds a decoded file or batch, and past this many they only wait for the interpreter.
 _MOST_THREADS = 8
-_ONE_AT_A_TIME = threading.Lock()
+_COPIES = [threading.Lock() for _ in range(64)]  # equal samples take the same one
 
 
 @dataclasses.dataclass(frozen=True)
@@ -76,8 +76,12 @@ class Recipe:
         """Returns the cache key of audio that has the given `identity`."""
         kind = type(self.extractor)
         code = [kind.__module__, kind.__qualname__, kind.version, audio.VERSION]
-        described = json.dumps([content, code, dataclasses.asdict(self)], sort_keys=True)
+        described = json.dumps([content, code, self._settings], sort_keys=True)
         return hashlib.sha256(described.encode()).hexdigest()
+
+    @functools.cached_property
+    def _settings(self) -> dict[str, object]:
+        return dataclasses.asdict(self)
 
 
 class _Entry(NamedTuple):
@@ -194,7 +198,7 @@ class _Task:
         samples, rate = self.sound(part.bandwidth)
         decoded = f"{hashlib.sha256(np.ascontiguousarray(samples).data).hexdigest()} at {rate} Hz"
         pointer, earlier = _place(part.key(decoded)).with_suffix(".first"), None
-        with _ONE_AT_A_TIME:
+        with _COPIES[hash(decoded) % len(_COPIES)]:
             with suppress(OSError, ValueError):
                 earlier = _read_entry(_place(pointer.read_text()))
             self.keep(part, earlier.values if earlier else values)

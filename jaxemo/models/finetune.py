@@ -66,17 +66,20 @@ class FineTune(MLP):
         rank: That of the update to each of their attention's four projections.
         alpha: The update is multiplied by this over the rank. Under Adam that sets how fast the
             encoder learns beside the head.
+        crop: Each training step takes a random span of a segment, without up to this share of it.
+            On whole segments the blocks only learn them by heart.
     """
 
-    blocks: int = 2
+    blocks: int = 4
     rank: int = 8
-    alpha: float = 8.0
+    alpha: float = 2.0
+    crop: float = 0.6
 
     def __post_init__(self) -> None:
-        if self.rank < 1 or not 0 <= self.alpha < math.inf:
+        if self.rank < 1 or not 0 <= self.alpha < math.inf or not 0 <= self.crop < 1:
             raise JaxemoError(
-                f"Fine-tuning needs a rank from 1 and an alpha from 0, not rank={self.rank} and "
-                f"alpha={self.alpha}"
+                "Fine-tuning needs a rank from 1, an alpha from 0 and a crop in [0, 1), not "
+                f"rank={self.rank}, alpha={self.alpha} and crop={self.crop}"
             )
         super().__post_init__()
 

@@ -107,7 +107,8 @@ class Net(struct.PyTreeNode):
         if self.windows:
             key, start_key = jax.random.split(key)
             adapters = self.module.adapters(start_key, self.windows.blocks)
-            tuning = Tuning(adapters, functools.partial(self._inputs, self.windows, front))
+            inputs = functools.partial(self._inputs, self.windows, front)
+            tuning = Tuning(adapters, inputs, self.module.crop)
         settings: Any = {"training": self.training, "adaptation": adaptation, "tuning": tuning}
         trained = train(key, frames, *learnt, net=self.module, **settings)
         network = Network(self.module, trained.weights)

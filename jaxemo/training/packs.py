@@ -45,6 +45,20 @@ class Pack(Bucket):
         real = slots < self.slots
         return jnp.take(states, taken * real, axis=0, mode="clip"), jnp.where(real, slots, -1)
 
+    def cropped(self, key: jax.Array, most: float) -> "Pack":
+        """Returns a random span of each window, which lacks up to that share of it.
+
+        The rows shrink to about the mean of what is left, and spans that overflow one shrink too.
+        """
+        size = _GRAIN // 2 * math.ceil(self.size * (1 - most / 2) / (_GRAIN // 2))
+        cut, place = jax.random.uniform(key, (2, *self.steps.shape))
+        kept = (self.steps * (1 - most * cut)).reshape(-1, self.slots)
+        room = size - self.slots  # since each is rounded up
+        kept *= room / jnp.maximum(kept.sum(axis=1, keepdims=True), room)
+        steps = jnp.ceil(kept.ravel()).astype(int)
+        skipped = (place * (self.steps - steps + 1)).astype(int)
+        return self.replace(firsts=self.firsts + skipped, steps=steps, size=size)
+
     def batches(self, size: int) -> Bucket:
         """Returns batches of as many whole rows as hold about so many windows."""
         return super().batches(self.slots * max(1, round(size / self.fill)))
@@ -78,10 +92,12 @@ class Tuning(NamedTuple):
     Attributes:
         adapters: The first parameters of what makes them.
         inputs: From such parameters and a batch to its (sequences, width, features).
+        crop: The largest share of a window that a training step leaves out.
     """
 
     adapters: Any
     inputs: Callable[[Any, Any], jax.Array]
+    crop: float = 0.0
 
 
 def packs(steps: np.ndarray, segments: np.ndarray, *choices: np.ndarray) -> list[Pack]:

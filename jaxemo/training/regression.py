@@ -104,7 +104,8 @@ def train(
         training: The settings.
         variables: The net's first variables. By default it draws its own.
         adaptation: Unlabelled sequences, and the loss that aligns the net on them.
-        tuning: What makes the inputs anew for each batch. Its adapters join the net's ``params``.
+        tuning: What makes the inputs anew for each batch. Its adapters join the net's ``params``,
+            and all are averaged over the steps.
 
     Returns:
         The result, whose weights are all the net's variables. Only ``params`` are trained.
@@ -136,8 +137,10 @@ def train(
             data = adaptation.paired(target_key, drawn, epoch) if adaptation else (drawn, None)
             yield Batches(data, _weights(drawn, rated))
 
-    def loss(parameters: Any, step: tuple[Bucket, jax.Array], key: jax.Array) -> jax.Array:
+    def loss(parameters: Any, step: tuple[Any, jax.Array], key: jax.Array) -> jax.Array:
         (batch, strength), parameters = step, unravel(parameters)
+        if tuning and tuning.crop:
+            batch = batch.cropped(jax.random.fold_in(key, 2), tuning.crop)
         inputs, targets = _read(current := network(parameters), frames, batch, tuning)
         shift_key, dropout_key = jax.random.split(key)
         if training.shift is not None:
@@ -153,7 +156,8 @@ def train(
         return error(*_predict(network(unravel(parameters)), frames, validation, tuning))
 
     limits: Any = {"epochs": training.epochs, "patience": training.patience, "ceiling": _DIVERGED}
-    trained = fit(fit_key, start, loss, optimiser, batches, validate, warmup=warmup, **limits)
+    limits |= {"warmup": warmup, "average": bool(tuning)}
+    trained = fit(fit_key, start, loss, optimiser, batches, validate, **limits)
     return trained._replace(weights=network(unravel(trained.weights)).variables)
 
 

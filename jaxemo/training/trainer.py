@@ -12,6 +12,8 @@ import optax
 # From the parameters, a batch and a key for dropout or noise, to a scalar.
 Loss = Callable[[Any, Any, jax.Array], jax.Array]
 
+_RECENCY = 5  # an average gives its n-th step this over n, so it spans about the last fifth
+
 
 class Batches(NamedTuple):
     """Batches of one shape.
@@ -55,6 +57,7 @@ def fit(
     patience: int = 20,
     warmup: int = 0,
     ceiling: float = jnp.inf,
+    average: bool = False,
 ) -> Trained:
     """Trains until ``patience`` epochs in a row have not lowered the validation loss.
 
@@ -69,6 +72,8 @@ def fit(
         patience: How long to wait for a lower validation loss. It may be traced.
         warmup: Each of so many first epochs replaces the best so far, whatever its loss.
         ceiling: A training loss above this ends the run as diverged, as NaN does.
+        average: Whether to validate and keep a running average of the parameters, which steadies
+            them as a falling rate would, without knowing when training ends.
 
     >>> x = jnp.linspace(-1, 1, 40)
     >>> error = lambda slope, x, key=None: jnp.mean((slope * x - 3 * x) ** 2)
@@ -76,6 +81,8 @@ def fit(
     >>> round(float(fit(jax.random.key(0), 0.0, *steps, epochs=20).weights), 3)
     3.0
     """
+    if average:
+        optimiser = optax.chain(optimiser, _running_average())
 
     def update(carry: Any, batch: Batches, key: jax.Array) -> Any:
         parameters, state, total = carry
@@ -96,10 +103,11 @@ def fit(
         start = parameters, state, jnp.zeros(())
         parameters, state, total = _visit(step_key, update, start, drawn)
         weight = sum(each.weights.sum() for each in drawn)
-        losses = jnp.stack([total / jnp.where(weight, weight, 1), validate(parameters)])
+        candidate = state[1][1] if average else parameters
+        losses = jnp.stack([total / jnp.where(weight, weight, 1), validate(candidate)])
         better = losses[1] < jnp.where(best.epochs < warmup, jnp.inf, best.loss)
         best = Trained(
-            optax.tree.where(better, parameters, best.weights),
+            optax.tree.where(better, candidate, best.weights),
             jnp.where(better, losses[1], best.loss),
             best.history.at[best.epochs].set(losses),
             best.epochs + 1,
@@ -124,6 +132,17 @@ def minibatches(data: Any, size: int) -> Callable[[jax.Array, jax.Array], list[B
         return [Batches(taken, jnp.ones(len(order)))]
 
     return shuffled
+
+
+def _running_average() -> optax.GradientTransformation:
+    """Leaves updates as they are. Its state is their count, and the average of where they led."""
+
+    def update(change: Any, state: Any, parameters: Any = None) -> tuple[Any, Any]:
+        count, moved = state[0] + 1, optax.apply_updates(parameters, change)
+        share = jnp.minimum(_RECENCY / count, 1)
+        return change, (count, optax.incremental_update(moved, state[1], share))
+
+    return optax.GradientTransformation(lambda parameters: (jnp.zeros(()), parameters), update)
 
 
 def _visit(key: jax.Array, step: Callable[..., Any], carry: Any, shapes: Sequence[Batches]) -> Any:

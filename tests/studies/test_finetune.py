@@ -79,6 +79,25 @@ def test_packs_hold_each_chosen_window_once_with_little_padding():
         assert (told == owners[states])[real].all() and real[real.any(axis=1)].mean() > 0.93
 
 
+def test_a_crop_is_any_span_of_its_own_window_in_a_shorter_row():
+    steps = np.r_[np.random.default_rng(0).integers(40, 250, 40), 1, 2, 256]
+    (pack,) = packs(steps, np.arange(len(steps)), np.ones(len(steps), bool))
+
+    def draw(key):
+        crop = pack.cropped(key, 0.6)
+        return crop.firsts - pack.firsts, crop.steps, crop.states(np.arange(steps.sum()))[1]
+
+    skipped, kept, slots = jax.device_get(jax.jit(jax.vmap(draw))(jax.random.split(KEY, 200)))
+    rest = pack.steps - skipped - kept
+    assert (skipped.min(axis=0) >= 0).all() and (rest >= 0).all()
+    assert ((kept > 0) == (pack.steps > 0)).all()
+    assert slots.shape[-1] == 192 and (slots >= 0).sum() == kept.sum()
+    long = pack.steps > 30
+    shares = kept[:, long] / pack.steps[long]
+    assert shares.min() > 0.3 and shares.max() == 1 and 0.65 < shares.mean() < 0.72
+    assert skipped.mean() == pytest.approx(rest.mean(), rel=0.05)
+
+
 def test_a_run_is_blind_and_stores_what_was_trained_for_an_encoder_that_may_move(
     folder, tmp_path, monkeypatch, quick_trials
 ):
@@ -130,8 +149,9 @@ def test_what_cannot_be_fine_tuned_is_refused_with_its_cause(folder):
         (lambda: States(Crossings(), 2), "needs an encoder"),
         (lambda: States(Whisper(str(folder), (1, 2)), 3), "blocks=3 is not from 1 to 2"),
         (lambda: FineTune(rank=0), "rank=0"),
+        (lambda: FineTune(crop=1), "crop=1"),
         (lambda: continuous.run(plain, model=FineTune()), "whole segments"),
-        (lambda: categorical.run(plain, model=FineTune()), r"States\(encoder, blocks=2\)"),
+        (lambda: categorical.run(plain, model=FineTune()), r"States\(encoder, blocks=4\)"),
     ]:
         with pytest.raises(JaxemoError, match=message):
             attempt()

@@ -36,6 +36,14 @@ def test_training_neither_stops_in_its_warmup_nor_goes_back_to_it():
     assert (trained.epochs, trained.weights, trained.loss) == (7, 5, 5)
 
 
+def test_an_average_is_what_is_validated_and_kept_while_the_steps_go_on_from_the_last():
+    trained = fit(KEY, *counting([1.0] * 4), jnp.negative, epochs=3, average=True)
+    # After n steps of 1, the weights of the average put it at (5 n + 5) / 6, from n = 5 on.
+    np.testing.assert_allclose(trained.history[:, 1], [-4, -7.5, -65 / 6], rtol=1e-6)
+    np.testing.assert_allclose(trained.history[:, 0], [-1.5, -5.5, -9.5])
+    assert trained.weights == pytest.approx(65 / 6)
+
+
 def test_a_batch_of_no_weight_does_not_move_a_schedule():
     start, loss, _, batches = counting([2.0, 0.0, 1.0])
     schedule = optax.sgd(lambda step: 10.0**step)
