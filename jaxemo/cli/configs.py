@@ -146,11 +146,11 @@ def _check(config: Config) -> None:
     """Refuses the settings that no object is built from, and so none would refuse."""
     for key in ("reuse", "cache_layers"):
         settings.check_value(config[key], bool, key)
-    settings.check_value(config["names"], Mapping[str, str], "names")
     if absent := [
         group for group in ("study", "features", "method", "model") if not config.get(group)
     ]:
         raise JaxemoError(f"This run needs {absent[0]}=...")
+    settings.check_value(config["names"], Mapping[str, str], "names")
     for group in _BUILT:
         settings.check_value(given := config.get(group) or {}, Mapping, group)
         if group != "method" and "grid" in given:

@@ -27,7 +27,10 @@ def learning(comparison: Comparison) -> Iterator[Picture]:
     """Yields the learning curves of the runs that trained a net."""
     ran = (each for each in comparison.entries if not each.control)
     if nets := [each for each in ran if "learning" in each.run.details]:
-        caption = "The loss of each trial of the first fold, until it stopped."
+        caption = (
+            "The loss of each trial of the first fold, until it stopped. A method such as DANN "
+            "adds its own to the training loss alone."
+        )
         yield Picture("learning", "Learning curves", caption, partial(_learning, comparison, nets))
 
 

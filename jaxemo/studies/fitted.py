@@ -15,6 +15,7 @@ from jaxemo.studies.pipeline import Ensemble, Pipeline
 from jaxemo.studies.protocol import Task
 from jaxemo.studies.splits import CALIBRATION_FOLDS, Splitter
 from jaxemo.studies.trials import Design, Result
+from jaxemo.transfer.alignment import Alignment
 
 if TYPE_CHECKING:
     from jaxemo.studies.study import Study
@@ -170,6 +171,8 @@ class Fitted:
         for sentence, flags in faults.items():
             if flags.any():
                 yield f"{sentence.rstrip('.')} (in {flags.sum()} of {flags.size} trials)."
+        if isinstance(self.study.method, Alignment) and not self.plan.prepared.split.target.any():
+            yield "There is no target, so the method only aligns the training set with itself."
         if self.losses.shape[1] < self.study.trials:
             yield "Neither the split nor the pipeline is random, so all trials are the same."
 

@@ -36,7 +36,7 @@ from tests.toys import write_tone
         ("source.scale=[low,1]", "source.scale is a list of which each is a number"),
         ("study=continuous study.training=fast", "study.training is a config"),
         ("~trials", "needs trials="),
-        ("~method", "method"),
+        ("~method", "needs method="),
         ("trials=${nothing}", "trials: Interpolation key 'nothing' not found"),
         ("seed=${seed}", "seed: "),
         ("source.name=${oc.env:NO_SUCH_VARIABLE}", "source.name: "),
