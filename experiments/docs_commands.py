@@ -39,12 +39,18 @@ def shell_lines(name: str) -> list[list[str]]:
     return [each[1:] if re.match(r"[A-Z_]+=", each[0]) else each for each in words if each]
 
 
+def swept_by(name: str) -> dict[str, str]:
+    """Returns the keys and values that a preset sweeps, with those of any that it extends."""
+    preset = yaml.safe_load((ROOT / f"conf/experiment/{name}.yaml").read_text())
+    bases = [e for e in preset.get("defaults", ()) if isinstance(e, str) and e != "_self_"]
+    inherited = {key: values for base in bases for key, values in swept_by(base).items()}
+    return inherited | preset.get("hydra", {}).get("sweeper", {}).get("params", {})
+
+
 def shortened(arguments: list[str]) -> list[str]:
     """Keeps a run in this process, to one trial, and to the first job that its preset sweeps."""
-    given, swept = dict(each.split("=", 1) for each in arguments if "=" in each), {}
-    if "experiment" in given:
-        preset = yaml.safe_load((ROOT / f"conf/experiment/{given['experiment']}.yaml").read_text())
-        swept = preset.get("hydra", {}).get("sweeper", {}).get("params", {})
+    given = dict(each.split("=", 1) for each in arguments if "=" in each)
+    swept = swept_by(given["experiment"]) if "experiment" in given else {}
     if {"source", "target"} <= set(given):
         swept.pop("pair", None)
     first = [f"{key}={values.split(',')[0]}" for key, values in swept.items() if key not in given]
