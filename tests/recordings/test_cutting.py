@@ -8,6 +8,7 @@ from jaxemo import audio
 from jaxemo.audio import Segment
 from jaxemo.corpora import synthesis
 from jaxemo.errors import JaxemoError
+from jaxemo.features.activity import crosstalk
 from jaxemo.features.activity.detector import detect_with_levels
 from jaxemo.features.activity.spans import speech_spans
 from jaxemo.recordings import cutting
@@ -76,6 +77,15 @@ def test_a_leak_from_the_other_side_is_not_speech(tmp_path, leak, delay):
     path = written(tmp_path / "call.wav", left + echoes[0], right + echoes[1])
     for channel, expected in enumerate(turns):
         np.testing.assert_allclose(times(path, channel, channels=True), expected, atol=0.2)
+
+
+def test_a_leak_that_sinks_into_the_lines_noise_is_still_a_leak():
+    # Loud words, faint words and a pause on one side, and then the other side's answer.
+    voices = np.repeat([[1, 0.03, 0, 0], [0, 0, 0, 0.1]], 100, axis=1)
+    speech = np.repeat([[1, 1, 0, 0], [1, 1, 0, 1]], 100, axis=1)
+    levels = 10 * np.log10(voices + 0.01 * voices[::-1] + 0.01)
+    marked = crosstalk.leaks(speech, levels)
+    assert marked[1, :200].all() and not marked[0, :200].any() and not marked[1, 300:].any()
 
 
 def test_a_quiet_side_that_talks_at_the_same_time_is_kept(tmp_path):

@@ -10,6 +10,7 @@ from jaxemo.features.activity.spans import smoothed
 _LATEST_ECHO = FRAME_RATE // 2
 # In dB: how much weaker than its source a leak is at least, and how far it strays upwards.
 _WEAKER, _STRAY = 3, 8
+_NOISE_STRAY = 1.5  # the same for a channel's own noise, as a factor of power
 # Over so many seconds, the difference of a copy's level from its original's has at most this share
 # of their variances. That of two voices has about half.
 _WINDOW, _UNLIKE = 4, 0.15
@@ -17,7 +18,7 @@ _FIRST_WINS = 2  # dB by which a channel must be louder than the one before to b
 
 
 def leaks(speech: np.ndarray, levels: np.ndarray) -> np.ndarray:
-    """Marks the frames that are no louder than another channel's speech would make them.
+    """Marks the frames that are no louder than noise and another channel's speech would make them.
 
     A leak follows its source at a steady loss, which a low quantile of the difference in level
     finds. A second speaker has pauses, so that quantile lies far under even a quiet one's voice.
@@ -29,15 +30,17 @@ def leaks(speech: np.ndarray, levels: np.ndarray) -> np.ndarray:
     """
     levels = np.maximum(levels, levels.max() - 100)
     power = 10 ** (levels.astype(float) / 10)
-    slow = 10 * np.log10(smoothed(power.T, 0.4).T)
+    slow = smoothed(power.T, 0.4).T
     marked = np.zeros(levels.shape, bool)
     for own, other in itertools.permutations(range(len(levels)), 2):
         delay = _delay(power[own] ** 0.5, power[other] ** 0.5)
-        talks, level, slow_level = (np.roll(each[other], delay) for each in (speech, levels, slow))
-        if (telling := (talks > 0.5) & (level >= slow_level)).any():
+        talks, level, source = (np.roll(each[other], delay) for each in (speech, levels, slow))
+        if (telling := (talks > 0.5) & (level >= 10 * np.log10(source))).any():
             loss = np.quantile((levels[own] - level)[telling], 0.2)
-            is_near = smoothed(talks > 0.5, 0.6) > 0
-            marked[own] |= is_near & (slow[own] - slow_level < min(loss + _STRAY, -_WEAKER))
+            leak = source * 10 ** (min(loss + _STRAY, -_WEAKER) / 10)
+            pauses = slow[own, speech[own] < 0.5]
+            noise = _NOISE_STRAY * np.quantile(pauses, 0.25) if len(pauses) else 0
+            marked[own] |= (smoothed(talks > 0.5, 0.6) > 0) & (slow[own] < np.maximum(leak, noise))
     ranks = np.argsort(_FIRST_WINS * np.arange(len(power)) - 10 * np.log10(power.mean(axis=1)))
     for first, later in itertools.combinations(ranks, 2):
         is_taken = (smoothed(speech[first] > 0.5, 0.6) > 0) & ~marked[first]
