@@ -2,6 +2,7 @@ import contextlib
 import errno
 import os
 import threading
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -177,3 +178,24 @@ def test_a_second_set_of_features_costs_no_second_decoding(talk, monkeypatch):
     (found,) = cache.extract_each([talk[0]], recipe)
     np.testing.assert_array_equal(found, expected)
     assert len(calls) == 1
+
+
+def test_the_sound_between_far_segments_is_not_held_for_a_slower_thread(tmp_path, monkeypatch):
+    path, done = write_tone(tmp_path / "a.wav", seconds=300), threading.Event()
+    early, late = Segment(path, 0, 1), Segment(path, 299, 300)
+    work = cache._work_on
+
+    def late_first(batch, parts):
+        assert batch[0].segment == late or done.wait(60)
+        found = work(batch, parts)
+        done.set()
+        return found
+
+    monkeypatch.setattr(cache, "_work_on", late_first)
+    monkeypatch.setattr("joblib.cpu_count", lambda: 2)
+    tracemalloc.start()
+    found = extract_all([early, late], RECIPE)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    np.testing.assert_allclose(found, [RECIPE.compute(each) for each in (early, late)])
+    assert peak < 4 * 16000 * 300 / 4
