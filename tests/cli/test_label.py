@@ -178,6 +178,10 @@ def test_a_saved_model_gives_a_call_the_timeline_that_adapt_gave(adapt, jaxemo):
     jaxemo("predict", "new", "--model", "model", "--out", "again.csv")
     again = pd.read_csv("again.csv")
     pd.testing.assert_frame_equal(again, table.assign(file="new/" + table.file), atol=1e-5)
+    jaxemo("predict", "new/hiss.wav", "--model", "model", "--out", "again.csv")
+    assert Path("again.csv").read_text() == "file,label,p_anger,p_sadness\nnew/hiss.wav,noise,,\n"
+    with pytest.raises(SystemExit, match=r"absent\.wav"):
+        jaxemo("predict", "absent.wav", "--model", "model", "--out", "again.csv")
 
 
 @pytest.mark.parametrize("spoken", [0, 1])
