@@ -35,6 +35,22 @@ def in_room(samples: np.ndarray, rng: np.random.Generator, rt60: float = 0.5) ->
     return scipy.signal.fftconvolve(samples, response)[: len(samples)] / np.sqrt(2)
 
 
+def from_afar(
+    samples: np.ndarray, rng: np.random.Generator, rt60: float, direct: float
+) -> np.ndarray:
+    """Adds reflections and an echo that grows dull, ``direct`` dB under the direct sound."""
+    times = np.arange(round(0.8 * rt60 * RATE)) / RATE
+    noise, decay = rng.normal(size=len(times)), 10 ** (-3 * times / rt60)
+    low = scipy.signal.lfilter([0.4], [1, -0.6], noise)
+    response = low * decay + (noise - low) * decay ** rng.uniform(1, 2.5)
+    response[: rng.integers(30, 300)] = 0
+    response[rng.integers(20, 700, 8)] += rng.normal(0, rng.uniform(0, 8), 8)
+    response *= 10 ** (-direct / 20) / np.linalg.norm(response)
+    response[0] = 1
+    response = (response / np.linalg.norm(response)).astype(samples.dtype)
+    return scipy.signal.fftconvolve(samples, response)[: len(samples)]
+
+
 def by_telephone(samples: np.ndarray) -> np.ndarray:
     """Keeps 300 to 3400 Hz, at 8 kHz and in 8 bits of mu-law."""
     band = scipy.signal.butter(4, (300, 3400), "bandpass", fs=RATE, output="sos")

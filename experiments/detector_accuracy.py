@@ -3,7 +3,8 @@
     JAXEMO_DATA=... python -m experiments.detector_accuracy
 
 True speech is marked by the energy of the clean recordings, as in training. Both detectors are
-judged by the stretches that they return, in frames of 20 ms.
+judged by the stretches that they return, in frames of 20 ms. Half 0 is for tuning, so it has
+neither the clips of feature-checks nor the Sonancia sounds that training leaves out.
 """
 
 import argparse
@@ -82,6 +83,13 @@ def call(utterances: list[Marked], rng: np.random.Generator) -> Marked:
     return samples, truth
 
 
+def babble(utterances: list[Marked], rng: np.random.Generator) -> np.ndarray:
+    """Returns 20 voices at once, in a room."""
+    rows = rng.integers(len(utterances), size=(20, 8))
+    voices = (np.resize(call([utterances[at] for at in row], rng)[0], 15 * RATE) for row in rows)
+    return degradations.in_room(sum(np.roll(x, rng.integers(len(x))) for x in voices), rng)
+
+
 def cases(root: Path, half: int) -> Iterator[tuple[str, list[Marked]]]:
     """Yields the test sets. The larger corpora have two halves that share no file."""
     rng = np.random.default_rng(100 + half)
@@ -93,14 +101,16 @@ def cases(root: Path, half: int) -> Iterator[tuple[str, list[Marked]]]:
     clips = audio.find_audio(root / "feature-checks")
     readings = [marked(scenes.load(each)) for each in clips if each.name[0] in "135"]
     speech = {name: list(map(marked, drawn(name))) for name in ("tess", "turev", "urdu")}
-    yield from {"readings": readings, **speech}.items()
-    yield "vocadito", [marked(scenes.load(root / "feature-checks/vocadito/vocadito_1.flac"))]
+    yield from speech.items()
+    if half:
+        yield "readings", readings
+        yield "vocadito", [marked(scenes.load(root / "feature-checks/vocadito/vocadito_1.flac"))]
 
-    music, horror = drawn("deam-excerpts-2/audio"), scenes.sonancia(root, training=False)
+    music, horror = drawn("deam-excerpts-2/audio"), scenes.sonancia(root, training=not half)
     horror = list(map(scenes.load, horror))
     pool = [each for corpus in speech.values() for each in corpus]
     calls = [call([pool[at] for at in row], rng) for row in rng.choice(len(pool), (8, 10), False)]
-    calls += readings
+    calls += readings * half
 
     def over(samples: np.ndarray, backgrounds: list[np.ndarray], snr: float) -> np.ndarray:
         behind = np.resize(backgrounds[rng.integers(len(backgrounds))], len(samples))
@@ -114,6 +124,10 @@ def cases(root: Path, half: int) -> Iterator[tuple[str, list[Marked]]]:
         "room, Opus": lambda x: degradations.through_opus(degradations.in_room(x, rng)),
         "music at 10 dB": lambda x: over(x, music, 10),
         "Sonancia at 5 dB": lambda x: over(x, horror, 5),
+        "babble at 10 dB": lambda x: over(x, [babble(pool, rng)], 10),
+        "far, uneven, hiss at 20 dB": lambda x: degradations.with_noise(
+            degradations.from_afar(x * 2 ** sounds.wander(len(x), rng, 0.4), rng, 0.7, -6), rng, 20
+        ),
     }
     for name, degrade in conditions.items():
         yield f"calls: {name}", [(degrade(samples), truth) for samples, truth in calls]
@@ -122,8 +136,9 @@ def cases(root: Path, half: int) -> Iterator[tuple[str, list[Marked]]]:
     yield "synthetic noise", [unspoken(0.05 * each / each.std()) for each in noises]
     yield "Sonancia", list(map(unspoken, horror))
     yield "DEAM", list(map(unspoken, music))
-    instrumental = (each for each in clips if each.name[0] in "0Kbs")
-    yield "instrumental", [unspoken(scenes.load(each)) for each in instrumental]
+    if half:
+        instrumental = (each for each in clips if each.name[0] in "0Kbs")
+        yield "instrumental", [unspoken(scenes.load(each)) for each in instrumental]
 
 
 def main() -> None:

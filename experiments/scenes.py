@@ -3,9 +3,11 @@
 Speech is marked by the energy of each clean utterance, before anything is mixed with it.
 """
 
+import contextlib
 from pathlib import Path
 from typing import NamedTuple
 
+import av
 import numpy as np
 import scipy.ndimage
 import scipy.signal
@@ -22,8 +24,8 @@ SPEECH, MUSIC, NOISE = range(3)
 
 _LENGTH = FRAMES * HOP
 # Corpora that bundled weights may learn from, and how many files of each are drawn.
-_SPOKEN = {"emodb": 535, "ravdess/Audio_Speech_Actors_01-24": 700, "crema-d": 1100, "nemo": 900}
-_SPOKEN |= {"banglaser": 600, "korean": 300}
+_SPOKEN = {"emodb": 350, "ravdess/Audio_Speech_Actors_01-24": 300, "crema-d": 700, "nemo": 700}
+_SPOKEN |= {"banglaser": 450, "korean": 250}
 
 
 Marked = tuple[np.ndarray, np.ndarray]  # samples, and whether each frame is speech
@@ -50,29 +52,41 @@ def sonancia(root: Path, *, training: bool) -> list[Path]:
     return [each for each in paths if int(each.name.partition("_")[0]) % 2 == training]
 
 
-def gather(root: Path, rng: Rng, share: float = 1) -> Material:
-    """Reads the corpora under a folder, or a share of them, and adds synthetic sound."""
+def gather(root: Path, rng: Rng) -> Material:
+    """Draws files from the corpora under a folder, and adds synthetic sound."""
 
     def drawn(folder: str, count: int) -> list[np.ndarray]:
         paths = audio.find_audio(root / folder)
-        found = (load(paths[at]) for at in rng.permutation(len(paths))[: int(count * share)])
+        found = (load(paths[at]) for at in rng.permutation(len(paths))[:count])
         return [each for each in found if each.any()]
 
     def made(make, count: int) -> list[np.ndarray]:
-        return [np.float32(make(_LENGTH, rng)) for _ in range(int(count * share))]
+        return [np.float32(make(_LENGTH, rng)) for _ in range(count)]
 
-    spoken = [each for folder, count in _SPOKEN.items() for each in drawn(folder, count)]
-    spoken += [_whispered(each, rng) for each in spoken[::35]]
-    spoken += made(lambda length, rng: _demo(synthesis.speak, length // 3, rng), 130)
-    music = drawn("deam-excerpts/audio", 569) * 2 + made(sounds.melody, 250)
-    music += made(lambda length, rng: _demo(synthesis.play, length, rng), 50)
+    def paced(pool: list[np.ndarray], slowest: float, fastest: float) -> list[np.ndarray]:
+        return [
+            _paced(x, between(rng, slowest, fastest)) if rng.random() < 0.4 else x for x in pool
+        ]
+
+    spoken = paced([x for folder, count in _SPOKEN.items() for x in drawn(folder, count)], 0.6, 1.5)
+    sung = paced(drawn("ravdess/Audio_Song_Actors_01-24", 250), 0.5, 1.2)
+    songs = drawn("deam-excerpts/audio", 569)
+    music = songs * 2 + made(sounds.melody, 200)
+    music += made(lambda length, rng: _demo(synthesis.play, length, rng), 40)
+
     commonest = (sounds.hiss, sounds.hiss, sounds.wind, sounds.impacts)
-    noise = [each for make in sounds.NOISES + commonest for each in made(make, 150)]
+    noise = [each for make in sounds.NOISES + commonest for each in made(make, 80)]
     recorded = [load(each) for each in sonancia(root, training=True)]
-    recorded = [_played(each, speed) for each in recorded for speed in (0.55, 1, 1, 1.5, 2.2)]
-    noise += (recorded + [each[::-1] for each in recorded]) * int(4 * share)
-    noise += [_in_room(_played(each[: _LENGTH // 3], 1 / 3), rng) for each in music[:500:4]]
-    sung = drawn("ravdess/Audio_Song_Actors_01-24", 400)
+    recorded = [_played(x, between(rng, 0.5, 2.5)) for x in recorded * 3] + recorded * 2
+    noise += (recorded + [each[::-1] for each in recorded]) * 3
+    # Rumbles, clatter, growls and squeaks, which have more of a recording's texture than synthesis.
+    noise += [_in_room(_played(each[: _LENGTH // 3], 1 / 3), rng) for each in songs[:90]]
+    noise += [sounds.whispered(each[:_LENGTH], rng) for each in songs[90:150]]
+    noise += [_played(each[::-1], rng.choice([0.25, 0.35, 4])) for each in spoken[::50]]
+    noise += [np.float32(sounds.cries(_LENGTH, rng, each)) for each in spoken[::25]]
+
+    spoken += [sounds.whispered(each, rng) for each in spoken[::40]]
+    spoken += made(lambda length, rng: _demo(synthesis.speak, length // 3, rng), 80)
     talk, song = ([each for each in map(marked, pool) if each[1].any()] for pool in (spoken, sung))
     return Material(talk, song, made(lambda _, rng: _crowd(talk, rng), 100), music, noise)
 
@@ -92,53 +106,82 @@ def marked(samples: np.ndarray) -> Marked:
 
 def scene(material: Material, rng: Rng) -> tuple[np.ndarray, np.ndarray]:
     """Returns the samples and the kinds of `FRAMES` frames."""
-    kind = rng.choice(3, p=[0.58, 0.2, 0.22])
+    kind = rng.choice(3, p=[0.62, 0.17, 0.21])
     is_sung = kind == SPEECH and rng.random() < 0.09
-    has_music = kind == MUSIC or (kind == SPEECH and not is_sung and rng.random() < 0.18)
-    sound = _excerpt(material.music if has_music else material.noise, rng)
-    kinds = np.full(FRAMES, MUSIC if has_music else NOISE)
-    if not has_music and rng.random() < (0.12 if kind == SPEECH else 0.02):
-        sound = _excerpt(material.crowds, rng)
-    if rng.random() < 0.4:
+    has_music = kind == MUSIC or (kind == SPEECH and not is_sung and rng.random() < 0.22)
+    is_crowd = not has_music and rng.random() < (0.12 if kind == SPEECH else 0.05)
+    pool = material.music if has_music else material.crowds if is_crowd else material.noise
+    sound, kinds = _excerpt(pool, rng), np.full(FRAMES, MUSIC if has_music else NOISE)
+    if rng.random() < 0.3:
         sound += _excerpt(material.noise, rng) * _gain(rng, -40, -14 if has_music else 0)
     if rng.random() < 0.15:  # it starts or stops
         part = slice(*np.sort(rng.integers(-FRAMES // 2, FRAMES * 3 // 2, 2).clip(0)))
         sound[part.start * HOP : part.stop * HOP], kinds[part] = 0, NOISE
+    voice, spoken = np.zeros_like(sound), np.zeros(FRAMES, bool)
     if kind == SPEECH:
-        pause = rng.choice([0.02, 0.15, 0.5, 0.5, 1.5])
-        voice, spoken = _talk(material.sung if is_sung else material.spoken, rng, pause)
-        if not is_sung and rng.random() < 0.12:
-            other, also = _talk(material.spoken, rng, 1)
-            voice, spoken = voice + other * _gain(rng, -10, 0), spoken | also
-        if rng.random() < 0.4:
-            voice = _in_room(voice, rng)
-        is_clean = not has_music and rng.random() < 0.3
-        snr = (22, 70) if is_clean else (2, 24) if has_music or is_sung else (-5, 22)
-        sound = voice + sound / _gain(rng, *snr)
-        kinds[_closed(spoken)] = SPEECH
-    elif rng.random() < 0.3:
-        sound = _in_room(sound, rng)
-    return _recorded(sound, rng), kinds
+        is_clean = not has_music and rng.random() < (0.6 if is_sung else 0.35)
+        lowest = 22 if is_clean else 1 if has_music or is_sung or is_crowd else -4
+        snr = rng.uniform(lowest, 70 if is_clean else 22)
+        # Some speak far more softly than others, but never so softly that the noise hides them.
+        spread = np.clip(snr - 3, 4, rng.choice([7, 20]))
+        voice, spoken = _voices(material.sung if is_sung else material.spoken, rng, spread, is_sung)
+        sound *= 10 ** (-snr / 20)
+    if rng.random() < 0.25:  # something nearby, which may be as loud as a voice
+        voice += _events(material.noise, rng) * _gain(rng, -20, 3 if kind != NOISE else 25)
+    if rng.random() < 0.45:
+        if kind != SPEECH:
+            voice, sound = voice + sound, np.zeros_like(sound)
+        voice = _in_room(voice, rng)
+    kinds[_closed(spoken)] = SPEECH
+    return _recorded(voice + sound, rng), kinds
+
+
+def demo_scene(rng: Rng) -> tuple[np.ndarray, np.ndarray]:
+    """Returns the same for the voices of the demo corpora, which are much like laughter."""
+    said = [marked(np.float32(_demo(synthesis.speak, _LENGTH // 3, rng))) for _ in range(3)]
+    voice, spoken = _talk(said, rng, rng.choice([0.02, 0.15, 0.5]))
+    band = (300, 3400) if rng.random() < 0.75 else (50, 7600)
+    line = synthesis.Channel(band, noise=rng.uniform(-60, -38), drive=between(rng, 1, 6))
+    sound = synthesis.record(rng, line, voice * _gain(rng, -34, -16))
+    return _unit(sound), np.where(_closed(spoken), SPEECH, NOISE)
+
+
+def _voices(utterances: list[Marked], rng: Rng, spread: float, is_alone: bool) -> Marked:
+    """One person's talk, at times with another's across it."""
+    voice, spoken = _talk(utterances, rng, rng.choice([0.02, 0.15, 0.5, 0.5, 1.5]), spread)
+    if is_alone or rng.random() > 0.15:
+        return voice, spoken
+    other, also = _talk(utterances, rng, rng.choice([0.15, 1]))
+    return voice + other * _gain(rng, -12, 0), spoken | also
+
+
+def _events(pool: list[np.ndarray], rng: Rng) -> np.ndarray:
+    """A few short pieces of a sound, each of which starts quickly and dies away."""
+    times = np.arange(_LENGTH, dtype=np.float32) / RATE
+    ages = [(times - rng.uniform(0, times[-1])).clip(0) for _ in range(rng.integers(1, 4))]
+    attack, decay = between(rng, 0.003, 0.15), between(rng, 0.08, 0.9)
+    envelope = sum((age / attack).clip(0, 1) / (1 + (age / decay) ** 4) for age in ages)
+    return _excerpt(pool, rng) * envelope
 
 
 def _crowd(utterances: list[Marked], rng: Rng) -> np.ndarray:
-    voices = sum(_talk(utterances, rng, 0.05)[0] for _ in range(rng.integers(7, 14)))
-    return degradations.in_room(voices, rng)
+    voices = sum(_talk(utterances, rng, 0.05)[0] for _ in range(rng.integers(6, 14)))
+    return degradations.from_afar(voices, rng, between(rng, 0.3, 1.2), rng.uniform(-10, 3))
 
 
-def _talk(utterances: list[Marked], rng: Rng, pause: float) -> Marked:
+def _talk(utterances: list[Marked], rng: Rng, pause: float, spread: float = 7) -> Marked:
     """Strings utterances together, at random speeds and with pauses of about so many seconds."""
     parts, marks = [], []
     skipped = rng.integers(60)
     while sum(map(len, marks)) < FRAMES + skipped:
         samples, spoken = utterances[rng.integers(len(utterances))]
-        samples = _played(samples, speed := np.exp(rng.normal(0.03, 0.12)))
+        samples = _played(samples, speed := np.exp(rng.normal(0.04, 0.15)))
         samples = samples[: len(samples) // HOP * HOP]
         spoken = spoken[((np.arange(len(samples) // HOP) + 0.5) * speed).astype(int)]
         first, last = np.flatnonzero(spoken)[[0, -1]]
         if rng.random() < 0.2:  # a word or two
             first = rng.integers(first, max(first + 1, last - 12))
-            last = min(last, first + rng.integers(12, 40))
+            last = min(last, first + rng.integers(10, 45))
             before = after = 0
         else:  # with some of its own room's sound
             before, after = rng.integers(1 + 50 * pause, size=2)
@@ -148,7 +191,7 @@ def _talk(utterances: list[Marked], rng: Rng, pause: float) -> Marked:
         kept *= np.minimum(
             1, np.minimum(ramp := np.arange(len(kept), dtype="f4"), ramp[::-1]) / 200
         )
-        parts += [kept * _gain(rng, -7, 4), np.zeros(gap * HOP, np.float32)]
+        parts += [kept * _gain(rng, -spread, 4), np.zeros(gap * HOP, np.float32)]
         marks += [spoken[first:last], np.zeros(gap, bool)]
     return np.hstack(parts)[skipped * HOP :][:_LENGTH], np.hstack(marks)[skipped:][:FRAMES]
 
@@ -176,23 +219,27 @@ def _recorded(sound: np.ndarray, rng: Rng) -> np.ndarray:
     elif line < 0.37:
         rate = rng.choice([5000, 6000, 8000, 8000, 11_025])
         sound = soxr.resample(soxr.resample(sound, RATE, rate), rate, RATE)[:_LENGTH]
-    if rng.random() < 0.06:
+    if rng.random() < 0.04:
         sound = degradations.through_opus(sound, int(rng.integers(6000, 20_000)))
     return np.float32(sound)
 
 
 def _in_room(sound: np.ndarray, rng: Rng) -> np.ndarray:
-    wet = rng.uniform(0.2, 1.2)
-    return wet * degradations.in_room(sound, rng, between(rng, 0.15, 1.1)) + (1 - wet) * sound
+    return degradations.from_afar(sound, rng, between(rng, 0.15, 1.2), rng.uniform(-10, 12))
 
 
-def _whispered(samples: np.ndarray, rng: Rng) -> np.ndarray:
-    """Puts noise under a voice's spectral envelope."""
-    hertz, _, spectra = scipy.signal.stft(samples, RATE, nperseg=256)
-    envelope = np.sqrt(scipy.ndimage.gaussian_filter1d(abs(spectra) ** 2, 1.8, axis=0))
-    envelope *= np.minimum(1, hertz / 1000)[:, None] ** 2
-    noise = scipy.signal.stft(rng.normal(size=len(samples)), nperseg=256)[2]
-    return np.float32(scipy.signal.istft(envelope * noise, nperseg=256)[1])
+def _paced(samples: np.ndarray, tempo: float) -> np.ndarray:
+    """Changes the tempo and keeps the pitch."""
+    frame = av.AudioFrame.from_ndarray(np.float32(samples[None]), "flt", "mono")
+    frame.rate, graph, parts = RATE, av.filter.Graph(), []
+    source = graph.add_abuffer(format="flt", sample_rate=RATE, layout="mono")
+    graph.link_nodes(source, graph.add("atempo", str(tempo)), graph.add("abuffersink")).configure()
+    graph.push(frame)
+    graph.push(None)
+    with contextlib.suppress(EOFError):
+        while True:
+            parts.append(graph.pull().to_ndarray()[0])
+    return np.hstack(parts)
 
 
 def _demo(render, length: int, rng: Rng) -> np.ndarray:

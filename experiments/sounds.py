@@ -2,6 +2,7 @@
 
 import numpy as np
 import scipy.fft
+import scipy.ndimage
 import scipy.signal
 
 from experiments.degradations import RATE, coloured_noise
@@ -148,6 +149,34 @@ def melody(length: int, rng: Rng) -> np.ndarray:
     envelope *= np.exp(rng.normal(0, 0.3, count)[notes] - rng.choice([0, 0, 3, 8]) * age)
     bright = envelope ** rng.uniform(1, 3) * _periodic(hertz, rng)
     return equalised(bright + rng.random() * envelope * np.sin(_phase(hertz)), rng, 4)
+
+
+def cries(length: int, rng: Rng, voice: np.ndarray) -> np.ndarray:
+    """Laughs, coughs or barks, which repeat the loudest vowel of an utterance."""
+    peak = scipy.ndimage.uniform_filter1d(voice**2, RATE // 10).argmax()
+    vowel = np.pad(voice, RATE)[peak + RATE - RATE // 16 :][: RATE // 2]
+    is_laugh, breathy = rng.random() < 0.5, whispered(vowel, rng)[: len(vowel)]
+    vowel = vowel / vowel.std() + between(rng, 0.1, 4) * breathy / breathy.std()
+    speed = between(rng, 1, 1.6) if is_laugh else between(rng, 0.7, 2.2)
+    period, bouts = RATE * (rng.uniform(0.15, 0.25) if is_laugh else rng.uniform(0.25, 0.5)), []
+    for _ in range(3):
+        calls = []
+        for number in range(rng.integers(4, 10) if is_laugh else rng.integers(1, 4)):
+            age = np.linspace(0, 1, int(period * rng.uniform(0.9, 1.1)))
+            pace = speed * rng.uniform(0.94, 1.06) * 0.97**number * (1.1 - 0.3 * age)
+            call = np.interp(pace.cumsum(), np.arange(len(vowel)), vowel, right=0)
+            calls.append(call * (age / 0.06).clip(0, 1) * np.exp(-7 * age**2) * 0.88**number)
+        bouts.append(np.hstack(calls))
+    return _scattered(length, rng, bouts, len(bouts[0]) / RATE + between(rng, 0.3, 2))
+
+
+def whispered(samples: np.ndarray, rng: Rng) -> np.ndarray:
+    """Puts noise under a sound's spectral envelope."""
+    hertz, _, spectra = scipy.signal.stft(samples, RATE, nperseg=256)
+    envelope = np.sqrt(scipy.ndimage.gaussian_filter1d(abs(spectra) ** 2, 1.8, axis=0))
+    envelope *= np.minimum(1, hertz / 1000)[:, None] ** 2
+    noise = scipy.signal.stft(rng.normal(size=len(samples)), nperseg=256)[2]
+    return np.float32(scipy.signal.istft(envelope * noise, nperseg=256)[1])
 
 
 def _phase(hertz: np.ndarray) -> np.ndarray:

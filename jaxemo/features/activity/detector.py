@@ -57,7 +57,7 @@ def decide(probabilities: np.ndarray) -> np.ndarray:
 class Activity(Extractor):
     """The share of the time that each of the `KINDS` takes."""
 
-    version = 2  # raise it with the weights too
+    version = 4  # raise it with the weights too
 
     def names(self, unit: Unit) -> tuple[str, ...]:
         """Returns the `KINDS`."""
@@ -86,9 +86,9 @@ def _at_rate(audio: Audio) -> np.ndarray:
 def _judge(parameters: Any, block: jax.Array, clips: jax.Array) -> jax.Array:
     scale = jnp.maximum(1, abs(block).max())  # floats far past full scale would overflow
     with jax.default_matmul_precision("highest"):
-        bands, cues = frames.describe(block / scale, clips)
-        logits = jnp.asarray(network.Network().apply(parameters, bands, cues, clips))
-    levels = frames.level(bands) + 20 * jnp.log10(scale)
+        spectra = frames.spectra(block / scale)
+        logits = jnp.asarray(network.Network().apply(parameters, spectra, clips))
+    levels = frames.level(spectra) + 20 * jnp.log10(scale)
     is_empty = network.loudest_nearby(levels, clips) < _EMPTY
     speech, music, other = jnp.where(is_empty, jnp.array([0, 0, 1]), jax.nn.softmax(logits)).T
     is_faint = levels < _FAINT

@@ -9,15 +9,18 @@ import numpy as np
 
 RATE = 16_000
 FRAME_RATE = 50
-BANDS = 40
+BANDS, BINS = 40, 136  # the bins reach 3.4 kHz, as a telephone does
 
 HOP = RATE // FRAME_RATE
-_LENGTH, _POINTS = 2 * HOP, 1024
+_LENGTH = 2 * HOP
 _WINDOW = np.hanning(_LENGTH + 2)[1:-1].astype(np.float32)
-_HERTZ = np.fft.rfftfreq(_POINTS, 1 / RATE)
-_RESOLVED = _HERTZ[_HERTZ < 3500]  # harmonics are read where a telephone passes them
-# For each lag in frames, glides in eighths of a tone. A voice glides, and most instruments hold.
-_GLIDES = {1: (-4, -2, -1, 0, 1, 2, 4), 2: (-4, -2, 0, 2, 4), 4: (0,), 10: (0,)}
+_HERTZ = np.fft.rfftfreq(_LENGTH, 1 / RATE)
+_RESOLVED = _HERTZ[:BINS]
+_MEL = 700 * (np.geomspace(1 + 50 / 700, 1 + 7400 / 700, BANDS + 2) - 1)
+CENTRES = np.r_[_MEL[1:-1], _RESOLVED]  # of the columns of `spectra`, in Hz
+# Frames are compared with earlier ones, since a voice glides and most instruments hold.
+_LAGS = (1, 2, 4, 10)  # in frames
+_GLIDES = (-4, -2, -1, 0, 1, 2, 4)  # in eighths of a tone
 _PITCH_RANGES = 8
 
 
@@ -28,28 +31,31 @@ def cut_frames(samples: np.ndarray) -> np.ndarray:
     return frames[: max(1, round(len(samples) / HOP))]
 
 
-def describe(frames: jax.Array, clips: jax.Array) -> tuple[jax.Array, jax.Array]:
-    """Returns (frames, BANDS) of power in dB of full scale, and cues that no gain changes."""
-    spectrum = jnp.fft.rfft((frames - frames.mean(axis=1, keepdims=True)) * _WINDOW, _POINTS)
-    power = (spectrum.real**2 + spectrum.imag**2) * (2 / _POINTS / (_WINDOW @ _WINDOW))
-    compressed = jnp.sqrt(jnp.sqrt(power[:, : len(_RESOLVED)]))
-    ripple = _unit(compressed) @ _without_envelope()
-    combs = (ripple @ _combs()).reshape(len(frames), _PITCH_RANGES, -1).max(axis=2)
-    harmonics = _unit(ripple @ _triangles(_RESOLVED, 140 * 2 ** (np.arange(222) / 48)))
-    glides = [
-        (jnp.roll(shifted(harmonics, clips, lag), step, axis=1) * harmonics).sum(axis=1)
-        for lag, steps in _GLIDES.items()
-        for step in steps
-    ]
-    mel = 700 * (np.geomspace(1 + 50 / 700, 1 + 7400 / 700, BANDS + 2) - 1)
-    bands = 10 * jnp.log10(power @ _triangles(_HERTZ, mel) + 1e-24)
+def spectra(frames: jax.Array) -> jax.Array:
+    """Returns (frames, BANDS + BINS) of power in dB of full scale: mel bands, then narrow bins."""
+    spectrum = jnp.fft.rfft((frames - frames.mean(axis=1, keepdims=True)) * _WINDOW)
+    power = (spectrum.real**2 + spectrum.imag**2) * (2 / _LENGTH / (_WINDOW @ _WINDOW))
+    return 10 * jnp.log10(jnp.hstack([power @ _triangles(_HERTZ, _MEL), power[:, :BINS]]) + 1e-24)
+
+
+def harmonics(bins: jax.Array, clips: jax.Array) -> tuple[jax.Array, jax.Array]:
+    """Maps (frames, BINS) in dB to each bin's height over the envelope, and to cues of pitch."""
+    compressed = _unit(jnp.exp(bins * (np.log(10) / 40)))
+    envelope = compressed @ _local_mean()
+    ripple = compressed - envelope
+    combs = (ripple @ _combs()).reshape(len(bins), _PITCH_RANGES, -1).max(axis=2)
+    steps = _unit(ripple @ _triangles(_RESOLVED, 140 * 2 ** (np.arange(222) / 48)))
+    moved = jnp.stack([steps[:, 4 + glide : glide - 5] for glide in _GLIDES], axis=1)
+    earlier = jnp.stack([shifted(steps[:, 4:-5], clips, lag) for lag in _LAGS], axis=1)
+    glides = jnp.einsum("tgs,tls->tgl", moved, earlier).reshape(len(bins), -1)
     depth = jnp.linalg.norm(ripple, axis=1)
-    return bands, jnp.column_stack([6 * combs, 6 * depth, 2 * jnp.stack(glides, axis=1)])
+    cues = jnp.column_stack([6 * combs, 6 * depth, 2 * glides])
+    return 3 * ripple / envelope, cues
 
 
-def level(bands: jax.Array) -> jax.Array:
-    """Maps (frames, BANDS) to (frames,), both in dB."""
-    return jax.nn.logsumexp(bands * (np.log(10) / 10), axis=1) * (10 / np.log(10))
+def level(spectra: jax.Array) -> jax.Array:
+    """Maps what `spectra` gives to (frames,), in dB."""
+    return jax.nn.logsumexp(spectra[:, :BANDS] * (np.log(10) / 10), axis=1) * (10 / np.log(10))
 
 
 def shifted(values: jax.Array, clips: jax.Array, lag: int) -> jax.Array:
@@ -70,10 +76,11 @@ def _triangles(hertz: np.ndarray, edges: np.ndarray) -> np.ndarray:
     return np.maximum(0, 1 - np.maximum(-offsets / widths[:-1], offsets / widths[1:])).astype("f4")
 
 
-def _without_envelope() -> np.ndarray:
-    """(bins, bins), which takes a spectrum's local mean from it."""
+def _local_mean() -> np.ndarray:
+    """(bins, bins), which smooths a spectrum into its envelope."""
     near = np.exp(-0.5 * ((_RESOLVED[:, None] - _RESOLVED) / 150) ** 2)
-    return (np.eye(len(near)) - near / near.sum(axis=0)).astype(np.float32)
+    near[near < 1e-6] = 0  # subnormal numbers are slow
+    return (near / near.sum(axis=0)).astype(np.float32)
 
 
 def _combs() -> np.ndarray:

@@ -11,39 +11,71 @@ import numpy as np
 import safetensors.numpy
 from flax import traverse_util
 
-from jaxemo.features.activity.frames import level, shifted
+from jaxemo.features.activity.frames import BANDS, harmonics, level, shifted
 
 WEIGHTS = Path(__file__).with_name("weights.safetensors")
-CONTEXT = 64  # frames on each side that matter
+STRIDE = 4  # frames in a step of the slow blocks. Clips start at its multiples.
+CONTEXT = 80  # frames on each side that matter
 
 _RANGE = 70  # dB under the loudest frame nearby, at which a band counts as empty
 
 
 class Network(nn.Module):
-    """Maps what `describe` gives, and its ``clips``, to (frames, 3) logits."""
+    """Maps what `spectra` gives, and its ``clips``, to (frames, 3) logits.
 
-    width: int = 64
-    dilations: tuple[int, ...] = (1, 2, 4, 8, 16, 32, 3)
+    Slow blocks judge what a sound is from over a second each side, and quick ones find its edges.
+    """
+
+    width: int = 48
+    slow_width: int = 96
 
     @nn.compact
-    def __call__(self, bands: jax.Array, cues: jax.Array, clips: jax.Array) -> jax.Array:
+    def __call__(self, spectra: jax.Array, clips: jax.Array) -> jax.Array:
         """Sees levels only against the loudest frame nearby, so that gain cannot matter."""
-        bands = jnp.maximum(bands - loudest_nearby(level(bands), clips), -_RANGE) / 15 + 2.5
-        change = (bands - shifted(bands, clips, 1)) * shifted(jnp.ones_like(bands), clips, 1)
-        state = nn.Dense(self.width)(jnp.hstack([bands, 3 * change, cues]))
-        for dilation in self.dilations:
-            normal = nn.RMSNorm(use_scale=False)(state)
-            taps = [shifted(normal, clips, dilation), normal, shifted(normal, clips, -dilation)]
-            hidden = nn.relu(nn.Dense(self.width)(jnp.hstack(taps)))
-            state += nn.Dense(self.width, kernel_init=nn.initializers.normal(0.03))(hidden)
+        spectra -= loudest_nearby(level(spectra), clips)
+        bands = jnp.maximum(spectra[:, :BANDS], -_RANGE) / 15 + 2.5
+        near = _near(clips).astype(bands.dtype)
+        usual = near @ bands / near.sum(axis=1, keepdims=True)
+        ripple, cues = harmonics(jnp.maximum(spectra[:, BANDS:], -_RANGE - 10), clips)
+        inputs = jnp.hstack([bands, 2 * (bands - usual), cues, _lines(ripple, clips)])
+        state = _blocks(nn.Dense(self.width)(inputs), clips, (1, 2))
+
+        slow_clips = clips[::STRIDE]
+        own = nn.RMSNorm(use_scale=False)(state) * (clips == slow_clips.repeat(STRIDE))[:, None]
+        slow = nn.Dense(self.slow_width)(own.reshape(len(slow_clips), -1))
+        slow = nn.RMSNorm(use_scale=False)(_blocks(slow, slow_clips, (1, 2, 4, 8, 1)))
+
+        state = _blocks(state + nn.Dense(self.width)(slow).repeat(STRIDE, axis=0), clips, (3, 1))
         return nn.Dense(3)(nn.RMSNorm(use_scale=False)(state))
+
+
+def _lines(ripple: jax.Array, clips: jax.Array) -> jax.Array:
+    """Applies the same filters at every frequency, to find a voice's harmonics between others."""
+    pairs = ripple.reshape(len(ripple), -1, 8)
+    patches = jnp.dstack([pairs[:, :-1], pairs[:, 1:, :4]]).reshape(len(ripple), -1)
+    taps = [shifted(patches, clips, lag).reshape(-1, 12) for lag in (2, 1, 0, -1, -2)]
+    found = nn.relu(nn.Dense(24)(jnp.hstack(taps))).reshape(len(ripple), 4, 4, -1)
+    return found.sum(axis=2).reshape(len(ripple), -1) / 2
+
+
+def _blocks(state: jax.Array, clips: jax.Array, dilations: tuple[int, ...]) -> jax.Array:
+    width = state.shape[1]
+    for dilation in dilations:
+        normal = nn.RMSNorm(use_scale=False)(state)
+        taps = [shifted(normal, clips, dilation), normal, shifted(normal, clips, -dilation)]
+        hidden = nn.relu(nn.Dense(width)(jnp.hstack(taps)))
+        state += nn.Dense(width, kernel_init=nn.initializers.normal(0.03))(hidden)
+    return state
 
 
 def loudest_nearby(levels: jax.Array, clips: jax.Array) -> jax.Array:
     """Returns (frames, 1), the highest level within `CONTEXT` of each frame and in its clip."""
+    return jnp.where(_near(clips), levels, -jnp.inf).max(axis=1, keepdims=True)
+
+
+def _near(clips: jax.Array) -> jax.Array:
     times = jnp.arange(len(clips))
-    near = (abs(times[:, None] - times) <= CONTEXT) & (clips[:, None] == clips)
-    return jnp.where(near, levels, -jnp.inf).max(axis=1, keepdims=True)
+    return (abs(times[:, None] - times) <= CONTEXT) & (clips[:, None] == clips)
 
 
 def save(parameters: Any, path: Path) -> None:

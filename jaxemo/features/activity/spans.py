@@ -7,7 +7,7 @@ from jaxemo.features.activity.frames import FRAME_RATE
 
 Span = tuple[int, int]  # the first frame, and the one after the last
 
-_POSSIBLE, _LIKELY, _SURE = 0.2, 0.55, 0.93  # probabilities of speech
+_POSSIBLE, _LIKELY, _SURE = 0.2, 0.5, 0.8  # probabilities of speech
 # All in seconds.
 _PAUSE = 0.18  # the shortest that parts two utterances
 _HESITATION = 0.6  # the longest that is kept beside a scrap, or inside a lone utterance

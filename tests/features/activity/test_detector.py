@@ -31,8 +31,8 @@ def readings(data_root):
 
 def test_a_frames_level_is_its_power():
     tone = np.float32(0.1 * np.sin(2 * np.pi * 1000 * TIMES[:3200]))
-    bands, _ = frames.describe(frames.cut_frames(tone), np.zeros(10, int))
-    np.testing.assert_allclose(frames.level(bands)[1:-1], 10 * np.log10(0.005), atol=0.1)
+    spectra = frames.spectra(frames.cut_frames(tone))
+    np.testing.assert_allclose(frames.level(spectra)[1:-1], 10 * np.log10(0.005), atol=0.1)
 
 
 def test_gain_only_decides_between_noise_and_silence(voice):
