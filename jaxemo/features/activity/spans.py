@@ -8,6 +8,8 @@ from jaxemo.features.activity.frames import FRAME_RATE
 Span = tuple[int, int]  # the first frame, and the one after the last
 
 _POSSIBLE, _LIKELY, _SURE = 0.2, 0.5, 0.8  # probabilities of speech
+_SURE_IN_MUSIC = 0.98  # where singers and solo instruments come close
+_MUSICAL = 0.3  # the mean probability of music nearby from which that holds
 # All in seconds.
 _PAUSE = 0.18  # the shortest that parts two utterances
 _HESITATION = 0.6  # the longest that is kept beside a scrap, or inside a lone utterance
@@ -23,7 +25,7 @@ def speech_spans(probabilities: np.ndarray, levels: np.ndarray | None = None) ->
     """Returns the spans of speech in time order. They do not overlap.
 
     Args:
-        probabilities: (frames, kinds) with speech first, as `detect` gives.
+        probabilities: (frames, kinds) with speech first and then music, as `detect` gives.
         levels: (frames,) in dB, which show the best places to cut unbroken speech.
 
     Example:
@@ -34,7 +36,7 @@ def speech_spans(probabilities: np.ndarray, levels: np.ndarray | None = None) ->
     speech = probabilities[:, 0]
     edges = np.flatnonzero(np.diff(speech > _LIKELY, prepend=False, append=False)).reshape(-1, 2)
     spans = _joined([(int(start), int(end)) for start, end in edges], _PAUSE)
-    spans = _credible(spans, speech)
+    spans = _credible(spans, speech, probabilities[:, 1:2].sum(axis=1))
     if spans and spans[-1][1] - spans[0][0] <= _frames(_UTTERANCE):
         spans = _joined(spans, _HESITATION)
     strength = smoothed(speech if levels is None else speech + levels / 40, 0.1)
@@ -62,16 +64,17 @@ def _joined(spans: list[Span], pause: float) -> list[Span]:
     return joined
 
 
-def _credible(spans: list[Span], speech: np.ndarray) -> list[Span]:
+def _credible(spans: list[Span], speech: np.ndarray, music: np.ndarray) -> list[Span]:
     """Keeps the sure spans and the likely ones near them, since a lone doubt is seldom speech."""
 
-    def reaching(probability: float) -> list[Span]:
-        return [(a, b) for a, b in spans if (speech[a:b] > probability).sum() >= _frames(_LEAST)]
+    def reaching(passes: np.ndarray) -> list[Span]:
+        return [(a, b) for a, b in spans if passes[a:b].sum() >= _frames(_LEAST)]
 
+    sure = np.where(smoothed(music, 2 * _NEAR) > _MUSICAL, _SURE_IN_MUSIC, _SURE)
     is_near = np.zeros(len(speech), bool)
-    for start, end in reaching(_SURE):
+    for start, end in reaching(speech > sure):
         is_near[max(0, start - _frames(_NEAR)) : end + _frames(_NEAR)] = True
-    return [(start, end) for start, end in reaching(_LIKELY) if is_near[start:end].any()]
+    return [(a, b) for a, b in reaching(speech > _LIKELY) if is_near[a:b].any()]
 
 
 def _without_scraps(spans: list[Span]) -> list[Span]:

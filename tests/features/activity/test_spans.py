@@ -43,6 +43,14 @@ def test_speech_that_is_never_sure_is_none():
     assert speech_spans(np.full((200, 1), 0.5)) == []
 
 
+@pytest.mark.parametrize(
+    ("speech", "music", "found"), [(0.9, 0, True), (0.9, 1, False), (0.99, 1, True)]
+)
+def test_speech_amid_music_must_be_surer(speech, music, found):
+    probabilities = np.repeat([[0, music], [speech, 0], [0, music]], [200, 50, 200], axis=0)
+    assert speech_spans(probabilities) == [(198, 252)] * found
+
+
 @pytest.mark.parametrize("seed", range(5))
 def test_spans_are_ordered_bounded_and_hold_all_long_speech(seed):
     runs = np.round(np.random.default_rng(seed).lognormal(-0.5, 1.5, 200) * 50 + 1) / 50
