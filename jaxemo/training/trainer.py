@@ -157,6 +157,9 @@ def _visit(key: jax.Array, step: Callable[..., Any], carry: Any, shapes: Sequenc
     def take(which: int, carry: Any, at: jax.Array) -> Any:
         batch = jax.tree.map(lambda each: each[at], shapes[which])
         own_key = jax.random.fold_in(key, at * len(shapes) + which)
+        if jax.default_backend() != "cpu":
+            # Under vmap a cond would run the step too, but give each trial a copy of all it reads.
+            return optax.tree.where(batch.weights > 0, step(carry, batch, own_key), carry)
         return jax.lax.cond(batch.weights > 0, lambda: step(carry, batch, own_key), lambda: carry)
 
     def take_turn(carry: Any, turn: jax.Array) -> tuple[Any, None]:

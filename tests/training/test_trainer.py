@@ -44,6 +44,20 @@ def test_an_average_is_what_is_validated_and_kept_while_the_steps_go_on_from_the
     assert trained.weights == pytest.approx(65 / 6)
 
 
+def test_trials_on_an_accelerator_share_what_their_loss_reads_and_skip_their_own_batches(
+    monkeypatch,
+):
+    def trial(weights, frozen):
+        _, _, optimiser, batches = counting(weights)
+        steps = lambda value, *_: -value * frozen.mean(), optimiser, batches
+        return fit(KEY, 0.0, *steps, jnp.negative, epochs=2).weights
+
+    monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
+    many, data = jax.vmap(trial, (0, None)), (jnp.array([[1.0, 0], [1, 2]]), jnp.ones(77))
+    assert many(*data).tolist() == [2, 6]
+    assert "[2,77]" not in str(jax.make_jaxpr(many)(*data))
+
+
 def test_a_batch_of_no_weight_does_not_move_a_schedule():
     start, loss, _, batches = counting([2.0, 0.0, 1.0])
     schedule = optax.sgd(lambda step: 10.0**step)

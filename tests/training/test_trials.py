@@ -83,7 +83,7 @@ def test_trials_are_sharded_over_devices():
 def test_an_accelerator_compiles_only_a_width_that_fits(monkeypatch, megabytes, chunks):
     def trial(key, _):
         matrix = jax.random.normal(key, (500, 500))  # 1 MB
-        return (matrix @ matrix).sum()
+        return (matrix - matrix.mean()).max()
 
     sizes, measure = {}, trials.working_memory
     monkeypatch.setattr(trials, "working_memory", lambda e: sizes.setdefault(e, measure(e)))
