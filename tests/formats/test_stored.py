@@ -5,9 +5,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import soundfile
 
 from jaxemo import report
-from jaxemo.recordings.predict import load_model
+from jaxemo.recordings.predict import load_model, predict
 from jaxemo.studies import checkpoint
 from tests.formats import write_nets
 from tests.formats.write import predictions
@@ -43,3 +44,11 @@ def test_nets_and_a_model_of_adapt_predict_what_they_did(stored):
     logs = (np.log(each.filter(like="p_").to_numpy(float)) for each in (found, expected))
     np.testing.assert_allclose(*logs, atol=0.02)  # since some are next to 0
     assert checkpoint.load(folder / "adapt").speech_only
+
+
+@since(2)
+def test_a_model_of_adapt_keeps_the_classes_that_the_detector_decides(stored, tmp_path):
+    model = load_model(stored / "nets/adapt_with_sounds", encoder=stored / "nets/encoder")
+    soundfile.write(tmp_path / "hiss.wav", np.random.default_rng(0).normal(0, 0.1, 32000), 16000)
+    (row,) = predict([tmp_path], model).table.itertuples()
+    assert (row.label, row.p_noise, row.p_anger) == ("noise", 1, 0)

@@ -16,6 +16,7 @@ from jaxemo import cli
 from jaxemo.corpora import demo
 from jaxemo.features import Recipe, States, Wav2Vec2, Whisper
 from jaxemo.recordings.adapt import adapt
+from jaxemo.recordings.stored import SavedLabeller
 from jaxemo.studies import checkpoint
 from tests.features.whisper.reference import WIDTH, random_weights, save_model
 
@@ -45,6 +46,13 @@ def predictions(folder):
         )
 
 
+def write_with_sounds(out):
+    """Stores the model of `adapt` again, as one with a class that the detector decides."""
+    model = checkpoint.load(out / "adapt")
+    fields = vars(model) | {"kinds": ("speech",), "classes": (*model.predictor.task.names, "noise")}
+    checkpoint.save(SavedLabeller(**fields), out / "adapt_with_sounds")
+
+
 def main():
     out = Path(__file__).parent.resolve() / str(checkpoint.FORMAT) / "nets"
     (out / ENCODER).mkdir(parents=True)
@@ -63,6 +71,7 @@ def main():
     for name, model in models.items():
         recipe = Recipe(extractors.get(name, whisper), "utterance", model.recipe.bandwidth)
         checkpoint.save(dataclasses.replace(model, recipe=recipe), out / name)
+    write_with_sounds(out)
     predictions(out).to_csv(out / "expected.csv", index=False)
 
 
