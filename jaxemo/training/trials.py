@@ -22,6 +22,8 @@ Trial = Callable[[Any, Any], Any]
 HOST_BYTES = 2 * 2**30
 _SHARE_OF_DEVICE_MEMORY = 0.5
 _ARRAYS_AT_ONCE = 8  # times a program's largest, as a guess at its memory
+# With a trial on each core, sharing out its loops as well only moves arrays between their caches.
+_ON_ONE_CORE: Any = {"xla_disable_hlo_passes": "cpu-parallel-task-assigner"}
 _LAPACK = {getattr(linalg, name) for name in dir(linalg) if name.endswith("_p")}  # the primitives
 _SPLIT, _WHOLE = PartitionSpec("trials"), PartitionSpec()
 
@@ -62,7 +64,9 @@ def map_trials(
 
     @functools.cache
     def compiled(width: int) -> Any:
-        return traced(width).lower().compile()
+        threads = min(_threads(traced(width).jaxpr.jaxpr, guess(width)), count // width)
+        is_full = 1 < threads == joblib.cpu_count()
+        return traced(width).lower().compile(_ON_ONE_CORE if is_full else None)
 
     def guess(width: int) -> float:
         arrays = (each.aval for step in _steps(traced(width).jaxpr.jaxpr) for each in step.outvars)
