@@ -9,7 +9,7 @@ _FLAGS = {
     # XLA's CPU runtime dispatches each operation of a loop's step on its own, which for a dozen
     # units costs more than the arithmetic. A loop whose step touches fewer bytes is one kernel.
     _LOOPS: "xla_cpu_small_while_loop_byte_threshold=65536",
-    # Trying out a GPU's kernels takes longer than most runs, and cuBLAS is as fast in float32.
+    # Trying out a GPU's kernels takes longer than most runs, so products go straight to cuBLAS.
     "--xla_gpu_autotune_level": "0",
     "--xla_gpu_enable_triton_gemm": "false",
 }
