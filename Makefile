@@ -28,7 +28,7 @@ lowest: .venv/has-lint
 	JAXEMO_DATA= $(LOWEST)/bin/pytest -q $(AT_LOWEST)
 
 bench: .venv/has-bench
-	$(BIN)/python -m experiments.benchmarks $(ONLY)
+	JAX_PLATFORMS=cpu $(BIN)/python -m experiments.benchmarks $(ONLY)
 
 # It installs nothing, so that it needs no network: PYTHON must have jaxemo, and JAX for the device.
 accelerator:

@@ -9,4 +9,4 @@ model:
   blocks: 4  # that are adapted, up to the deepest of features.layers
   rank: 8
   alpha: 2.0  # over the rank, it scales the update
-  crop: 0.6  # the most of a segment that a training step leaves out
+  crop: 0.6  # about the most of a segment that a training step leaves out

@@ -17,7 +17,11 @@ from experiments.accelerator import agreement, speed
 def main() -> None:
     """Prints each result as it comes, and fails if one differs from the CPU's."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("only", nargs="*", help="agreement, lstm, utcl, encoder, dann or lora")
+    parser.add_argument(
+        "only",
+        nargs="*",
+        help="agreement, lstm, utcl or encoder; with PyTorch and full sizes, dann or lora",
+    )
     parser.add_argument("--small", action="store_true", help="tiny sizes, to try it on a CPU")
     options = parser.parse_args()
     jaxemo.configure_xla()

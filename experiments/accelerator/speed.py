@@ -32,7 +32,10 @@ CLIP_SECONDS = 4
 
 
 def jobs(scratch: Path, *, small: bool) -> dict[str, Callable[[], Iterable[Timing]]]:
-    """Returns what yields each job's timings. Without PyTorch for this device, a peer's is NaN."""
+    """Returns what yields each job's timings.
+
+    Without PyTorch for this device a peer's is NaN, and ``dann`` and ``lora`` are left out.
+    """
     if small:
         return {
             "lstm": lambda: [_seeds(2, epochs=2)],

@@ -43,7 +43,7 @@ def _compare(name: str, frames: Frames, target: float | None) -> Timing:
     theirs, seconds = in_torch(_torch, frames)
     if not np.isclose(losses.mean(), theirs, rtol=TOLERANCE):
         raise AssertionError(f"The mean loss is {losses.mean()}, and the peer's {theirs}")
-    peer_s = seconds * SEEDS / (torch_processes() * TORCH_SEEDS_PER_CORE)
+    peer_s = seconds * SEEDS / (min(torch_processes(), SEEDS) * TORCH_SEEDS_PER_CORE)
     return Timing(name, "a loop of the same net in PyTorch", ours_s, peer_s, compile_s, target)
 
 

@@ -1,5 +1,6 @@
 """What a benchmark returns, and how it measures time and memory."""
 
+import contextlib
 import resource
 import sys
 import time
@@ -61,9 +62,9 @@ def in_torch(loop: Callable[..., tuple[float, float]], *arguments: object) -> np
 
         torch.set_num_threads(1)
         torch.manual_seed(seed)
-        if device != "cpu":  # which slows every call a little
-            torch.set_default_device(device)
-        return loop(*arguments)
+        # Naming a device slows every call a little.
+        with contextlib.nullcontext() if device == "cpu" else torch.device(device):
+            return loop(*arguments)
 
     return np.mean(joblib.Parallel(count)(map(joblib.delayed(seeded), range(count))), axis=0)
 

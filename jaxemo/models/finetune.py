@@ -66,8 +66,8 @@ class FineTune(MLP):
         rank: That of the update to each of their attention's four projections.
         alpha: The update is multiplied by this over the rank. Under Adam that sets how fast the
             encoder learns beside the head.
-        crop: Each training step takes a random span of a segment, without up to this share of it.
-            On whole segments the blocks only learn them by heart.
+        crop: Each training step takes a random span of a segment, without up to about this share
+            of it. On whole segments the blocks only learn them by heart.
     """
 
     blocks: int = 4

@@ -10,7 +10,7 @@ import pandas as pd
 from jaxemo import audio
 from jaxemo.audio import Segment
 from jaxemo.corpora.corpus import Corpus
-from jaxemo.corpora.labels import select_classes, tally
+from jaxemo.corpora.labels import canonical, select_classes, tally
 from jaxemo.errors import JaxemoError, raise_together
 from jaxemo.features.cache import Recipe
 from jaxemo.features.extractor import Extractor
@@ -90,7 +90,7 @@ def adapt(
     named = tuple(each for each in named if each in (*model.classes, *_SOUNDS))
 
     rows = _rows(target, _cut(target, channels, problems, notes), recipe, kinds, problems)
-    table, fit = label_rows(model, rows, shares, channels=channels)
+    table, fit = label_rows(model, rows, _among(shares or {}, model.classes), channels=channels)
     table = in_classes(table, rows, named)
     different = {hash(each.features.tobytes()) for _, each in rows if each.features is not None}
     is_enough = len(different) >= FEWEST_FOR_A_MODEL
@@ -140,6 +140,13 @@ def _cut(
     problems += bad
     notes += gaps
     return stretches
+
+
+def _among(shares: Mapping[str, float], classes: Sequence[str]) -> dict[str, float]:
+    """Returns the shares of a model's classes in what the detector's own classes leave."""
+    known = set(map(canonical, classes))
+    left = 1 - sum(share for name, share in shares.items() if canonical(name) not in known)
+    return {n: share / left for n, share in shares.items() if canonical(n) in known and left > 0}
 
 
 def _kinds(of_sources: Sequence[str], classes: Sequence[str]) -> tuple[str, ...]:

@@ -92,7 +92,7 @@ class Tuning(NamedTuple):
     Attributes:
         adapters: The first parameters of what makes them.
         inputs: From such parameters and a batch to its (sequences, width, features).
-        crop: The largest share of a window that a training step leaves out.
+        crop: About the largest share of a window that a training step leaves out.
     """
 
     adapters: Any

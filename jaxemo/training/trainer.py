@@ -140,7 +140,8 @@ def _running_average() -> optax.GradientTransformation:
     def update(change: Any, state: Any, parameters: Any = None) -> tuple[Any, Any]:
         count, moved = state[0] + 1, optax.apply_updates(parameters, change)
         share = jnp.minimum(_RECENCY / count, 1)
-        return change, (count, optax.incremental_update(moved, state[1], share))
+        average = optax.incremental_update(moved, state[1], share)
+        return change, (count, optax.tree.cast_like(average, moved))
 
     return optax.GradientTransformation(lambda parameters: (jnp.zeros(()), parameters), update)
 

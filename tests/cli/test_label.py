@@ -199,6 +199,15 @@ def test_a_class_named_noise_is_kept_beside_speech(adapt, jaxemo, spoken):
     pd.testing.assert_frame_equal(again.iloc[:, 1:], table.iloc[:, 1:], atol=1e-5)
 
 
+def test_shares_beside_one_for_noise_are_of_all_recordings(adapt):
+    write(Path("new/call.wav"), call(TURNS)[0])
+    for number in range(2):
+        write(Path(f"known/noise/{number}.wav"), HISS)
+    classes = "--classes", "anger,noise,sadness"
+    table = adapt("known", "new", *classes, "--shares", "noise=0.5,anger=0.5")
+    assert set(table.label) == {"anger"}  # which leaves sadness no share
+
+
 def test_corrected_labels_serve_as_one_of_several_sources(adapt, label):
     write(Path("first.wav"), call(TURNS)[0])
     write(Path("new/call.wav"), call(TURNS[::-1], seed=1)[0])

@@ -44,6 +44,12 @@ def test_an_average_is_what_is_validated_and_kept_while_the_steps_go_on_from_the
     assert trained.weights == pytest.approx(65 / 6)
 
 
+def test_an_average_keeps_the_parameters_type():
+    _, *steps = counting([1.0])
+    trained = fit(KEY, jnp.zeros((), jnp.bfloat16), *steps, jnp.negative, epochs=2, average=True)
+    assert (trained.weights, trained.weights.dtype) == (2, jnp.bfloat16)
+
+
 def test_trials_on_an_accelerator_share_what_their_loss_reads_and_skip_their_own_batches(
     monkeypatch,
 ):
