@@ -39,13 +39,14 @@ def read(source: Source) -> Audio:
 class Reader:
     """Decodes one file once for several of its segments, which any threads may take.
 
-    It holds the sound from the earliest start that is still wanted, so take them in that order.
+    Segments are cut in the order of their starts, and held until they are taken or skipped.
     The file is open from the first `take` until every segment is taken or skipped.
     """
 
     def __init__(self, segments: Iterable[Segment]) -> None:
         ordered = sorted(segments, key=lambda each: each.start)
         self._wanted = collections.OrderedDict.fromkeys(ordered)  # quick to find its first
+        self._early: dict[Segment, Audio | JaxemoError] = {}  # cut before they were asked for
         self._blocks = self._decode(ordered[0].path)
         self._lock = threading.Lock()
         # These grow in place, so a long file is held once, and never with channels nobody wants.
@@ -60,14 +61,25 @@ class Reader:
     def take(self, segment: Segment) -> Audio:
         """Returns a segment's sound, or raises as `read` does."""
         with self._lock:
+            # Or a slower thread's segment would keep all the sound between it and this one.
+            while segment not in self._early and (first := next(iter(self._wanted))) != segment:
+                try:
+                    self._early[first] = self._cut(first)
+                except JaxemoError as error:
+                    self._early[first] = JaxemoError(*error.args)
+                self._forget(first)
             try:
-                return self._cut(segment)
+                sound = self._early.pop(segment, None) or self._cut(segment)
             finally:
                 self._forget(segment)
+        if isinstance(sound, JaxemoError):
+            raise sound
+        return sound
 
     def skip(self, segment: Segment) -> None:
         """Gives up a segment, unless it is taken already."""
         with self._lock:
+            self._early.pop(segment, None)
             self._forget(segment)
 
     def repairs(self, segment: Segment) -> str:

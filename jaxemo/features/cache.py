@@ -1,6 +1,5 @@
 """One feature cache for all runs, keyed on everything that the values depend on."""
 
-import collections
 import dataclasses
 import functools
 import hashlib
@@ -150,29 +149,6 @@ class _File:
 
     def __init__(self, segments: Sequence[Segment]) -> None:
         self.reader, self.hashing = audio.Reader(segments), threading.Lock()
-        self._waiting, self._lock = collections.OrderedDict.fromkeys(segments), threading.Lock()
-        self._taken: dict[Segment, audio.Audio | JaxemoError] = {}
-
-    def take(self, segment: Segment) -> audio.Audio:
-        """Takes other threads' earlier segments too, or the reader would hold all in between."""
-        with self._lock:
-            while segment not in self._taken:
-                earliest = next(iter(self._waiting))
-                try:
-                    self._taken[earliest] = self.reader.take(earliest)
-                except JaxemoError as error:
-                    self._taken[earliest] = JaxemoError(*error.args)
-                del self._waiting[earliest]
-            if isinstance(sound := self._taken.pop(segment), JaxemoError):
-                raise sound
-            return sound
-
-    def skip(self, segment: Segment) -> None:
-        """Gives up a segment, and its sound if that was taken for it."""
-        with self._lock:
-            self._waiting.pop(segment, None)
-            self._taken.pop(segment, None)
-            self.reader.skip(segment)
 
 
 class _Task:
@@ -200,7 +176,7 @@ class _Task:
     def sound(self, bandwidth: float | None) -> audio.Audio:
         """Returns the sound, which keeps any limit to its band for later parts."""
         if self._sound is None:
-            self._sound = self.file.take(self.segment)
+            self._sound = self.file.reader.take(self.segment)
             if identity(self.segment) != self.content:
                 raise JaxemoError(f"{self.segment.path}: the file changed while it was being read")
         self._sound = audio.limit_bandwidth(self._sound, bandwidth)
@@ -257,7 +233,7 @@ def _work_on(batch: Sequence[_Task], parts: Sequence[Recipe]) -> list[_Entry | J
             with _blaming(task):
                 task.identify()
             if not any(map(task.lacks, parts)):  # or its file would stay open for it
-                task.file.skip(task.segment)
+                task.file.reader.skip(task.segment)
         for part in parts:
             for group in [batch] if part.extractor.batch_seconds else [[each] for each in batch]:
                 if missing := [each for each in group if each.lacks(part)]:
@@ -266,7 +242,7 @@ def _work_on(batch: Sequence[_Task], parts: Sequence[Recipe]) -> list[_Entry | J
         return [each.finish(parts) for each in batch]
     finally:
         for task in batch:
-            task.file.skip(task.segment)
+            task.file.reader.skip(task.segment)
 
 
 def _compute(tasks: Sequence[_Task], part: Recipe) -> None:
