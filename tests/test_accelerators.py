@@ -9,7 +9,6 @@ from pathlib import Path
 import jax
 import numpy as np
 import pytest
-from jax.extend.core import subjaxprs
 
 from jaxemo import configure_xla
 from jaxemo.cli.configs import build, shipped
@@ -17,6 +16,7 @@ from jaxemo.features import States, Whisper
 from jaxemo.models import LSTM, MLP, SRN, FineTune, Nearest, Regressor
 from jaxemo.studies import Dataset, categorical, continuous, dimensional, trials
 from jaxemo.training import Training
+from jaxemo.training.trials import equations
 from jaxemo.transfer import DANN, MMD, reduction
 from tests.features.whisper.reference import WIDTH, random_weights, save_model
 from tests.toys import CLASSES
@@ -26,11 +26,8 @@ METHODS = "none pca coral tca tjm jda bda tlda dtlc jdsc utcl utcl_orthogonal da
 
 
 def products(jaxpr):
-    yield from (
-        e for e in jaxpr.eqns if e.primitive.name in ("dot_general", "conv_general_dilated")
-    )
-    for each in subjaxprs(jaxpr):
-        yield from products(each)
+    names = "dot_general", "conv_general_dilated"
+    return (each for each in equations(jaxpr) if each.primitive.name in names)
 
 
 def assert_ready(function, *arguments):

@@ -103,7 +103,7 @@ def fit(
         start = parameters, state, jnp.zeros(())
         parameters, state, total = _visit(step_key, update, start, drawn)
         weight = sum(each.weights.sum() for each in drawn)
-        candidate = state[1][1] if average else parameters
+        candidate = state[-1].parameters if average else parameters
         losses = jnp.stack([total / jnp.where(weight, weight, 1), validate(candidate)])
         better = losses[1] < jnp.where(best.epochs < warmup, jnp.inf, best.loss)
         best = Trained(
@@ -134,16 +134,21 @@ def minibatches(data: Any, size: int) -> Callable[[jax.Array, jax.Array], list[B
     return shuffled
 
 
+class _Average(NamedTuple):
+    steps: jax.Array
+    parameters: Any
+
+
 def _running_average() -> optax.GradientTransformation:
-    """Leaves updates as they are. Its state is their count, and the average of where they led."""
+    """Leaves updates as they are, and keeps the average of where they led."""
 
-    def update(change: Any, state: Any, parameters: Any = None) -> tuple[Any, Any]:
-        count, moved = state[0] + 1, optax.apply_updates(parameters, change)
-        share = jnp.minimum(_RECENCY / count, 1)
-        average = optax.incremental_update(moved, state[1], share)
-        return change, (count, optax.tree.cast_like(average, moved))
+    def update(change: Any, state: Any, parameters: Any = None) -> tuple[Any, _Average]:
+        steps, moved = state.steps + 1, optax.apply_updates(parameters, change)
+        share = jnp.minimum(_RECENCY / steps, 1)
+        average = optax.incremental_update(moved, state.parameters, share)
+        return change, _Average(steps, optax.tree.cast_like(average, moved))
 
-    return optax.GradientTransformation(lambda parameters: (jnp.zeros(()), parameters), update)
+    return optax.GradientTransformation(lambda first: _Average(jnp.zeros(()), first), update)
 
 
 def _visit(key: jax.Array, step: Callable[..., Any], carry: Any, shapes: Sequence[Batches]) -> Any:

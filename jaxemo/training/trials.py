@@ -68,10 +68,9 @@ def map_trials(
         is_full = 1 < threads == joblib.cpu_count()
         return traced(width).lower().compile(_ON_ONE_CORE if is_full else None)
 
+    @functools.cache
     def guess(width: int) -> float:
-        arrays = (each.aval for step in _steps(traced(width).jaxpr.jaxpr) for each in step.outvars)
-        sizes = (each.size * each.dtype.itemsize for each in arrays if hasattr(each, "dtype"))
-        return _ARRAYS_AT_ONCE * max(sizes, default=0)
+        return _ARRAYS_AT_ONCE * _largest_array(traced(width).jaxpr.jaxpr)
 
     def memory(width: int) -> float:
         return width * bytes_per_trial if bytes_per_trial else working_memory(compiled(width))
@@ -141,12 +140,18 @@ def _stacks_lapack(jaxpr: Jaxpr) -> bool:
     Such a call blocks one of XLA's threads until the others have done its work, so one for each
     core would wait for ever.
     """
-    shapes = (each.invars[0].aval.shape for each in _steps(jaxpr) if each.primitive in _LAPACK)
+    shapes = (each.invars[0].aval.shape for each in equations(jaxpr) if each.primitive in _LAPACK)
     return any(math.prod(shape[:-2]) > 1 for shape in shapes)
 
 
-def _steps(jaxpr: Jaxpr) -> Iterator[Any]:
+def _largest_array(jaxpr: Jaxpr) -> int:
+    """Returns the bytes of the largest that a program makes."""
+    made = (each.aval for equation in equations(jaxpr) for each in equation.outvars)
+    return max((e.size * e.dtype.itemsize for e in made if hasattr(e, "dtype")), default=0)
+
+
+def equations(jaxpr: Jaxpr) -> Iterator[Any]:
     """Yields a program's equations, with those inside its loops and calls."""
     yield from jaxpr.eqns
     for each in subjaxprs(jaxpr):
-        yield from _steps(each)
+        yield from equations(each)
