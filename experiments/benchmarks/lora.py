@@ -1,49 +1,55 @@
 """LoRA on two blocks of whisper-tiny's size, over the states of clips of 1.3 to 5 s.
 
-The peer is the same net in PyTorch, with fused attention and Adam, on batches of clips that are
-sorted by length and padded to their longest. Both run one seed on each core, for equal epochs.
+``lora`` trains on crops of a second, as by default, and ``lora_whole`` on whole clips. Each ends
+with the tuned features of all clips. The peer is the same net in PyTorch, with fused attention and
+Adam. Its whole clips are sorted by length and padded to the longest in their batch. Both run one
+seed on each core, for equal epochs.
 """
 
-import itertools
 from collections.abc import Iterator
 from typing import Any
 
 import jax
 import numpy as np
 
-from experiments.benchmarks.harness import Timing, in_torch, timed, torch_processes
+from experiments.benchmarks.harness import Timing, cold_and_warm, in_torch, timed, torch_processes
 from jaxemo.features.whisper.encoder import Encoder
 from jaxemo.models import FineTune
 from jaxemo.models.finetune import Blocks
-from jaxemo.studies.nets import Front, Net, Windows
 from jaxemo.studies.protocol import ADAM
 from jaxemo.studies.splits import Split
+from jaxemo.studies.tuning import TunedNet, Windows
 from jaxemo.training import Frames, map_trials
 
-CLIPS, VALIDATED, EPOCHS = 544, 32, 1
+CLIPS, VALIDATED, RATE = 544, 32, 50
 WIDTH, HEADS, CLASSES = 384, 6, 4
-MODEL = FineTune(outputs=CLASSES, blocks=2, crop=0)
-TRAINING = ADAM.replace(loss="cross_entropy", epochs=EPOCHS)
+MODEL = FineTune(outputs=CLASSES, blocks=2)
+TRAINING = ADAM.replace(loss="cross_entropy")
 TOLERANCE = 0.2  # of the mean loss over all epochs, since the peer draws other weights and batches
 
 
 def measure(seeds: int | None = None) -> Iterator[Timing]:
-    """Yields the timing. With more seeds than the peer runs at once, its time is scaled up."""
-    (windows, labels), seeds = _data(), seeds or torch_processes()
-    net, held_out = Net(MODEL, TRAINING, windows), np.arange(CLIPS) < VALIDATED
-    split = Split(~held_out, held_out, held_out, held_out, held_out)
-    shared = labels, split, net.sequences(np.ones(CLIPS), *split[:4])
+    """Yields both timings. With more seeds than the peer runs at once, its time is scaled up."""
+    yield _compare("lora", MODEL.crop, 4, seeds or torch_processes())
+    yield _compare("lora_whole", 0.0, 2, seeds or torch_processes())
 
-    def ours(net: Net) -> np.ndarray:
+
+def _compare(name: str, crop: float, epochs: int, seeds: int) -> Timing:
+    (windows, labels), held_out = _data(), np.arange(CLIPS) < VALIDATED
+    training = TRAINING.replace(epochs=epochs)
+    net = TunedNet(MODEL.clone(crop=crop), training, windows=windows, linear=None)
+    split = Split(~held_out, held_out, held_out, held_out, held_out)
+    shared = labels, split, net.sequences(np.ones(CLIPS), split)
+
+    def ours() -> np.ndarray:
         return map_trials(_trial, np.arange(seeds), (net, *shared))
 
-    _, compile_s = timed(lambda: ours(net.replace(training=TRAINING.replace(patience=0))))
-    losses, ours_s = timed(lambda: ours(net))
-    theirs, seconds = in_torch(_torch, jax.device_get(windows), labels)
+    losses, ours_s, compile_s = cold_and_warm(ours)
+    theirs, seconds = in_torch(_torch, jax.device_get(windows), labels, int(crop * RATE), epochs)
     peer_s = seconds * seeds / torch_processes()
     if not np.isclose(losses.mean(), theirs, rtol=TOLERANCE):
         raise AssertionError(f"The mean loss is {losses.mean()}, and the peer's {theirs}")
-    yield Timing("lora", "PyTorch on batches sorted by length", ours_s, peer_s, compile_s, 1)
+    return Timing(name, "the same net in PyTorch", ours_s, peer_s, compile_s, 1)
 
 
 def _data() -> tuple[Windows, np.ndarray]:
@@ -64,21 +70,18 @@ def _data() -> tuple[Windows, np.ndarray]:
         return np.float32(rng.normal(size=leaf.shape) / np.sqrt(leaf.shape[1]) / 2)
 
     blocks = Blocks(jax.tree.map_with_path(draw, shapes), encoder, start=0)
-    windows = Windows(blocks, np.float32(states), steps, np.arange(CLIPS))
+    windows = Windows(blocks, np.float32(states), steps, np.arange(CLIPS), RATE)
     return windows, np.eye(CLASSES, dtype=np.float32)[classes]
 
 
 def _trial(seed: jax.Array, shared: Any) -> jax.Array:
     net, labels, split, sequences = shared
-    features = jax.numpy.zeros((CLIPS, 2 * WIDTH))
-    front = Front(features, lambda rows, _: rows)
-    _, trained, scores = net.fit(
-        jax.random.key(seed), Frames(features, labels), split, sequences, front
-    )
-    return trained.history[:, 0].mean() + 0 * scores.sum()  # or XLA would leave the test set out
+    frames = Frames(jax.numpy.zeros((CLIPS, 2 * WIDTH)), labels)
+    _, trained, features = net.tune(jax.random.key(seed), frames, split, sequences, lambda x, _: x)
+    return trained.history[:, 0].mean() + 0 * features.sum()  # or XLA would leave them out
 
 
-def _torch(windows: Windows, labels: np.ndarray) -> tuple[float, float]:
+def _torch(windows: Windows, labels: np.ndarray, crop: int, epochs: int) -> tuple[float, float]:
     """Returns the mean training loss, and the seconds that the trial took."""
     import torch
     from torch.nn import functional
@@ -86,12 +89,8 @@ def _torch(windows: Windows, labels: np.ndarray) -> tuple[float, float]:
     blocks = jax.tree.map(torch.tensor, windows.blocks.parameters["params"]).values()
     clips = torch.tensor(windows.states).split(windows.steps.tolist())
     classes, steps = torch.tensor(labels).argmax(1), torch.tensor(windows.steps)
-    sizes = 2 * WIDTH, *MODEL.hidden, CLASSES
-    dense = [torch.nn.Linear(*each) for each in itertools.pairwise(sizes)]
-    trained = [weight for each in dense for weight in each.parameters()]
-    for each in dense:
-        torch.nn.init.kaiming_normal_(each.weight, nonlinearity="linear")
-        torch.nn.init.zeros_(each.bias)
+    rng, head = np.random.default_rng(0), (torch.zeros(CLASSES, 2 * WIDTH), torch.zeros(CLASSES))
+    trained = [each.requires_grad_() for each in head]
     for each in (each for block in blocks for each in block["self_attn"].values()):
         each["down"] = (torch.randn(WIDTH, MODEL.rank) / WIDTH**0.5).requires_grad_()
         each["up"] = torch.zeros(MODEL.rank, WIDTH, requires_grad=True)
@@ -104,47 +103,50 @@ def _torch(windows: Windows, labels: np.ndarray) -> tuple[float, float]:
         y = functional.linear(x, own["weight"], own.get("bias"))
         return y + (x @ own["down"] * MODEL.alpha / MODEL.rank) @ own["up"] if "up" in own else y
 
-    def error(batch: Any) -> Any:
-        x = torch.nn.utils.rnn.pad_sequence(
-            [clips[each] for each in batch.tolist()], batch_first=True
-        )
+    def features(batch: Any, crop: int) -> Any:
+        taken = [clips[each] for each in batch.tolist()]
+        if crop:
+            taken = [each[rng.integers(len(each) - crop + 1) :][:crop] for each in taken]
+        x = torch.nn.utils.rnn.pad_sequence(taken, batch_first=True)
         real = torch.arange(x.shape[1]) < steps[batch, None]
+        mask = None if crop else real[:, None, None]
         for block in blocks:
             own = block["self_attn"]
             y = functional.layer_norm(x, (WIDTH,), **block["self_attn_layer_norm"])
             heads = (
                 linear(y, own[f"{e}_proj"]).unflatten(2, (HEADS, -1)).transpose(1, 2) for e in "qkv"
             )
-            y = functional.scaled_dot_product_attention(*heads, attn_mask=real[:, None, None])
+            y = functional.scaled_dot_product_attention(*heads, attn_mask=mask)
             x = x + linear(y.transpose(1, 2).flatten(2), own["out_proj"])
             y = functional.layer_norm(x, (WIDTH,), **block["final_layer_norm"])
             x = x + linear(functional.gelu(linear(y, block["fc1"])), block["fc2"])
-        shares = (real / steps[batch, None])[:, None]
+        shares = (real / real.sum(1, keepdim=True))[:, None]
         mean = shares @ x
-        x = torch.cat([mean, (shares @ (x - mean) ** 2).sqrt()], 2)[:, 0]
-        for each in dense[:-1]:
-            x = each(x).relu()
+        return torch.cat([mean, (shares @ (x - mean) ** 2).sqrt()], 2)[:, 0]
+
+    def error(batch: Any) -> Any:
+        logits = functional.linear(functional.rms_norm(features(batch, crop), (2 * WIDTH,)), *head)
         balance = 1 / classes[batch].bincount(minlength=CLASSES).clamp(1)
-        return functional.cross_entropy(dense[-1](x), classes[batch], balance)
+        return functional.cross_entropy(logits, classes[batch], balance)
 
     def trial() -> float:
-        held_out = torch.arange(VALIDATED)
-        batches = (VALIDATED + steps[VALIDATED:].argsort()).split(TRAINING.batch)
-        total = 0.0
-        for _ in range(EPOCHS):
+        count, total = CLIPS - VALIDATED, 0.0
+        for _ in range(epochs):
+            order = torch.randperm(count) if crop else steps[VALIDATED:].argsort()
+            batches = (VALIDATED + order).split(TRAINING.batch)
             for place in torch.randperm(len(batches)):
                 optimiser.zero_grad()
                 (loss := error(batches[place])).backward()
                 optimiser.step()
                 total += loss.detach()
-            validate(held_out)
-        validate(held_out)  # as the test set
-        return float(total) / len(batches) / EPOCHS
+            without_gradient(error, VALIDATED)
+        without_gradient(lambda batch: features(batch, 0), CLIPS)
+        return float(total) / len(batches) / epochs
 
     @torch.no_grad()
-    def validate(chosen: Any) -> None:
-        for batch in chosen[steps[chosen].argsort()].split(TRAINING.batch // 4):
-            error(batch)
+    def without_gradient(work: Any, count: int) -> None:
+        for batch in steps[:count].argsort().split(TRAINING.batch // 4):
+            work(batch)
 
     error(torch.arange(2)).backward()
     optimiser.step()

@@ -1,7 +1,7 @@
-"""Low-rank adaptation (Hu et al., ICLR 2022) of an encoder's upper blocks, under a perceptron."""
+"""Low-rank adaptation (Hu et al., ICLR 2022) of an encoder's upper blocks, under a pooling head."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import flax.linen as nn
@@ -11,6 +11,7 @@ from flax import struct
 
 from jaxemo.errors import JaxemoError
 from jaxemo.features.pretrained.encoder import Encoder, Parameters
+from jaxemo.features.pretrained.layers import einsum
 from jaxemo.features.pretrained.packing import same_clip
 from jaxemo.features.pretrained.pooling import pool
 from jaxemo.models.mlp import MLP
@@ -57,28 +58,50 @@ class Blocks(struct.PyTreeNode):
                 columns[place] = jnp.hstack([mean[:, 0], jnp.sqrt(variance[:, 0] + _TINY)])
         return jnp.hstack(columns)
 
+    def joined(self, features: jax.Array, steps: Any, segments: Any, count: int) -> jax.Array:
+        """Returns the features of so many segments, as if each one's windows were pooled together.
+
+        Args:
+            features: (windows, layers * 2 * width).
+            steps: (windows,), how many each has.
+            segments: (windows,), the one that it is from.
+            count: The number of segments. One with no steps gets zeros.
+        """
+        totals = jnp.maximum(jax.ops.segment_sum(steps, segments, count), 1)
+        shares = (steps / totals[segments])[:, None, None]
+        means, deviations = jnp.unstack(
+            features.reshape(len(features), -1, 2, self.encoder.width), axis=2
+        )
+        mean = jax.ops.segment_sum(shares * means, segments, count)
+        spreads = deviations**2 + (means - mean[segments]) ** 2
+        variance = jax.ops.segment_sum(shares * spreads, segments, count)
+        return jnp.stack([mean, jnp.sqrt(variance)], axis=2).reshape(count, -1)
+
 
 class FineTune(MLP):
     """An `MLP` on an encoder's features, which are trained with it. Called, it is that head alone.
+
+    A study then replaces the head by its linear model, fitted to the tuned features.
 
     Attributes:
         blocks: How many are adapted, up to the deepest layer that is pooled.
         rank: That of the update to each of their attention's four projections.
         alpha: The update is multiplied by this over the rank. Under Adam that sets how fast the
             encoder learns beside the head.
-        crop: Each training step takes a random span of a segment, without up to about this share
-            of it. On whole segments the blocks only learn them by heart.
+        crop: Each training step takes so many seconds from a random place in a segment, or all of
+            it for 0. Whole segments cost more, and the blocks learn them by heart.
     """
 
+    hidden: Sequence[int] = ()
     blocks: int = 4
     rank: int = 8
     alpha: float = 2.0
-    crop: float = 0.6
+    crop: float = 1.0
 
     def __post_init__(self) -> None:
-        if self.rank < 1 or not 0 <= self.alpha < math.inf or not 0 <= self.crop < 1:
+        if self.rank < 1 or not all(0 <= each < math.inf for each in (self.alpha, self.crop)):
             raise JaxemoError(
-                "Fine-tuning needs a rank from 1, an alpha from 0 and a crop in [0, 1), not "
+                "Fine-tuning needs a rank from 1, and an alpha and a crop from 0, not "
                 f"rank={self.rank}, alpha={self.alpha} and crop={self.crop}"
             )
         super().__post_init__()
@@ -106,8 +129,10 @@ class FineTune(MLP):
             factors = adapters.get("/".join(context.module.path))
             if factors is None or context.method_name != "__call__":
                 return call(*args, **kwargs)
-            low = jnp.matmul(args[0], factors["down"], precision="highest") * self.alpha / self.rank
-            return call(*args, **kwargs) + jnp.matmul(low, factors["up"], precision="highest")
+            # Or else XLA transposes the states for this factor's gradient, and not the factor.
+            down = jax.lax.optimization_barrier(factors["down"].T)
+            low = einsum("ti,ri->tr", args[0], down) * self.alpha / self.rank
+            return call(*args, **kwargs) + einsum("tr,ro->to", low, factors["up"])
 
         with nn.intercept_methods(update):
             return blocks.pooled(*row)

@@ -42,4 +42,6 @@ class MLP(nn.Module):
         for units in self.hidden:
             rows = nn.relu(nn.Dense(units, precision="highest")(rows))
             rows = nn.Dropout(self.dropout, deterministic=not train)(rows)
-        return nn.Dense(self.outputs, precision="highest")(rows)
+        # A linear model has no symmetry to break, and would keep most of a random start as noise.
+        start = nn.initializers.lecun_normal() if self.hidden else nn.initializers.zeros
+        return nn.Dense(self.outputs, precision="highest", kernel_init=start)(rows)

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import scipy  # loads its parts on first use
 
+from jaxemo.models import FineTune
 from jaxemo.studies.pipeline import Ensemble, Pipeline
 from jaxemo.studies.protocol import Task
 from jaxemo.studies.splits import CALIBRATION_FOLDS, Splitter
@@ -130,7 +131,9 @@ class Fitted:
             at = fold, draws if np.ptp(draws) else draws[:1]
             shared = own.preprocessor, own.offset, self._gains
             first, offset, gain = jax.tree.map(operator.itemgetter(at), shared)
-            transfer, model = jax.tree.map(operator.itemgetter(members), result[:2])
+            learnt = result.transfer, result.model, result.scaler
+            transfer, model, scaler = jax.tree.map(operator.itemgetter(members), learnt)
+            first = first.replace(scaler=scaler or first.scaler)
             folds.append(
                 Pipeline(first, transfer, model, offset, gain, self.plan.unit_length, side)
             )
@@ -180,15 +183,23 @@ class Fitted:
     def _gains(self) -> np.ndarray:
         """(folds, draws, outputs), over the temperature that each fold finds for itself."""
         own, data = self.plan.prepared, self.splitter.data
-        gains = own.gain.copy()
-        for fold, result in enumerate(self.results if self.splitter.protocol.calibrate else ()):
-            left_out = own.split.validation[fold, -CALIBRATION_FOLDS:]
-            scores, rows = result.scores[-CALIBRATION_FOLDS:][left_out], left_out.nonzero()[1]
+        gains, trials = own.gain.copy(), self._calibrating
+        for fold, result in enumerate(self.results if trials else ()):
+            left_out = own.split.validation[fold, self.draws[trials]]
+            scores, rows = result.scores[trials][left_out], left_out.nonzero()[1]
             if (usable := np.isfinite(scores.max(axis=1))).any():
                 gains[fold] /= temperature(
                     scores[usable], data.targets[rows[usable]].argmax(axis=1)
                 )
         return gains
+
+    @property
+    def _calibrating(self) -> slice | None:
+        """The trials whose scores of their validation sets tell the temperature, if one is due."""
+        if self.splitter.protocol.calibrate:
+            return slice(-CALIBRATION_FOLDS, None)
+        ends_in_svm = isinstance(self.study.model, FineTune) and self.task.has_classes
+        return slice(None) if ends_in_svm and self.study.protocol.calibrate else None
 
 
 def temperature(scores: np.ndarray, labels: np.ndarray) -> float:

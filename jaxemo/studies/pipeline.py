@@ -118,13 +118,14 @@ class Ensemble:
         return self.task.table(outputs, np.ones(outputs.shape[:2], bool))
 
     def _of_fold(self, fold: Pipeline, features: np.ndarray, scaling: np.int32) -> np.ndarray:
-        """Returns (trials, rows, outputs). A fine-tuned net's are the mean over the windows."""
+        """Returns (trials, rows, outputs)."""
         features, windows = self.encoder.split(features) if self.encoder else (features, [])
         rows = np.atleast_2d(features).astype(np.float32)
         if self.encoder and isinstance(getattr(fold.model, "module", None), FineTune):
             blocks = frozen_blocks(self.encoder)
-            tuned = (_tuned(fold.model, blocks, *_padded(each, 2), rows) for each in windows)
-            return np.mean([_outputs(fold, each, np.ones(1, bool), scaling) for each in tuned], 0)
+            each = [_tuned(fold.model, blocks, *_padded(states, 2), rows) for states in windows]
+            tuned = _joined(blocks, np.hstack(each), np.array(list(map(len, windows))))
+            return np.asarray(_outputs(fold, tuned, np.ones(1, bool), scaling))
         padded, real = _padded(rows, _GROWTH)
         return np.asarray(_outputs(fold, padded[None], real, scaling))[:, : len(rows)]
 
@@ -183,6 +184,12 @@ def _tuned(
         return trials.module.features(adapters, blocks, states, jnp.where(real, 0, -1), frozen)
 
     return jax.vmap(features)(trials.variables["params"][ADAPTERS])
+
+
+@jax.jit
+def _joined(blocks: Blocks, features: jax.Array, steps: jax.Array) -> jax.Array:
+    """Maps the (trials, windows, features) of one segment to (trials, 1, features)."""
+    return jax.vmap(lambda each: blocks.joined(each, steps, 0 * steps, 1))(features)
 
 
 @jax.jit

@@ -1,7 +1,7 @@
 """Which segments a trial trains on, validates on and scores. Only shots are drawn by label."""
 
 from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -31,6 +31,15 @@ class Split(NamedTuple):
     test: np.ndarray
     unlabelled: np.ndarray
     target: np.ndarray
+
+    def domains(self) -> tuple[Any, Any]:
+        """Returns what a method sees as source and target. Within one corpus they are the same."""
+        source = self.train & ~self.unlabelled
+        return source, self.unlabelled | source & ~self.unlabelled.any(axis=-1, keepdims=True)
+
+    def used(self) -> Any:
+        """Returns all that has a part in the trial."""
+        return self.train | self.validation | self.test | self.unlabelled
 
 
 class Splitter(NamedTuple):

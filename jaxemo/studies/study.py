@@ -13,7 +13,7 @@ import pandas as pd
 
 from jaxemo.corpora.corpus import Corpus
 from jaxemo.errors import JaxemoError
-from jaxemo.models import SVM, FineTune
+from jaxemo.models import SVM, FineTune, Ridge
 from jaxemo.progress import track
 from jaxemo.studies.dataset import Dataset, Outcome
 from jaxemo.studies.fitted import Fitted
@@ -23,6 +23,7 @@ from jaxemo.studies.protocol import Protocol, Task, check_count
 from jaxemo.studies.splits import CALIBRATION_FOLDS, Splitter
 from jaxemo.studies.stack import Stack, stack
 from jaxemo.studies.trials import Design, Result, design, fit_trials
+from jaxemo.studies.tuning import TunedNet, Windows
 from jaxemo.transfer.alignment import Alignment
 from jaxemo.transfer.base import Method
 from jaxemo.transfer.none import NoTransfer
@@ -183,12 +184,7 @@ class Study:
         best: dict[int, tuple[tuple[int, float, int], Result, np.ndarray]] = {}
         merits = []
         methods = [method.replace(**setting) for setting in settings]
-        model = self.model
-        if self.is_net:
-            model = Net.of(model, self.protocol.training, splitter.data)
-        elif isinstance(model, SVM):
-            model = model.replace(cost=model.cost_for(within=splitter.within))
-        fits = fit_trials(plan, draws, methods, model)
+        fits = fit_trials(plan, draws, methods, self._model_for(task, splitter))
         for results in track(fits, "Searching the grid", len(settings)) if grid else fits:
             losses = _losses(task, splitter.data, plan, draws[: len(draws) - extra], results)
             counted = np.sort(losses)[:, : self.best]
@@ -208,6 +204,21 @@ class Study:
         return Fitted(
             self, task, splitter, plan, draws, results, np.array(losses), table if grid else None
         )
+
+    def _model_for(self, task: Task, splitter: Splitter) -> Any:
+        """Returns the model with all that it leaves to the study filled in."""
+        model, training, within = self.model, self.protocol.training, splitter.within
+        if isinstance(model, SVM):
+            return model.replace(cost=model.cost_for(within=within))
+        if not self.is_net:
+            return model
+        if getattr(model, "outputs", 0) is None:
+            model = model.clone(outputs=len(task.names))
+        if not isinstance(model, FineTune):
+            return Net(model, training)
+        linear = SVM(SVM().cost_for(within=within)) if task.has_classes else Ridge()
+        windows = Windows.of(splitter.data, model.blocks)
+        return TunedNet(model, training, windows=windows, linear=linear)
 
 
 def settings_of(grid: Mapping[str, Sequence[float]]) -> list[dict[str, float]]:

@@ -10,12 +10,13 @@ import jax.numpy as jnp
 import numpy as np
 from flax import struct
 
-from jaxemo.studies.nets import Front, Net, Sequences
+from jaxemo.studies.nets import Net, Sequences
 from jaxemo.studies.normalise import Normalisation, Scaler, Scaling, scaling_for
 from jaxemo.studies.pipeline import Preprocessor, Scorer, embed_rows, with_context
 from jaxemo.studies.protocol import Protocol, Task
 from jaxemo.studies.splits import Split
 from jaxemo.studies.stack import Stack
+from jaxemo.studies.tuning import TunedNet
 from jaxemo.training import Frames, Trained, map_trials
 from jaxemo.transfer.alignment import Alignment
 from jaxemo.transfer.base import Domain, Fit, Method
@@ -35,8 +36,9 @@ class Result(NamedTuple):
     Attributes:
         transfer: The fitted method.
         model: The fitted model, or None for the method's own classifier.
-        scores: (rows, outputs). A net gives them for the test set alone.
+        scores: (rows, outputs). A net gives them for the test set alone, unless it is tuned.
         trained: A net's losses, without its weights.
+        scaler: That of a fine-tuned encoder's features, in place of the preprocessor's.
         history: The method's objective at each iteration, if it has one.
         feature_weights: (features,), how much each counts, if the method selects features.
         faults: The method's warnings, each with whether it applies.
@@ -46,6 +48,7 @@ class Result(NamedTuple):
     model: Scorer | None
     scores: Any
     trained: Trained | None
+    scaler: Scaler | None
     history: Any
     feature_weights: Any
     faults: dict[str, jax.Array]
@@ -60,7 +63,7 @@ class Prepared(NamedTuple):
         gain: (outputs,), their spread.
         preprocessor: The fitted first steps.
         inputs: (rows, columns), if training must not use what the preprocessor would give.
-        sequences: For a net, the buckets to train on, to validate on, to score and to adapt to.
+        sequences: For a net, the buckets to train on, to validate on, to adapt to and to score.
     """
 
     split: Split
@@ -69,6 +72,9 @@ class Prepared(NamedTuple):
     preprocessor: Any = None
     inputs: Any = None
     sequences: Sequences = ()
+
+
+View = tuple[Prepared, Split, jax.Array]
 
 
 class Design(struct.PyTreeNode):
@@ -98,7 +104,7 @@ class Design(struct.PyTreeNode):
     drawn: bool = struct.field(pytree_node=False)
     unit_length: bool = struct.field(pytree_node=False)
 
-    def view(self, fold: Any, draw: Any) -> tuple[Prepared, Split, jax.Array]:
+    def view(self, fold: Any, draw: Any) -> View:
         """Returns one split's share, its masks by row, and the standardised targets it may read."""
         own = jax.tree.map(lambda leaf: leaf[fold, draw], self.prepared)
         split = jax.tree.map(lambda mask: mask[self.segments], own.split)
@@ -109,7 +115,7 @@ class Design(struct.PyTreeNode):
         """Returns all rows as one split's method is given them."""
         if own.inputs is not None:
             return own.inputs
-        return own.preprocessor(self.features, self.scaling.rows(_used(split)), self.segments)
+        return own.preprocessor(self.features, self.scaling.rows(split.used()), self.segments)
 
 
 def design(
@@ -119,7 +125,7 @@ def design(
     shape, speakers = splits.train.shape[:2], data.per_row(data.speakers)
     trained_on = (data.targets[data.per_row(splits.train[at])] for at in np.ndindex(shape))
     moments = np.array([task.moments(each) for each in trained_on], np.float32)
-    sizes = [int((each @ data.lengths).max()) for each in (*_domains(splits), splits.train)]
+    sizes = [int((each @ data.lengths).max()) for each in (*splits.domains(), splits.train)]
     widths = [min(each, protocol.method_rows or each) for each in sizes[:2]]
     plan = Design(
         Prepared(splits, *moments.swapaxes(0, 1).reshape(2, *shape, -1)),
@@ -156,8 +162,7 @@ def fit_trials(
     for method in methods:
         method.check(plan.widths[0], plan.widths[1], inputs.shape[1])
     if isinstance(model, Net):
-        chosen = *split[:3], _domains(split)[1]
-        own = own._replace(sequences=model.sequences(np.bincount(plan.segments), *chosen))
+        own = own._replace(sequences=model.sequences(np.bincount(plan.segments), split))
     shape = len(split.train), len(draws)
     folds, trials = np.indices(shape).reshape(2, -1)
     for batch in _batches(methods):
@@ -198,42 +203,57 @@ def _fit_trial(numbers: tuple[jax.Array, ...], shared: tuple[Design, list[Method
 
 
 def _fit_model(
-    key: jax.Array,
-    plan: Design,
-    view: tuple[Prepared, Split, jax.Array],
-    inputs: jax.Array,
-    transfer: Fit,
-    model: Any,
+    key: jax.Array, plan: Design, view: View, inputs: jax.Array, transfer: Fit, model: Any
 ) -> Result:
     own, split, targets = view
-    embedded, trained = embed_rows(transfer, inputs, split.target, plan.unit_length), None
+    embedded = embed_rows(transfer, inputs, split.target, plan.unit_length)
+    trained = scaler = None
     if model is None:
         scores = transfer.scores(inputs)
+    elif isinstance(model, TunedNet):
+        model, trained, scores, scaler = _fine_tune(key, plan, view, transfer, model)
     elif isinstance(model, Net):
-
-        def embed(features: jax.Array, rows: jax.Array) -> jax.Array:
-            inputs = own.preprocessor(features, plan.scaling.rows(_used(split))[rows], rows)
-            return embed_rows(transfer, inputs, split.target[rows], plan.unit_length)
-
-        data = Frames(embedded, targets), split, own.sequences, Front(plan.features, embed)
-        model, trained, scores = model.fit(key, *data)
+        model, trained, scores = model.fit(key, Frames(embedded, targets), split, own.sequences)
     else:
-        complete = split.train & jnp.isfinite(targets).all(axis=1)
-        rows = jnp.argsort(~complete, stable=True)[: plan.widths[2]]
-        model = model.fit(embedded[rows], jnp.nan_to_num(targets[rows]), complete[rows])
+        model = _fit_rows(model, embedded, targets, split.train, plan.widths[2])
         scores = model.scores(embedded)
     weights = None if own.preprocessor.context else _feature_weights(own.preprocessor, transfer)
-    return Result(transfer, model, scores, trained, transfer.history(), weights, transfer.faults())
+    history, faults = transfer.history(), transfer.faults()
+    return Result(transfer, model, scores, trained, scaler, history, weights, faults)
 
 
-def _domains(split: Split) -> tuple[Any, Any]:
-    """Returns what a method sees as source and target. Within one corpus they are the same."""
-    source = split.train & ~split.unlabelled
-    return source, split.unlabelled | source & ~split.unlabelled.any(axis=-1, keepdims=True)
+def _fine_tune(
+    key: jax.Array, plan: Design, view: View, transfer: Fit, net: TunedNet
+) -> tuple[Scorer, Trained, jax.Array, Scaler]:
+    """Trains adapters, and then fits the scaler and a linear model to the features they make."""
+    own, split, targets = view
+
+    def embed(scaler: Scaler, features: jax.Array, rows: jax.Array) -> jax.Array:
+        preprocessor = own.preprocessor.replace(scaler=scaler)
+        inputs = preprocessor(features, plan.scaling.rows(split.used())[rows], rows)
+        return embed_rows(transfer, inputs, split.target[rows], plan.unit_length)
+
+    data = Frames(plan.features, targets), split, own.sequences
+    adapters, trained, features = net.tune(
+        key, *data, functools.partial(embed, own.preprocessor.scaler)
+    )
+    labelled = split.train | split.validation & ~split.test
+    scaler = _fit_scaler(plan.scaling, features, split._replace(train=labelled))
+    rows = embed(scaler, features, plan.segments)
+    planes = _fit_rows(net.linear, rows, targets, labelled)
+    # The validation set finds the temperature, so its scores come from a model that lacks it.
+    held_out = _fit_rows(net.linear, rows, targets, split.train).scores(rows)
+    scores = jnp.where(split.test[:, None], planes.scores(rows), held_out)
+    return net.network(adapters, planes), trained, scores, scaler
 
 
-def _used(split: Split) -> Any:
-    return split.train | split.validation | split.test | split.unlabelled
+def _fit_rows(
+    model: Any, rows: jax.Array, targets: jax.Array, mask: Any, most: int | None = None
+) -> Any:
+    """Fits a model to those unmasked rows that have all targets, of which there are so many."""
+    complete = mask & jnp.isfinite(targets).all(axis=1)
+    taken = jnp.argsort(~complete, stable=True)[:most]
+    return model.fit(rows[taken], jnp.nan_to_num(targets[taken]), complete[taken])
 
 
 def _draw_domains(
@@ -241,7 +261,7 @@ def _draw_domains(
 ) -> tuple[Domain, Domain, jax.Array]:
     """Returns both domains, with no more padding than is needed, and which rows the first has."""
     order = jax.random.uniform(key, (len(inputs),)) if plan.drawn else 0
-    masks, rows = _domains(split), []
+    masks, rows = split.domains(), []
     for mask, width in zip(masks, plan.widths, strict=False):
         rows.append(jnp.argsort(jnp.where(mask, order, jnp.inf), stable=True)[:width])
     source, target = (
@@ -257,7 +277,7 @@ def _fit_narrow(at: tuple[jax.Array, ...], shared: tuple[Design, PCA | None]) ->
     scaler = _fit_scaler(plan.scaling, plan.features, split)
     if pca is None:
         return Preprocessor(scaler, Identity(), 0)
-    key, scaled = jax.random.key(plan.seed), scaler(plan.features, plan.scaling.rows(_used(split)))
+    key, scaled = jax.random.key(plan.seed), scaler(plan.features, plan.scaling.rows(split.used()))
     source, target, _ = _draw_domains(key, plan, split, scaled)
     return Preprocessor(scaler, pca.fit(key, source, jnp.zeros(0), target), 0)
 
@@ -268,7 +288,7 @@ def _fit_wide(
     """Works in strips, since the features may take gigabytes."""
     _, split, targets = jax.device_get(plan.view(*at))
     strips = np.hsplit(data.features, range(_STRIP, data.features.shape[1], _STRIP))
-    scalers, rows_of_scaler = list[Any](), plan.scaling.rows(_used(split))
+    scalers, rows_of_scaler = list[Any](), plan.scaling.rows(split.used())
 
     def scaled() -> Iterator[jax.Array]:
         for place, strip in enumerate(map(jax.device_put, strips)):
@@ -292,7 +312,7 @@ def _fit_wide(
 @jax.jit
 def _fit_scaler(scaling: Scaling, features: jax.Array, split: Split) -> Scaler:
     mask = split.train | split.unlabelled
-    return scaling.fit(features, mask, used=_used(split), target=split.target)
+    return scaling.fit(features, mask, used=split.used(), target=split.target)
 
 
 _scale = jax.jit(Scaler.__call__)

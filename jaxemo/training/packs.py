@@ -25,6 +25,7 @@ class Pack(Bucket):
     Attributes:
         firsts: (rows * slots,), each window's first state.
         steps: (rows * slots,), its number of states, or 0 for an empty slot.
+        spare: (rows * slots,), how many more it has, if those are only its middle.
         slots: The most windows in a row.
         size: The steps in a row.
         fill: The mean number of windows in a row.
@@ -32,6 +33,7 @@ class Pack(Bucket):
 
     firsts: jax.Array
     steps: jax.Array
+    spare: jax.Array
     slots: int = struct.field(pytree_node=False)
     size: int = struct.field(pytree_node=False)
     fill: float = struct.field(pytree_node=False)
@@ -45,19 +47,10 @@ class Pack(Bucket):
         real = slots < self.slots
         return jnp.take(states, taken * real, axis=0, mode="clip"), jnp.where(real, slots, -1)
 
-    def cropped(self, key: jax.Array, most: float) -> "Pack":
-        """Returns a random span of each window, which lacks up to that share of it.
-
-        The rows shrink to about the mean of what is left, and spans that overflow one shrink too.
-        """
-        size = _GRAIN // 2 * math.ceil(self.size * (1 - most / 2) / (_GRAIN // 2))
-        cut, place = jax.random.uniform(key, (2, *self.steps.shape))
-        kept = (self.steps * (1 - most * cut)).reshape(-1, self.slots)
-        room = size - self.slots  # since each is rounded up
-        kept *= room / jnp.maximum(kept.sum(axis=1, keepdims=True), room)
-        steps = jnp.ceil(kept.ravel()).astype(int)
-        skipped = (place * (self.steps - steps + 1)).astype(int)
-        return self.replace(firsts=self.firsts + skipped, steps=steps, size=size)
+    def moved(self, key: jax.Array) -> "Pack":
+        """Returns spans of the same lengths, from random places in their windows."""
+        skipped = jax.random.randint(key, self.spare.shape, 0, self.spare + 1)
+        return self.replace(firsts=self.firsts - self.spare // 2 + skipped)
 
     def batches(self, size: int) -> Bucket:
         """Returns batches of as many whole rows as hold about so many windows."""
@@ -92,27 +85,32 @@ class Tuning(NamedTuple):
     Attributes:
         adapters: The first parameters of what makes them.
         inputs: From such parameters and a batch to its (sequences, width, features).
-        crop: About the largest share of a window that a training step leaves out.
     """
 
     adapters: Any
     inputs: Callable[[Any, Any], jax.Array]
-    crop: float = 0.0
 
 
-def packs(steps: np.ndarray, segments: np.ndarray, *choices: np.ndarray) -> list[Pack]:
+def packs(
+    steps: np.ndarray, segments: np.ndarray, *choices: np.ndarray, crop: int = 0
+) -> list[Pack]:
     """Packs the windows of each choice, into rows that are alike in all.
 
     Args:
         steps: (windows,), in the order in which their states lie.
         segments: (windows,), the one that each is from.
         *choices: Each (..., segments) bool. Its pack has the same leading axes.
+        crop: The most steps that are taken of a window, or 0 for all.
 
     >>> steps = np.array([200, 100, 50, 150])
     >>> packs(steps, np.arange(4), np.ones(4, bool))[0].steps.tolist()
     [200, 50, 150, 100]
     """
-    size = _GRAIN * max(2, math.ceil(steps.max() / _GRAIN))
+    spare = np.maximum(steps - crop, 0) * bool(crop)
+    starts, steps = np.cumsum(steps) - steps + spare // 2, steps - spare
+    size = int(steps.max())
+    if np.median(steps) < size:  # or else a row for each wastes least attention
+        size = _GRAIN * max(2, math.ceil(size / _GRAIN))
     layouts = [
         [_first_fit(steps, mask[segments], size) for mask in each.reshape(-1, each.shape[-1])]
         for each in choices
@@ -120,17 +118,17 @@ def packs(steps: np.ndarray, segments: np.ndarray, *choices: np.ndarray) -> list
     slots = max(len(row) for layout in layouts for rows in layout for row in rows)
     # From all windows, so that the size of one split's batches does not depend on another split.
     fill = len(steps) / len(_first_fit(steps, steps > 0, size))
-    starts, result = np.cumsum(steps) - steps, []
+    result = []
     for choice, layout in zip(choices, layouts, strict=True):
         windows = np.full((len(layout), max(map(len, layout)), slots), -1)
         for table, rows in zip(windows, layout, strict=True):
             for places, row in zip(table, rows, strict=False):
                 places[: len(row)] = row
         windows = windows.reshape(*choice.shape[:-1], -1)
-        columns = segments, np.ones_like(steps), starts, steps
+        columns = segments, np.ones_like(steps), starts, steps, spare
         taken: list[Any] = [np.where(windows >= 0, each[windows], 0) for each in columns]
-        owners, real, firsts, counted = taken
-        result.append(Pack(owners, real, 1, firsts, counted, slots, size, fill))
+        owners, real, firsts, counted, left = taken
+        result.append(Pack(owners, real, 1, firsts, counted, left, slots, size, fill))
     return result
 
 

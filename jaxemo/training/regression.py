@@ -139,8 +139,8 @@ def train(
 
     def loss(parameters: Any, step: tuple[Any, jax.Array], key: jax.Array) -> jax.Array:
         (batch, strength), parameters = step, unravel(parameters)
-        if tuning and tuning.crop:
-            batch = batch.cropped(jax.random.fold_in(key, 2), tuning.crop)
+        if tuning:
+            batch = batch.moved(jax.random.fold_in(key, 2))
         inputs, targets = _read(current := network(parameters), frames, batch, tuning)
         shift_key, dropout_key = jax.random.split(key)
         if training.shift is not None:
@@ -161,18 +161,12 @@ def train(
     return trained._replace(weights=network(unravel(trained.weights)).variables)
 
 
-def predict(
-    network: Network, inputs: jax.Array, sequences: tuple[Bucket, ...], tuning: Tuning | None = None
-) -> jax.Array:
-    """Returns (frames, outputs) for the sequences in (frames, features), and 0 for other frames.
-
-    A frame that several windows stand for gets their mean.
-    """
-    values, _ = _predict(network, Frames(inputs, jnp.zeros((len(inputs), 1))), sequences, tuning)
+def predict(network: Network, inputs: jax.Array, sequences: tuple[Bucket, ...]) -> jax.Array:
+    """Returns (frames, outputs) for the sequences in (frames, features), and 0 for other frames."""
+    values, _ = _predict(network, Frames(inputs, jnp.zeros((len(inputs), 1))), sequences, None)
     places = [each.chunks().rows(beyond=len(inputs)) for each in sequences]
     rows = jnp.concatenate([each.ravel() for each in places])
-    counts = jnp.maximum(jnp.bincount(rows, length=len(inputs)), 1)
-    return jax.ops.segment_sum(values, rows, len(inputs)) / counts[:, None]
+    return jax.ops.segment_sum(values, rows, len(inputs))
 
 
 def _check_shapes(network: Network, frames: Frames) -> None:

@@ -1,5 +1,6 @@
 """LoRA on a small Whisper with random weights."""
 
+import dataclasses
 import shutil
 from pathlib import Path
 
@@ -8,14 +9,16 @@ import numpy as np
 import pandas as pd
 import pytest
 from flax.traverse_util import flatten_dict, unflatten_dict
+from scipy.special import softmax
 
 from jaxemo import cli
 from jaxemo.audio import Audio
 from jaxemo.cli import compilation
 from jaxemo.errors import JaxemoError
 from jaxemo.features import States, Whisper
-from jaxemo.models import FineTune
-from jaxemo.studies import Dataset, categorical, checkpoint, continuous
+from jaxemo.models import SVM, FineTune
+from jaxemo.studies import Dataset, Study, categorical, checkpoint, continuous
+from jaxemo.studies.fitted import temperature
 from jaxemo.studies.pipeline import frozen_blocks
 from jaxemo.training.packs import packs
 from tests.features.whisper.reference import WIDTH, random_weights, save_model
@@ -79,23 +82,58 @@ def test_packs_hold_each_chosen_window_once_with_little_padding():
         assert (told == owners[states])[real].all() and real[real.any(axis=1)].mean() > 0.93
 
 
-def test_a_crop_is_any_span_of_its_own_window_in_a_shorter_row():
+@pytest.mark.parametrize(("crop", "size"), [(50, 50), (200, 256)])
+def test_a_crop_is_any_span_of_its_own_window_and_at_rest_the_middle(crop, size):
     steps = np.r_[np.random.default_rng(0).integers(40, 250, 40), 1, 2, 256]
-    (pack,) = packs(steps, np.arange(len(steps)), np.ones(len(steps), bool))
+    (pack,) = packs(steps, np.arange(len(steps)), np.ones(len(steps), bool), crop=crop)
+    real = pack.steps > 0
+    whole, firsts = steps[pack.starts[real]], (steps.cumsum() - steps)[pack.starts[real]]
+    spare = whole - pack.steps[real]
+    assert pack.size == size and sorted(whole) == sorted(steps)
+    assert (pack.steps[real] == np.minimum(whole, crop)).all()
+    assert (pack.firsts[real] - firsts == spare // 2).all()
 
-    def draw(key):
-        crop = pack.cropped(key, 0.6)
-        return crop.firsts - pack.firsts, crop.steps, crop.states(np.arange(steps.sum()))[1]
+    draws = jax.vmap(lambda key: pack.moved(key).firsts)(jax.random.split(KEY, 3000))
+    skipped = np.asarray(draws)[:, real] - firsts
+    assert (skipped.min(axis=0) == 0).all() and (skipped.max(axis=0) == spare).all()
 
-    skipped, kept, slots = jax.device_get(jax.jit(jax.vmap(draw))(jax.random.split(KEY, 200)))
-    rest = pack.steps - skipped - kept
-    assert (skipped.min(axis=0) >= 0).all() and (rest >= 0).all()
-    assert ((kept > 0) == (pack.steps > 0)).all()
-    assert slots.shape[-1] == 192 and (slots >= 0).sum() == kept.sum()
-    long = pack.steps > 30
-    shares = kept[:, long] / pack.steps[long]
-    assert shares.min() > 0.3 and shares.max() == 1 and 0.65 < shares.mean() < 0.72
-    assert skipped.mean() == pytest.approx(rest.mean(), rel=0.05)
+
+def tones(folder):
+    """Returns noisy tones of up to three windows from six speakers, without and with states."""
+    rng, features = np.random.default_rng(0), Whisper(str(folder), (1, 3), window=1)
+    sounds = []
+    for number in range(24):
+        time = np.arange(rng.integers(6000, 45000)) / 16000
+        wave = np.sin(2 * np.pi * (300, 900)[number % 2] * rng.uniform(0.8, 1.2) * time)
+        sounds.append(Audio(np.float32(wave + rng.normal(size=len(time))), 16000))
+    labels, speakers = CLASSES[:2] * 12, np.repeat(list("abcdef"), 4)
+    states = States(features, 1)
+    parts = [each.each(sounds, "utterance") for each in states.parts()]
+    values = tuple(map(np.hstack, zip(*parts, strict=True)))
+    frozen = np.stack([states.split(each)[0] for each in values])
+    plain = Dataset.from_arrays(frozen, labels, speakers=speakers)
+    return plain, dataclasses.replace(plain, features=values, encoder=states)
+
+
+def test_a_study_with_no_update_is_that_of_the_svm_and_is_calibrated_on_held_out_speakers(folder):
+    plain, with_states = tones(folder)
+    training = categorical.Protocol().training.replace(epochs=1)
+    protocol = categorical.Protocol(CLASSES[:2], training=training, folds=2, calibrate=False)
+    linear = Study(protocol, SVM(), trials=1).fit(plain, None)
+    tuned = Study(protocol, FineTune(blocks=1, alpha=0.0), trials=1).fit(with_states, None)
+    margins = tuned.test[0]
+    np.testing.assert_allclose(margins, linear.test[0], atol=1e-3)
+    stored = tuned.ensemble()
+    found = [stored.predict(*each) for each in zip(stored.names, with_states.features, strict=True)]
+    np.testing.assert_allclose(pd.concat(found).iloc[:, 1:], softmax(margins[0], 1), atol=1e-4)
+
+    study = dataclasses.replace(tuned.study, protocol=dataclasses.replace(protocol, calibrate=True))
+    sharpened, split = dataclasses.replace(tuned, study=study).test[0], tuned.plan.prepared.split
+    for result, test, held_out in zip(tuned.results, split.test, split.validation, strict=True):
+        scores, classes = result.scores[0, held_out[0]], np.flatnonzero(held_out) % 2
+        np.testing.assert_allclose(
+            sharpened[test], margins[test] / temperature(scores, classes), 1e-5
+        )
 
 
 def test_a_run_is_blind_and_stores_what_was_trained_for_an_encoder_that_may_move(
@@ -138,7 +176,7 @@ def test_a_run_is_blind_and_stores_what_was_trained_for_an_encoder_that_may_move
 
     (trials,) = checkpoint.load(tmp_path / "runs/0/checkpoint").predictor.folds
     trained = trials.model.variables["params"]
-    assert set(trained) == {"adapters", "Dense_0", "Dense_1", "Dense_2"}
+    assert set(trained) == {"adapters", "Dense_0"}
     assert {e.shape for e in jax.tree.leaves(trained["adapters"])} == {(2, WIDTH, 8), (2, 8, WIDTH)}
     assert all(abs(each["up"]).min() > 0 for each in trained["adapters"].values())
 
@@ -149,7 +187,7 @@ def test_what_cannot_be_fine_tuned_is_refused_with_its_cause(folder):
         (lambda: States(Crossings(), 2), "needs an encoder"),
         (lambda: States(Whisper(str(folder), (1, 2)), 3), "blocks=3 is not from 1 to 2"),
         (lambda: FineTune(rank=0), "rank=0"),
-        (lambda: FineTune(crop=1), "crop=1"),
+        (lambda: FineTune(crop=-1), "crop=-1"),
         (lambda: continuous.run(plain, model=FineTune()), "whole segments"),
         (lambda: categorical.run(plain, model=FineTune()), r"States\(encoder, blocks=4\)"),
     ]:

@@ -49,6 +49,11 @@ class States(_Utterances):
         """That of the states."""
         return max(self.features.layers) - self.blocks
 
+    @property
+    def rate(self) -> float:
+        """States in a second."""
+        return self.features.frame_rate / self.features.encoder.stride
+
     def names(self, unit: Unit) -> tuple[str, ...]:
         """Returns those of the features. The states have none."""
         return self.features.names(unit)
