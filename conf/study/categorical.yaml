@@ -13,5 +13,5 @@ study:
   calibrate: true  # the checkpoint's probabilities, on held-out training speakers, unless of a net
   oracle_metric: accuracy
   # If the model is a net. At a momentum of 0.9, it and an adversary would circle.
-  training: {optimiser: adam, momentum: 0.5, loss: cross_entropy, batch: 32, epochs: 200, patience: 10}
+  training: {optimiser: adam, momentum: 0.5, loss: cross_entropy, batch: 32, epochs: null, patience: 10}
   best: null

@@ -9,4 +9,4 @@ defaults:
 
 study:
   _target_: jaxemo.studies.dimensional.Protocol
-  training: {optimiser: adam, momentum: 0.5, batch: 32, epochs: 200, patience: 10}  # of a net
+  training: {optimiser: adam, momentum: 0.5, batch: 32, epochs: null, patience: 10}  # of a net

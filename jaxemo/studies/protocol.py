@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 SplitKind = Literal["random", "speaker", "whole"]
 
 # For nets on whole segments. At Adam's usual momentum of 0.9, a net and its adversary circle.
-ADAM = Training(optimiser="adam", momentum=0.5, batch=32, epochs=200, patience=10)
+ADAM = Training(optimiser="adam", momentum=0.5, batch=32, epochs=None, patience=10)
 
 
 @dataclasses.dataclass(frozen=True)

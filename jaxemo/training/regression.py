@@ -26,6 +26,9 @@ from jaxemo.xla import fuses_small_loops
 _MOST_FRAMES = 160
 # On standardised targets, always predicting their mean has a loss of 1.
 _DIVERGED = 100.0
+_EPOCHS = 200
+# In more, an encoder learns the segments by heart, which misleads a model fitted to its features.
+_TUNING_EPOCHS = 5
 _ALIGNMENT = "alignment"  # its parameters are trained beside the net's, and then dropped
 _OPTIMISERS = {"sgd": optax.sgd, "adam": optax.adam}
 
@@ -42,7 +45,7 @@ class Training(struct.PyTreeNode):
             classes, or a ``loss(predictions, targets)`` such as ``optax.huber_loss``. As in the
             paper, a step is on its sum over a sequence's rated frames, of which up to 160 count.
         batch: The number of sequences in each update.
-        epochs: The most passes over the training sequences.
+        epochs: The most passes over the training sequences. None is 200, or 5 with a `Tuning`.
         patience: Training stops after so many epochs without a lower validation loss.
         shift: In each epoch, each training sequence's inputs are offset by noise of this SD, as by
             another microphone. The net then leans less on fine contrasts. None adds nothing.
@@ -54,7 +57,7 @@ class Training(struct.PyTreeNode):
     momentum: float = 0.9
     loss: str | Loss = struct.field(pytree_node=False, default="squared")
     batch: int = struct.field(pytree_node=False, default=1)
-    epochs: int = struct.field(pytree_node=False, default=2000)
+    epochs: int | None = struct.field(pytree_node=False, default=2000)
     patience: int = 20
     shift: float | None = None
 
@@ -66,7 +69,7 @@ class Training(struct.PyTreeNode):
             raise JaxemoError(f"training.optimiser={self.optimiser} is not sgd, adam or optax's")
         if not callable(self.loss) and str(self.loss) not in LOSSES:
             raise JaxemoError(f"training.loss={self.loss} is not {', '.join(LOSSES)} or a function")
-        for name in ("batch", "epochs", "patience"):
+        for name in ("batch", "patience", *["epochs"] * (self.epochs is not None)):
             if not isinstance(value := getattr(self, name), int) or value < 1:
                 raise JaxemoError(f"training.{name}={value} is not a whole number from 1 up")
         for name, limit in (
@@ -117,11 +120,14 @@ def train(
     start_key, fit_key = jax.random.split(key)
     variables = variables or Network.init(net, start_key, frames.inputs[:1]).variables
     _check_shapes(Network(net, variables), frames)
-    first, warmup = {**variables["params"], **({ADAPTERS: tuning.adapters} if tuning else {})}, 0
+    first = {**variables["params"], **({ADAPTERS: tuning.adapters} if tuning else {})}
+    warmup: Any = 0
+    epochs = training.epochs or (_TUNING_EPOCHS if tuning else _EPOCHS)
     if adaptation:
         layers = jax.eval_shape(Network(net, variables).layers, frames.inputs[:1])
         first[_ALIGNMENT] = adaptation.init(jax.random.fold_in(start_key, 1), *layers)
-        warmup = adaptation.warmup
+        warmup = jnp.minimum(adaptation.warmup, epochs)  # so that a short run is aligned too
+        adaptation = adaptation._replace(warmup=warmup)
     start, unravel, optimiser = _start(start_key, first, training)
     error = LOSSES[training.loss] if isinstance(training.loss, str) else over_rated(training.loss)
     rated = jnp.cumulative_sum(~jnp.isnan(frames.targets).all(axis=1), include_initial=True)
@@ -155,7 +161,7 @@ def train(
     def validate(parameters: Any) -> jax.Array:
         return error(*_predict(network(unravel(parameters)), frames, validation, tuning))
 
-    limits: Any = {"epochs": training.epochs, "patience": training.patience, "ceiling": _DIVERGED}
+    limits: Any = {"epochs": epochs, "patience": training.patience, "ceiling": _DIVERGED}
     limits |= {"warmup": warmup, "average": bool(tuning)}
     trained = fit(fit_key, start, loss, optimiser, batches, validate, **limits)
     return trained._replace(weights=network(unravel(trained.weights)).variables)

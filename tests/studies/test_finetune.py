@@ -117,12 +117,12 @@ def tones(folder):
 
 def test_a_study_with_no_update_is_that_of_the_svm_and_is_calibrated_on_held_out_speakers(folder):
     plain, with_states = tones(folder)
-    training = categorical.Protocol().training.replace(epochs=1)
-    protocol = categorical.Protocol(CLASSES[:2], training=training, folds=2, calibrate=False)
+    protocol = categorical.Protocol(CLASSES[:2], folds=2, calibrate=False)
     linear = Study(protocol, SVM(), trials=1).fit(plain, None)
     tuned = Study(protocol, FineTune(blocks=1, alpha=0.0), trials=1).fit(with_states, None)
     margins = tuned.test[0]
     np.testing.assert_allclose(margins, linear.test[0], atol=1e-3)
+    assert tuned.details()["learning"].epoch.max() == 5
     stored = tuned.ensemble()
     found = [stored.predict(*each) for each in zip(stored.names, with_states.features, strict=True)]
     np.testing.assert_allclose(pd.concat(found).iloc[:, 1:], softmax(margins[0], 1), atol=1e-4)

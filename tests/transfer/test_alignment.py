@@ -86,7 +86,10 @@ def test_most_seeds_recover_most_of_what_a_planted_shift_costs(method):
     assert ((accuracies(method) - without) / (1 - without) > 0.8).sum() >= 4
 
 
-def test_a_loss_sees_the_source_without_its_shots_and_the_target_under_a_rising_strength():
+@pytest.mark.parametrize(("warmup", "rising_steps"), [(3, 9), (20, 12)])
+def test_a_loss_sees_the_source_without_its_shots_and_the_target_under_a_rising_strength(
+    warmup, rising_steps
+):
     seen = []
 
     class Spy(Alignment):
@@ -99,12 +102,12 @@ def test_a_loss_sees_the_source_without_its_shots_and_the_target_under_a_rising_
         return Dataset.from_arrays(rows, ratings=[np.tile(e, 2) for e in rows], name=str(sign))
 
     protocol = continuous.Protocol(Training(epochs=4, batch=2))
-    study = Study(protocol, MLP(()), Spy(warmup=3), normalise="source", trials=1, shots=2)
+    study = Study(protocol, MLP(()), Spy(warmup=warmup), normalise="source", trials=1, shots=2)
     study.fit(corpus(-1, [4, 5, 6, 6, 6]), corpus(1, [3, 9, 9, 20]))
     sources, targets, strengths = zip(*seen[1:], strict=True)  # the first made its layers
     source, target = (np.vstack([e.hidden[e.mask] for e in each]) for each in (sources, targets))
     assert len(source) and source.max() < target.min()
-    progress = np.arange(12) / 9
+    progress = np.arange(12) / rising_steps
     np.testing.assert_allclose(strengths, 2 / (1 + np.exp(-10 * progress)) - 1, atol=1e-6)
 
 
