@@ -6,8 +6,8 @@ defaults:
 
 model:
   _target_: jaxemo.models.finetune.FineTune
-  hidden: []  # of the head that trains the adapters
+  hidden: []  # of the head that trains the adapters; dropout acts on these units alone
   blocks: 4  # that are adapted, up to the deepest of features.layers
   rank: 8
   alpha: 2.0  # over the rank, it scales the update
-  crop: 1.0  # seconds that a training step takes of a segment; 0 takes all
+  crop: 1.0  # seconds that a training step takes of each of features.window; 0 takes all

@@ -10,7 +10,7 @@ study:
   per_class: null  # or the most segments of each class that each corpus keeps, drawn once
   split: null  # random with a target, as in the paper, and whole when leaving one corpus out
   unit_length: true  # of the rows that the classifier is given
-  calibrate: true  # the checkpoint's probabilities, on held-out training speakers, unless of a net
+  calibrate: true  # the checkpoint's probabilities, on held-out training speakers; an mlp's need none
   oracle_metric: accuracy
   # If the model is a net. At a momentum of 0.9, it and an adversary would circle.
   training: {optimiser: adam, momentum: 0.5, loss: cross_entropy, batch: 32, epochs: null, patience: 10}

@@ -77,8 +77,10 @@ def _data() -> tuple[Windows, np.ndarray]:
 def _trial(seed: jax.Array, shared: Any) -> jax.Array:
     net, labels, split, sequences = shared
     frames = Frames(jax.numpy.zeros((CLIPS, 2 * WIDTH)), labels)
-    _, trained, features = net.tune(jax.random.key(seed), frames, split, sequences, lambda x, _: x)
-    return trained.history[:, 0].mean() + 0 * features.sum()  # or XLA would leave them out
+    tuned = net.tune(jax.random.key(seed), frames, split, sequences, lambda x, _: x)
+    return (
+        tuned.trained.history[:, 0].mean() + 0 * tuned.features.sum()
+    )  # or XLA would leave them out
 
 
 def _torch(windows: Windows, labels: np.ndarray, crop: int, epochs: int) -> tuple[float, float]:
@@ -145,7 +147,7 @@ def _torch(windows: Windows, labels: np.ndarray, crop: int, epochs: int) -> tupl
 
     @torch.no_grad()
     def without_gradient(work: Any, count: int) -> None:
-        for batch in steps[:count].argsort().split(TRAINING.batch // 4):
+        for batch in steps[:count].argsort().split(128 if steps.is_cuda else 8):
             work(batch)
 
     error(torch.arange(2)).backward()

@@ -14,7 +14,7 @@ from jaxemo import metrics
 from jaxemo.corpora.corpus import Corpus
 from jaxemo.corpora.labels import sample_classes, select_classes
 from jaxemo.errors import JaxemoError
-from jaxemo.models import SVM
+from jaxemo.models import SVM, FineTune
 from jaxemo.studies import protocol as base
 from jaxemo.studies.dataset import Dataset, Outcome
 from jaxemo.studies.fitted import Fitted
@@ -127,7 +127,8 @@ class Classes(base.Task):
                 study, method=NoTransfer(), model=study.model or SVM(), grid=None
             )
             baseline = plain.search(self, fitted.splitter, fitted.plan)
-            if not (fitted.splitter.within or isinstance(study.method, Alignment)):
+            is_deep = isinstance(study.method, Alignment) or isinstance(study.model, FineTune)
+            if not (fitted.splitter.within or is_deep):
                 details["embedding"] = _embedding(fitted)
         predictions = self._predictions(fitted)
         details["recordings"] = fitted.segments.reset_index(drop=True)

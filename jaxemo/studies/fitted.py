@@ -131,11 +131,10 @@ class Fitted:
             at = fold, draws if np.ptp(draws) else draws[:1]
             shared = own.preprocessor, own.offset, self._gains
             first, offset, gain = jax.tree.map(operator.itemgetter(at), shared)
-            learnt = result.transfer, result.model, result.scaler
-            transfer, model, scaler = jax.tree.map(operator.itemgetter(members), learnt)
-            first = first.replace(scaler=scaler or first.scaler)
+            learnt = result.transfer, result.model, result.preprocessor
+            transfer, model, tuned = jax.tree.map(operator.itemgetter(members), learnt)
             folds.append(
-                Pipeline(first, transfer, model, offset, gain, self.plan.unit_length, side)
+                Pipeline(tuned or first, transfer, model, offset, gain, self.plan.unit_length, side)
             )
             tested.append(own.split.test[fold, draws][:, scored])
         firsts = np.searchsorted(self.plan.segments, scored)
@@ -185,7 +184,8 @@ class Fitted:
         own, data = self.plan.prepared, self.splitter.data
         gains, trials = own.gain.copy(), self._calibrating
         for fold, result in enumerate(self.results if trials else ()):
-            left_out = own.split.validation[fold, self.draws[trials]]
+            scored = np.isin(data.contents, data.contents[own.split.test[fold].any(axis=0)])
+            left_out = own.split.validation[fold, self.draws[trials]] & ~scored
             scores, rows = result.scores[trials][left_out], left_out.nonzero()[1]
             if (usable := np.isfinite(scores.max(axis=1))).any():
                 gains[fold] /= temperature(

@@ -1,6 +1,6 @@
 """A net as a study's model: how its data are laid out, and one trial of it."""
 
-from typing import Any
+from typing import Any, Self
 
 import jax
 import numpy as np
@@ -13,6 +13,7 @@ from jaxemo.training.packs import Tuning
 from jaxemo.training.regression import predict
 from jaxemo.training.sequences import Bucket
 from jaxemo.transfer.alignment import Alignment
+from jaxemo.transfer.base import Method
 
 # Those to train on, to validate on, to adapt to and to score.
 Sequences = tuple[tuple[Bucket, ...], ...]
@@ -30,6 +31,10 @@ class Net(struct.PyTreeNode):
     module: Any = struct.field(pytree_node=False)
     training: Training
     alignment: Alignment | None = None
+
+    def under(self, method: Method) -> Self:
+        """Returns the net as it trains with a method."""
+        return self.replace(alignment=method) if isinstance(method, Alignment) else self
 
     def sequences(self, lengths: np.ndarray, split: Split) -> Sequences:
         """Lays out the (..., segments) masks of segments that have so many rows."""

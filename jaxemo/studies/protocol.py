@@ -94,7 +94,8 @@ class Protocol:
         unit_length: Whether rows are scaled to length 1 before the model.
         clip: The largest z-score.
         calibrate: Whether three more fits in each fold find the temperature of the probabilities.
-            A net needs none, as it stops where their loss on held-out speakers is lowest.
+            A net needs none, as it stops where their loss on held-out speakers is lowest. A
+            fine-tuned encoder's comes from those speakers, with no more fits.
     """
 
     unit: ClassVar[Unit] = "utterance"

@@ -37,6 +37,10 @@ class Split(NamedTuple):
         source = self.train & ~self.unlabelled
         return source, self.unlabelled | source & ~self.unlabelled.any(axis=-1, keepdims=True)
 
+    def known(self) -> Any:
+        """Returns all that a last fit may learn from, once validation has done its work."""
+        return self.train | self.validation & ~self.test
+
     def used(self) -> Any:
         """Returns all that has a part in the trial."""
         return self.train | self.validation | self.test | self.unlabelled

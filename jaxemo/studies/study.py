@@ -229,13 +229,16 @@ def settings_of(grid: Mapping[str, Sequence[float]]) -> list[dict[str, float]]:
 def _losses(task: Task, data: Stack, plan: Design, draws: np.ndarray, found: Result) -> np.ndarray:
     """Returns the (folds, trials) validation losses, with infinity for a trial that broke down."""
     own, scores = plan.prepared, found.scores[:, : len(draws)]
-    losses = np.zeros(scores.shape[:2])
-    if found.trained:
-        losses = np.where(found.trained.diverged, np.inf, found.trained.loss)
-    for fold, trial in () if found.trained else np.ndindex(losses.shape):
+    # A fine-tuned encoder, which has its own preprocessor, drops the head that had these losses.
+    net = None if found.preprocessor else found.trained
+    losses = np.array(net.loss) if net else np.zeros(scores.shape[:2])
+    for fold, trial in () if net else np.ndindex(losses.shape):
         at = fold, draws[trial]
         if (rows := data.per_row(own.split.validation[at])).any():
             outputs = own.offset[at] + own.gain[at] * scores[fold, trial, rows]
             losses[fold, trial] = task.loss(data.targets[rows], outputs)
     # Minus infinity is only a class that a trial never saw.
-    return np.where(np.isfinite(scores.max(axis=-1)).all(axis=-1), losses, np.inf)
+    is_broken = ~np.isfinite(scores.max(axis=-1)).all(axis=-1)
+    return np.where(
+        is_broken | (found.trained.diverged if found.trained else False), np.inf, losses
+    )

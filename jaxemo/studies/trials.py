@@ -16,9 +16,8 @@ from jaxemo.studies.pipeline import Preprocessor, Scorer, embed_rows, with_conte
 from jaxemo.studies.protocol import Protocol, Task
 from jaxemo.studies.splits import Split
 from jaxemo.studies.stack import Stack
-from jaxemo.studies.tuning import TunedNet
+from jaxemo.studies.tuning import Tuned, TunedNet
 from jaxemo.training import Frames, Trained, map_trials
-from jaxemo.transfer.alignment import Alignment
 from jaxemo.transfer.base import Domain, Fit, Method
 from jaxemo.transfer.none import Identity
 from jaxemo.transfer.pca import PCA
@@ -36,9 +35,10 @@ class Result(NamedTuple):
     Attributes:
         transfer: The fitted method.
         model: The fitted model, or None for the method's own classifier.
-        scores: (rows, outputs). A net gives them for the test set alone, unless it is tuned.
+        scores: (rows, outputs). A net gives them for the test set alone. After fine-tuning, those
+            of the validation set come from a model that was fitted without it.
         trained: A net's losses, without its weights.
-        scaler: That of a fine-tuned encoder's features, in place of the preprocessor's.
+        preprocessor: That of a fine-tuned encoder's features, in place of the split's.
         history: The method's objective at each iteration, if it has one.
         feature_weights: (features,), how much each counts, if the method selects features.
         faults: The method's warnings, each with whether it applies.
@@ -48,7 +48,7 @@ class Result(NamedTuple):
     model: Scorer | None
     scores: Any
     trained: Trained | None
-    scaler: Scaler | None
+    preprocessor: Preprocessor | None
     history: Any
     feature_weights: Any
     faults: dict[str, jax.Array]
@@ -87,6 +87,7 @@ class Design(struct.PyTreeNode):
         segments: (rows,), the segment of each.
         speakers: (rows,), its speaker's id, or -1.
         scaling: Whose statistics scale each row.
+        pca: The reduction of features that are not wide, if any.
         seed: Settles the trials' keys.
         widths: The most rows that any split gives its method from each domain, and its model.
         drawn: Whether a method is given only some of those, drawn at random.
@@ -99,6 +100,7 @@ class Design(struct.PyTreeNode):
     segments: Any
     speakers: Any
     scaling: Scaling
+    pca: PCA | None
     seed: np.uint32
     widths: tuple[int, ...] = struct.field(pytree_node=False)
     drawn: bool = struct.field(pytree_node=False)
@@ -134,6 +136,7 @@ def design(
         data.segments,
         speakers,
         scaling_for(normalise, data.per_row(data.corpora), speakers, protocol.clip),
+        PCA(dimension=protocol.reduce) if protocol.reduce and protocol.wide is None else None,
         np.uint32(seed),
         (*widths, sizes[2]),
         widths != sizes[:2],
@@ -146,8 +149,7 @@ def design(
         fitted = jax.tree.map(lambda *leaves: np.stack(leaves), *each)
         plan = plan.replace(features=None)
     else:
-        pca = PCA(dimension=protocol.reduce) if protocol.reduce and protocol.wide is None else None
-        narrow = map_trials(_fit_narrow, tuple(places), (plan, pca))
+        narrow = map_trials(_fit_narrow, tuple(places), plan)
         fitted = narrow.replace(context=protocol.context or 0), None
     preprocessor, inputs = jax.tree.map(lambda leaf: leaf.reshape(*shape, *leaf.shape[1:]), fitted)
     return plan.replace(prepared=plan.prepared._replace(preprocessor=preprocessor, inputs=inputs))
@@ -186,15 +188,23 @@ def _fit_trial(numbers: tuple[jax.Array, ...], shared: tuple[Design, list[Method
     (fold, draw, trial), (plan, methods, model) = numbers, shared
     key = functools.reduce(jax.random.fold_in, (fold, trial), jax.random.key(plan.seed))
     draw_key, method_key, model_key = jax.random.split(key, 3)
-    own, split, targets = plan.view(fold, draw)
+    (own, split, targets), tuned = plan.view(fold, draw), None
+    if isinstance(model, TunedNet):
+        frozen, scalings = own.preprocessor.scaler, plan.scaling.rows(split.used())
+        data = Frames(plan.features, targets), split, own.sequences
+        tuned = model.under(methods[0]).tune(
+            model_key, *data, lambda x, at: frozen(x, scalings[at])
+        )
+        plan = plan.replace(features=tuned.features)
+        own = own._replace(preprocessor=_fit_preprocessor(plan, split, split.known()))
     inputs = plan.inputs(own, split)
     source, target, rows = _draw_domains(draw_key, plan, split, inputs)
     labels = jnp.where(source.mask[:, None], jnp.nan_to_num(targets[rows]), 0)
     fit = methods[0].sharing(method_key, source, labels, target)
 
     def finish(method: Method) -> Result:
-        adapted = model.replace(alignment=method) if isinstance(method, Alignment) else model
-        return _fit_model(model_key, plan, (own, split, targets), inputs, fit(method), adapted)
+        step = tuned or (model.under(method) if isinstance(model, Net) else model)
+        return _fit_model(model_key, plan, (own, split, targets), inputs, fit(method), step)
 
     if len(methods) == 1:
         return jax.tree.map(lambda leaf: jnp.asarray(leaf)[None], finish(methods[0]))
@@ -207,44 +217,22 @@ def _fit_model(
 ) -> Result:
     own, split, targets = view
     embedded = embed_rows(transfer, inputs, split.target, plan.unit_length)
-    trained = scaler = None
+    trained = preprocessor = None
     if model is None:
         scores = transfer.scores(inputs)
-    elif isinstance(model, TunedNet):
-        model, trained, scores, scaler = _fine_tune(key, plan, view, transfer, model)
     elif isinstance(model, Net):
         model, trained, scores = model.fit(key, Frames(embedded, targets), split, own.sequences)
+    elif isinstance(model, Tuned):
+        planes = _fit_rows(model.linear, embedded, targets, split.known())
+        held_out = _fit_rows(model.linear, embedded, targets, split.train, plan.widths[2])
+        scores = jnp.where(split.test[:, None], planes.scores(embedded), held_out.scores(embedded))
+        model, trained, preprocessor = model.under(planes), model.trained, own.preprocessor
     else:
         model = _fit_rows(model, embedded, targets, split.train, plan.widths[2])
         scores = model.scores(embedded)
     weights = None if own.preprocessor.context else _feature_weights(own.preprocessor, transfer)
     history, faults = transfer.history(), transfer.faults()
-    return Result(transfer, model, scores, trained, scaler, history, weights, faults)
-
-
-def _fine_tune(
-    key: jax.Array, plan: Design, view: View, transfer: Fit, net: TunedNet
-) -> tuple[Scorer, Trained, jax.Array, Scaler]:
-    """Trains adapters, and then fits the scaler and a linear model to the features they make."""
-    own, split, targets = view
-
-    def embed(scaler: Scaler, features: jax.Array, rows: jax.Array) -> jax.Array:
-        preprocessor = own.preprocessor.replace(scaler=scaler)
-        inputs = preprocessor(features, plan.scaling.rows(split.used())[rows], rows)
-        return embed_rows(transfer, inputs, split.target[rows], plan.unit_length)
-
-    data = Frames(plan.features, targets), split, own.sequences
-    adapters, trained, features = net.tune(
-        key, *data, functools.partial(embed, own.preprocessor.scaler)
-    )
-    labelled = split.train | split.validation & ~split.test
-    scaler = _fit_scaler(plan.scaling, features, split._replace(train=labelled))
-    rows = embed(scaler, features, plan.segments)
-    planes = _fit_rows(net.linear, rows, targets, labelled)
-    # The validation set finds the temperature, so its scores come from a model that lacks it.
-    held_out = _fit_rows(net.linear, rows, targets, split.train).scores(rows)
-    scores = jnp.where(split.test[:, None], planes.scores(rows), held_out)
-    return net.network(adapters, planes), trained, scores, scaler
+    return Result(transfer, model, scores, trained, preprocessor, history, weights, faults)
 
 
 def _fit_rows(
@@ -271,15 +259,19 @@ def _draw_domains(
     return source, target, rows[0]
 
 
-def _fit_narrow(at: tuple[jax.Array, ...], shared: tuple[Design, PCA | None]) -> Preprocessor:
-    plan, pca = shared
+def _fit_narrow(at: tuple[jax.Array, ...], plan: Design) -> Preprocessor:
     _, split, _ = plan.view(*at)
-    scaler = _fit_scaler(plan.scaling, plan.features, split)
-    if pca is None:
+    return _fit_preprocessor(plan, split, split.train)
+
+
+def _fit_preprocessor(plan: Design, split: Split, labelled: Any) -> Preprocessor:
+    """Fits the scaler to these rows and the unlabelled ones, and any PCA to the two domains."""
+    scaler = _fit_scaler(plan.scaling, plan.features, split._replace(train=labelled))
+    if plan.pca is None:
         return Preprocessor(scaler, Identity(), 0)
     key, scaled = jax.random.key(plan.seed), scaler(plan.features, plan.scaling.rows(split.used()))
     source, target, _ = _draw_domains(key, plan, split, scaled)
-    return Preprocessor(scaler, pca.fit(key, source, jnp.zeros(0), target), 0)
+    return Preprocessor(scaler, plan.pca.fit(key, source, jnp.zeros(0), target), 0)
 
 
 def _fit_wide(

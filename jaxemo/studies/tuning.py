@@ -12,7 +12,7 @@ from flax import struct
 
 from jaxemo.errors import JaxemoError
 from jaxemo.features.pretrained.states import States
-from jaxemo.models import Network
+from jaxemo.models import FineTune, Network
 from jaxemo.models.finetune import ADAPTERS, Adapters, Blocks
 from jaxemo.models.svm import Hyperplanes
 from jaxemo.studies.nets import Net, Sequences
@@ -22,9 +22,6 @@ from jaxemo.studies.stack import Stack
 from jaxemo.training import Frames, Trained
 from jaxemo.training.packs import Pack, Tuning, packs
 from jaxemo.transfer.linalg import unit_rows
-
-# From new features of some segments, and those segments' numbers, to a model's inputs.
-Embed = Callable[[jax.Array, jax.Array], jax.Array]
 
 _PRODUCTS = jax.checkpoint_policies.dots_saveable
 _LONG_ROW = 128  # steps
@@ -60,6 +57,30 @@ class Windows(NamedTuple):
         return cls(frozen_blocks(encoder), np.concatenate(windows), steps, segments, encoder.rate)
 
 
+class Tuned(NamedTuple):
+    """A trained encoder, whose features go through the pipeline in place of the frozen ones.
+
+    Attributes:
+        module: The settings.
+        adapters: What was learnt.
+        trained: The losses.
+        features: (segments, features).
+        linear: The settings of the model that ends the pipeline.
+    """
+
+    module: FineTune
+    adapters: Adapters
+    trained: Trained
+    features: jax.Array
+    linear: Any
+
+    def under(self, planes: Hyperplanes) -> Network:
+        """Returns the adapters with that model, once it is fitted, as their head."""
+        head = {"kernel": planes.weights.T, "bias": planes.intercepts}
+        parameters = {ADAPTERS: self.adapters, "Dense_0": head}
+        return Network(self.module.clone(hidden=()), {"params": parameters})
+
+
 class TunedNet(Net):
     """A `FineTune`, whose head only teaches the adapters.
 
@@ -81,14 +102,18 @@ class TunedNet(Net):
         return tuple((each,) for each in (*crops, *packs(*windows, split.used())))
 
     def tune(
-        self, key: jax.Array, frozen: Frames, split: Split, sequences: Sequences, embed: Embed
-    ) -> tuple[Adapters, Trained, jax.Array]:
-        """Returns trained adapters, their losses, and what they make of the frozen features."""
+        self,
+        key: jax.Array,
+        frozen: Frames,
+        split: Split,
+        sequences: Sequences,
+        scaler: Callable[[jax.Array, jax.Array], jax.Array],
+    ) -> Tuned:
+        """Trains the adapters, given a way to scale some segments' features by their numbers."""
 
         def inputs(features: jax.Array, segments: jax.Array) -> jax.Array:
-            rows = embed(features, segments)
             # At an RMS of 1, a linear head keeps ahead of the blocks under one learning rate.
-            return unit_rows(rows) * math.sqrt(rows.shape[1])
+            return unit_rows(scaler(features, segments)) * math.sqrt(features.shape[1])
 
         def of_crops(adapters: Adapters, pack: Pack) -> jax.Array:
             return inputs(self._of_slots(adapters, frozen.inputs, pack), pack.starts)[:, None]
@@ -99,13 +124,7 @@ class TunedNet(Net):
         trained = self._train(key, frames, split, sequences, tuning)
         adapters, (whole,) = trained.weights["params"][ADAPTERS], sequences[-1]
         features = self._of_segments(adapters, frozen.inputs, whole.chunks())
-        return adapters, trained._replace(weights=None), features
-
-    def network(self, adapters: Adapters, planes: Hyperplanes) -> Network:
-        """Returns the adapters under a fitted linear model."""
-        head = {"kernel": planes.weights.T, "bias": planes.intercepts}
-        parameters = {ADAPTERS: adapters, "Dense_0": head}
-        return Network(self.module.clone(hidden=()), {"params": parameters})
+        return Tuned(self.module, adapters, trained._replace(weights=None), features, self.linear)
 
     def _of_segments(self, adapters: Adapters, frozen: jax.Array, chunks: Any) -> jax.Array:
         """Returns the tuned features of each segment, from batches of all its windows."""

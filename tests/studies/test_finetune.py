@@ -21,6 +21,7 @@ from jaxemo.studies import Dataset, Study, categorical, checkpoint, continuous
 from jaxemo.studies.fitted import temperature
 from jaxemo.studies.pipeline import frozen_blocks
 from jaxemo.training.packs import packs
+from jaxemo.transfer import TCA
 from tests.features.whisper.reference import WIDTH, random_weights, save_model
 from tests.toys import CLASSES, Crossings, write_tone
 
@@ -98,9 +99,9 @@ def test_a_crop_is_any_span_of_its_own_window_and_at_rest_the_middle(crop, size)
     assert (skipped.min(axis=0) == 0).all() and (skipped.max(axis=0) == spare).all()
 
 
-def tones(folder):
+def tones(folder, seed):
     """Returns noisy tones of up to three windows from six speakers, without and with states."""
-    rng, features = np.random.default_rng(0), Whisper(str(folder), (1, 3), window=1)
+    rng, features = np.random.default_rng(seed), Whisper(str(folder), (1, 3), window=1)
     sounds = []
     for number in range(24):
         time = np.arange(rng.integers(6000, 45000)) / 16000
@@ -111,12 +112,12 @@ def tones(folder):
     parts = [each.each(sounds, "utterance") for each in states.parts()]
     values = tuple(map(np.hstack, zip(*parts, strict=True)))
     frozen = np.stack([states.split(each)[0] for each in values])
-    plain = Dataset.from_arrays(frozen, labels, speakers=speakers)
+    plain = Dataset.from_arrays(frozen, labels, speakers=speakers, name=str(seed))
     return plain, dataclasses.replace(plain, features=values, encoder=states)
 
 
 def test_a_study_with_no_update_is_that_of_the_svm_and_is_calibrated_on_held_out_speakers(folder):
-    plain, with_states = tones(folder)
+    plain, with_states = tones(folder, seed=0)
     protocol = categorical.Protocol(CLASSES[:2], folds=2, calibrate=False)
     linear = Study(protocol, SVM(), trials=1).fit(plain, None)
     tuned = Study(protocol, FineTune(blocks=1, alpha=0.0), trials=1).fit(with_states, None)
@@ -134,6 +135,23 @@ def test_a_study_with_no_update_is_that_of_the_svm_and_is_calibrated_on_held_out
         np.testing.assert_allclose(
             sharpened[test], margins[test] / temperature(scores, classes), 1e-5
         )
+
+
+def test_a_reduction_and_a_method_are_fitted_to_the_tuned_features_and_stored_with_them(folder):
+    _, source = tones(folder, seed=0)
+    _, target = tones(folder, seed=1)
+    protocol = categorical.Protocol(CLASSES[:2], split="whole", reduce=6)
+    model, grid = FineTune(blocks=1, alpha=40.0), {"lam": [0.1, 10.0]}
+    fitted = Study(protocol, model, TCA(dimension=3), grid, trials=1).fit(source, target)
+    stored, split = fitted.ensemble(), fitted.plan.prepared.split
+    found = [stored.predict(*each) for each in zip(stored.names, target.features, strict=True)]
+    expected = softmax(fitted.test[0][0], 1)
+    np.testing.assert_allclose(pd.concat(found).iloc[:, 1:], expected, atol=1e-3)
+    moved = stored.folds[0].preprocessor.scaler.mean[0, -1] - fitted.plan.features[24:].mean(0)
+    assert abs(moved[: 2 * WIDTH]).max() < 1e-5 < 1e-2 < abs(moved[2 * WIDTH :]).max()
+    held_out = split.validation[0, 0]
+    predicted = fitted.results[0].scores[0, held_out].argmax(axis=1)
+    assert fitted.losses[0, 0] == pytest.approx(np.mean(predicted != np.flatnonzero(held_out) % 2))
 
 
 def test_a_run_is_blind_and_stores_what_was_trained_for_an_encoder_that_may_move(

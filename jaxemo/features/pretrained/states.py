@@ -15,7 +15,9 @@ from jaxemo.features.pretrained.extractor import Pretrained
 
 class _Utterances(Extractor):
     def per_second(self, audio: Audio) -> np.ndarray:
-        raise JaxemoError("An encoder is fine-tuned on whole segments, not on each second")
+        raise JaxemoError(
+            "An encoder is fine-tuned to a target for each segment, not for each second"
+        )
 
 
 @dataclasses.dataclass(frozen=True)
