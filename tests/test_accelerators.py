@@ -14,7 +14,7 @@ from jaxemo import configure_xla
 from jaxemo.cli.configs import build, shipped
 from jaxemo.features import States, Whisper
 from jaxemo.models import LSTM, MLP, SRN, FineTune, Nearest, Regressor
-from jaxemo.studies import Dataset, categorical, continuous, dimensional, trials
+from jaxemo.studies import Dataset, categorical, continuous, designs, dimensional, trials
 from jaxemo.training import Training
 from jaxemo.training.trials import equations
 from jaxemo.transfer import DANN, MMD, reduction
@@ -88,7 +88,8 @@ def test_every_task_is_two_calls_that_are_ready_under_vmap(name, monkeypatch, tm
             lambda e: np.ones(e.shape, e.dtype), jax.eval_shape(many, batched, shared)
         )
 
-    monkeypatch.setattr(trials, "map_trials", lowered)
+    for module in designs, trials:
+        monkeypatch.setattr(module, "map_trials", lowered)
     monkeypatch.setattr("jaxemo.studies.study._losses", lambda *_: sys.exit())
     with pytest.raises(SystemExit):  # once the trials are fitted, the device has no more to do
         STUDIES[name]()

@@ -17,10 +17,10 @@ from jaxemo.errors import JaxemoError
 from jaxemo.models import SVM, FineTune
 from jaxemo.studies import protocol as base
 from jaxemo.studies.dataset import Dataset, Outcome
+from jaxemo.studies.designs import Design
 from jaxemo.studies.fitted import Fitted
 from jaxemo.studies.pipeline import embed_rows
 from jaxemo.studies.study import Sources, Study
-from jaxemo.studies.trials import Design
 from jaxemo.training import Training
 from jaxemo.transfer import Alignment, Fit, NoTransfer
 

@@ -12,10 +12,11 @@ import pandas as pd
 import scipy  # loads its parts on first use
 
 from jaxemo.models import FineTune
+from jaxemo.studies.designs import Design
 from jaxemo.studies.pipeline import Ensemble, Pipeline
 from jaxemo.studies.protocol import Task
 from jaxemo.studies.splits import CALIBRATION_FOLDS, Splitter
-from jaxemo.studies.trials import Design, Result
+from jaxemo.studies.trials import Result
 from jaxemo.transfer.alignment import Alignment
 
 if TYPE_CHECKING:

@@ -16,13 +16,14 @@ from jaxemo.errors import JaxemoError
 from jaxemo.models import SVM, FineTune, Ridge
 from jaxemo.progress import track
 from jaxemo.studies.dataset import Dataset, Outcome
+from jaxemo.studies.designs import Design, design
 from jaxemo.studies.fitted import Fitted
 from jaxemo.studies.nets import Net
 from jaxemo.studies.normalise import Normalisation
 from jaxemo.studies.protocol import Protocol, Task, check_count
 from jaxemo.studies.splits import CALIBRATION_FOLDS, Splitter
 from jaxemo.studies.stack import Stack, stack
-from jaxemo.studies.trials import Design, Result, design, fit_trials
+from jaxemo.studies.trials import Result, fit_trials
 from jaxemo.studies.tuning import TunedNet, Windows
 from jaxemo.transfer.alignment import Alignment
 from jaxemo.transfer.base import Method

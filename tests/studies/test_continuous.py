@@ -13,7 +13,7 @@ from jaxemo.models.regressor import Regressor
 from jaxemo.studies import checkpoint
 from jaxemo.studies.continuous import Protocol, pool, run
 from jaxemo.studies.dataset import Dataset
-from jaxemo.studies.trials import design
+from jaxemo.studies.designs import design
 from jaxemo.training.regression import Training
 from jaxemo.transfer.base import Fit, Method
 from jaxemo.transfer.coral import CORAL
