@@ -78,9 +78,8 @@ def _trial(seed: jax.Array, shared: Any) -> jax.Array:
     net, labels, split, sequences = shared
     frames = Frames(jax.numpy.zeros((CLIPS, 2 * WIDTH)), labels)
     tuned = net.tune(jax.random.key(seed), frames, split, sequences, lambda x, _: x)
-    return (
-        tuned.trained.history[:, 0].mean() + 0 * tuned.features.sum()
-    )  # or XLA would leave them out
+    unused = 0 * tuned.features.sum()  # or XLA would leave them out
+    return tuned.trained.history[:, 0].mean() + unused
 
 
 def _torch(windows: Windows, labels: np.ndarray, crop: int, epochs: int) -> tuple[float, float]:

@@ -37,7 +37,7 @@ class Split(NamedTuple):
         source = self.train & ~self.unlabelled
         return source, self.unlabelled | source & ~self.unlabelled.any(axis=-1, keepdims=True)
 
-    def known(self) -> Any:
+    def final_train(self) -> Any:
         """Returns all that a last fit may learn from, once validation has done its work."""
         return self.train | self.validation & ~self.test
 

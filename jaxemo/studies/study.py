@@ -240,6 +240,6 @@ def _losses(task: Task, data: Stack, plan: Design, draws: np.ndarray, found: Res
             losses[fold, trial] = task.loss(data.targets[rows], outputs)
     # Minus infinity is only a class that a trial never saw.
     is_broken = ~np.isfinite(scores.max(axis=-1)).all(axis=-1)
-    return np.where(
-        is_broken | (found.trained.diverged if found.trained else False), np.inf, losses
-    )
+    if found.trained:
+        is_broken |= found.trained.diverged
+    return np.where(is_broken, np.inf, losses)

@@ -86,7 +86,7 @@ def _fit_trial(numbers: tuple[jax.Array, ...], shared: tuple[Design, list[Method
             model_key, *data, lambda x, at: frozen(x, scalings[at])
         )
         plan = plan.replace(features=tuned.features)
-        own = own._replace(preprocessor=fit_preprocessor(plan, split, split.known()))
+        own = own._replace(preprocessor=fit_preprocessor(plan, split, split.final_train()))
     inputs = plan.inputs(own, split)
     source, target, rows = draw_domains(draw_key, plan, split, inputs)
     labels = jnp.where(source.mask[:, None], jnp.nan_to_num(targets[rows]), 0)
@@ -113,10 +113,10 @@ def _fit_model(
     elif isinstance(model, Net):
         model, trained, scores = model.fit(key, Frames(embedded, targets), split, own.sequences)
     elif isinstance(model, Tuned):
-        planes = _fit_rows(model.linear, embedded, targets, split.known())
+        planes = _fit_rows(model.linear, embedded, targets, split.final_train())
         held_out = _fit_rows(model.linear, embedded, targets, split.train, plan.widths[2])
         scores = jnp.where(split.test[:, None], planes.scores(embedded), held_out.scores(embedded))
-        model, trained, preprocessor = model.under(planes), model.trained, own.preprocessor
+        model, trained, preprocessor = model.network(planes), model.trained, own.preprocessor
     else:
         model = _fit_rows(model, embedded, targets, split.train, plan.widths[2])
         scores = model.scores(embedded)

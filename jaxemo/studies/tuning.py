@@ -74,7 +74,7 @@ class Tuned(NamedTuple):
     features: jax.Array
     linear: Any
 
-    def under(self, planes: Hyperplanes) -> Network:
+    def network(self, planes: Hyperplanes) -> Network:
         """Returns the adapters with that model, once it is fitted, as their head."""
         head = {"kernel": planes.weights.T, "bias": planes.intercepts}
         parameters = {ADAPTERS: self.adapters, "Dense_0": head}
@@ -111,17 +111,14 @@ class TunedNet(Net):
     ) -> Tuned:
         """Trains the adapters, given a way to scale some segments' features by their numbers."""
 
-        def inputs(features: jax.Array, segments: jax.Array) -> jax.Array:
-            # At an RMS of 1, a linear head keeps ahead of the blocks under one learning rate.
-            return unit_rows(scaler(features, segments)) * math.sqrt(features.shape[1])
-
         def of_crops(adapters: Adapters, pack: Pack) -> jax.Array:
-            return inputs(self._of_slots(adapters, frozen.inputs, pack), pack.starts)[:, None]
+            rows = scaler(self._of_slots(adapters, frozen.inputs, pack), pack.starts)
+            # At an RMS of 1, a linear head keeps ahead of the blocks under one learning rate.
+            return (unit_rows(rows) * math.sqrt(rows.shape[1]))[:, None]
 
         key, start_key = jax.random.split(key)
         tuning = Tuning(self.module.adapters(start_key, self.windows.blocks), of_crops)
-        frames = frozen._replace(inputs=inputs(frozen.inputs, jnp.arange(len(frozen.inputs))))
-        trained = self._train(key, frames, split, sequences, tuning)
+        trained = self._train(key, frozen, split, sequences, tuning)
         adapters, (whole,) = trained.weights["params"][ADAPTERS], sequences[-1]
         features = self._of_segments(adapters, frozen.inputs, whole.chunks())
         return Tuned(self.module, adapters, trained._replace(weights=None), features, self.linear)

@@ -69,8 +69,10 @@ class Training(struct.PyTreeNode):
             raise JaxemoError(f"training.optimiser={self.optimiser} is not sgd, adam or optax's")
         if not callable(self.loss) and str(self.loss) not in LOSSES:
             raise JaxemoError(f"training.loss={self.loss} is not {', '.join(LOSSES)} or a function")
-        for name in ("batch", "patience", *["epochs"] * (self.epochs is not None)):
-            if not isinstance(value := getattr(self, name), int) or value < 1:
+        for name in ("batch", "epochs", "patience"):
+            value = getattr(self, name)
+            unset = value is None and name == "epochs"
+            if not unset and not (isinstance(value, int) and value >= 1):
                 raise JaxemoError(f"training.{name}={value} is not a whole number from 1 up")
         for name, limit in (
             ("weight_range", math.inf),
