@@ -17,6 +17,7 @@ class Segment(NamedTuple):
         start: Seconds from the file's start.
         end: The same, or None for the file's end.
         channel: Counted from 0, or None for the mean of all channels.
+        track: The sound track, counted from 0, or None for the one that a player would pick.
 
     Example:
         >>> print(Segment(Path("a.wav"), 1.5, 3, channel=1))
@@ -27,6 +28,7 @@ class Segment(NamedTuple):
     start: float = 0.0
     end: float | None = None
     channel: int | None = None
+    track: int | None = None
 
     @classmethod
     def of(cls, source: "Source") -> "Segment":

@@ -47,6 +47,7 @@ class Recording:
         start: Where it starts in its file, in seconds. Ratings and features count from there.
         end: Where it ends, or None at the file's end.
         channel: Its channel, counted from 0, or None for the mean of all.
+        track: Its sound track, counted from 0, or None for the one that a player would pick.
     """
 
     name: str
@@ -59,11 +60,14 @@ class Recording:
     start: float = 0.0
     end: float | None = None
     channel: int | None = None
+    track: int | None = None
 
     @property
     def segment(self) -> Segment | None:
         """Its audio, if it has any."""
-        return Segment(self.path, self.start, self.end, self.channel) if self.path else None
+        if self.path is None:
+            return None
+        return Segment(self.path, self.start, self.end, self.channel, self.track)
 
     @property
     def file(self) -> str:
