@@ -115,12 +115,14 @@ def _inode(path: Path) -> tuple[int, int]:
 
 
 def _write_csv(output: "Output", paths: Mapping[str, Path], table: "pd.DataFrame") -> None:
-    from jaxemo.corpora.predicted import note_paths
+    from jaxemo.paths import as_text, relative_paths
     from jaxemo.spreadsheet import write_csv
 
-    note, name = output.names
-    write_csv(table, output.draft / name)
-    note_paths({file: paths[file] for file in table.file}, output.folder, output.draft / note)
+    name = output.names[-1]
+    cells = dict(
+        zip(paths, map(as_text, relative_paths(paths.values(), output.folder)), strict=True)
+    )
+    write_csv(table.assign(file=table.file.map(cells)), output.draft / name)
     publish(output, table, output.folder / name)
 
 
