@@ -9,8 +9,8 @@ from typing import NamedTuple
 from jaxemo import audio
 from jaxemo.corpora.columns import PEOPLE, Columns, describe
 from jaxemo.corpora.corpus import Corpus, Recording, listed, printable
-from jaxemo.corpora.labels import canonical, is_emotion, plain
-from jaxemo.corpora.patterns import Fields, Pattern
+from jaxemo.corpora.labels import is_emotion, plain, spell_alike
+from jaxemo.corpora.patterns import Pattern
 from jaxemo.errors import JaxemoError
 
 # Subfolders that are neither a class nor a speaker.
@@ -53,16 +53,18 @@ def read_folder(path: Path, corpus: Corpus, columns: Columns, pattern: Pattern |
     places |= {role: _examples(folders, depth) for role, depth in levels.roles.items()}
     places = {role: place for role, place in places.items() if role not in columns.given}
 
-    recordings = []
-    for name, parts in folders.items():
-        own: Fields = {role: parts[at] for role, at in levels.roles.items() if at < len(parts)}
-        speaker, label = (
-            (own | found[name]).get(role, "") if role in places else ""
-            for role in ("speaker", "label")
-        )
-        recordings.append(
-            Recording(name, paths[name], plain(speaker) or None, canonical(label) or None)
-        )
+    fields = [
+        {role: parts[at] for role, at in levels.roles.items() if at < len(parts)} | found[name]
+        for name, parts in folders.items()
+    ]
+    speakers, labels = (
+        [each.get(role, "") if role in places else "" for each in fields]
+        for role in ("speaker", "label")
+    )
+    recordings = [
+        Recording(name, paths[name], plain(speaker) or None, label or None)
+        for name, speaker, label in zip(folders, speakers, spell_alike(labels), strict=True)
+    ]
     doubtful = tuple(_examples(folders, depth) for depth in levels.doubtful)
     reading = describe(corpus.name, places, (), ())
     return dataclasses.replace(

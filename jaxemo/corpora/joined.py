@@ -17,7 +17,7 @@ import numpy as np
 from jaxemo import audio
 from jaxemo.corpora import ratings
 from jaxemo.corpora.corpus import Corpus, Recording
-from jaxemo.corpora.labels import SYNONYMS, canonical, tally
+from jaxemo.corpora.labels import SYNONYMS, canonical, class_of, tally
 from jaxemo.corpora.stored import stored_audio
 from jaxemo.errors import JaxemoError, raise_together
 from jaxemo.files import write_text
@@ -123,7 +123,8 @@ def _by_speaker(
             curves = each.ratings
         else:
             curves = ratings.constant(places[canonical(each.label)], extent.duration)
-        mood = each.label or str(means[each] > centre)  # without a class, its quadrant
+        # Without a class, the mood is the quadrant.
+        mood = class_of(each.label) if each.label else str(means[each] > centre)
         utterances[each.speaker].append(_Utterance(each.segment, *extent, curves, mood))
     raise_together("Cannot join these utterances", list(dict.fromkeys(problems)))
     return utterances

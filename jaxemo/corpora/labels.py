@@ -58,6 +58,67 @@ def canonical(label: object) -> str:
     return _NOUNS.get(text, text)
 
 
+def class_of(label: object) -> str:
+    """Returns what all labels of one class have in common, counting `SYNONYMS` as one class.
+
+    >>> class_of("Joyful"), class_of("happy"), class_of("Wut")
+    ('happiness', 'happiness', 'wut')
+    """
+    name = canonical(label)
+    return SYNONYMS.get(name, name)
+
+
+def spell_alike(labels: Iterable[str]) -> list[str]:
+    """Returns one corpus's labels as they were typed, with one spelling for each.
+
+    Labels that differ only in case, spaces or word form take the most frequent of their spellings.
+
+    >>> spell_alike(["Wut", "wut ", "Wut", "", "Very  Tense"])
+    ['Wut', 'Wut', 'Wut', '', 'Very Tense']
+    """
+    labels = list(labels)
+    typed = {each: " ".join(unicodedata.normalize("NFC", each).split()) for each in set(labels)}
+    counts = collections.Counter(typed[each] for each in labels)
+    spelling = {canonical(each): each for each in _by_preference(counts)} | {"": ""}
+    respelled = {each: spelling[canonical(each)] for each in typed}
+    return [respelled[each] for each in labels]
+
+
+def _by_preference(counts: Mapping[str, int]) -> list[str]:
+    """Sorts spellings so that the best comes last: the most frequent, or the first in the alphabet.
+
+    Leading zeros outrank both, since a spreadsheet turns ``007`` into ``7`` and never the reverse.
+    """
+    return sorted(
+        sorted(counts, reverse=True),
+        key=lambda each: (bool(re.match(r"0\d", each)), counts[each]),
+    )
+
+
+def unify_spellings(corpora: Iterable[Corpus]) -> list[Corpus]:
+    """Gives each class one spelling across corpora, whatever their order.
+
+    A user's own spelling, such as ``Angry`` or ``Joy``, wins over the standard one of the named
+    corpora. Among several, the most frequent wins. `SYNONYMS` count as one class, unless one corpus
+    holds both words, as it does after `select_classes` was asked for both.
+    """
+    corpora = list(corpora)
+    counts = [collections.Counter(filter(None, (e.label for e in c.recordings))) for c in corpora]
+    names = [set(map(canonical, each)) for each in counts]
+    apart = {old for old, new in SYNONYMS.items() if any({old, new} <= each for each in names)}
+    total = sum(counts, collections.Counter[str]())
+    classes = {e: canonical(e) if canonical(e) in apart else class_of(e) for e in total}
+    ranked = sorted(_by_preference(total), key=lambda label: label != classes[label])
+    spelling = {classes[label]: label for label in ranked}
+    return [
+        corpus.with_recordings(
+            dataclasses.replace(each, label=spelling[classes[each.label]]) if each.label else each
+            for each in corpus.recordings
+        )
+        for corpus in corpora
+    ]
+
+
 def is_emotion(label: str) -> bool:
     """Says whether a label is a common English word for an emotion."""
     return canonical(label) in _EMOTIONS
@@ -81,21 +142,26 @@ def select_classes(corpus: Corpus, classes: Sequence[str], label_map: Mapping[st
 
     Args:
         corpus: The corpus. One without any label is returned as it is.
-        classes: The classes to keep, spelled as the result should spell them. Empty keeps all.
+        classes: The classes to keep, spelled as the result should spell them. Empty keeps all, as
+            the label map or else the corpus spells them.
         label_map: From a label to its class, on top of `SYNONYMS`. Case, spaces and word forms
             such as ``Angry`` for ``anger`` do not matter on either side.
 
     Returns:
         The corpus, with a note on what was left out.
     """
-    labels = {each.label for each in corpus.recordings if each.label}
+    labels = collections.Counter(each.label for each in corpus.recordings if each.label)
     if not labels:
         return corpus
     spelling = {canonical(name): str(name) for name in classes}
     renames = {old: new for old, new in SYNONYMS.items() if old not in spelling}
     renames |= {canonical(old): canonical(new) for old, new in label_map.items()}
     mapped = {label: renames.get(canonical(label), canonical(label)) for label in labels}
-    spelling = spelling or {name: name for name in mapped.values()}
+    if not spelling:
+        # Beside its synonym, a class's own word names it.
+        ranked = sorted(_by_preference(labels), key=lambda each: canonical(each) == mapped[each])
+        spelling = {mapped[label]: label for label in ranked}
+        spelling |= {canonical(new): str(new) for new in sorted(label_map.values(), key=str)}
 
     kept, left_out = [], []
     for each in corpus.recordings:

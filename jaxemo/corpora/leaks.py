@@ -144,11 +144,12 @@ def _label_copies(names: Sequence[str], values: np.ndarray, labels: np.ndarray) 
             yield place
     # Votes, or their shares: a column named for each class, of which the label is the largest.
     named = {canonical(w): place for place, name in enumerate(names) for w in _words(name)}
-    if all(each in named for each in spelled):
-        votes = values[:, [named[each] for each in spelled]]
+    if all(canonical(each) in named for each in spelled):
+        places = [named[canonical(each)] for each in spelled]
+        votes = values[:, places]
         winners = votes[np.arange(len(votes)), classes] == votes.max(axis=1)
         if winners.all() and np.ptp(votes, axis=1).any():
-            yield from (named[each] for each in spelled)
+            yield from places
 
 
 def _chance_to_settle(first: np.ndarray, second: np.ndarray) -> float:

@@ -13,10 +13,11 @@ from jaxemo import audio
 from jaxemo.corpora import leaks, predicted, ratings, segments
 from jaxemo.corpora.columns import RATINGS, USUAL, Columns, describe, is_reserved
 from jaxemo.corpora.corpus import DIMENSIONS, Corpus, Recording, how_to_name, listed, numbered
-from jaxemo.corpora.labels import canonical, plain
+from jaxemo.corpora.labels import plain, spell_alike
 from jaxemo.corpora.patterns import Pattern
 from jaxemo.corpora.table import Table, key, mostly_numbers, read_cells
 from jaxemo.errors import JaxemoError
+from jaxemo.spreadsheet import unguarded
 
 Scale = tuple[float, float]
 
@@ -167,7 +168,7 @@ def _rows(
         raise JaxemoError(f"{table.path}: its {unrated[0]} is blank throughout; both are needed")
     for column in ("speaker", "rater"):
         rows[column] = table.text(column, plain)
-    rows["label"] = table.text("label", predicted.label)
+    rows["label"] = spell_alike(table.text("label", unguarded))
     if "time" in table:
         rows["time"] = ratings.stamps(table)
     if "rater" in table:
@@ -183,8 +184,8 @@ def _rows(
         found = pattern.require(named.file.unique())
         table.flag(~named.file.isin(found), "file", f"does not fit the pattern {pattern.text}")
         for field in pattern.fields:
-            tidy = plain if field == "speaker" else canonical
-            rows[field] = [tidy(found.get(file, {}).get(field, "")) for file in rows.file]
+            cells = [found.get(file, {}).get(field, "") for file in rows.file]
+            rows[field] = spell_alike(cells) if field == "label" else list(map(plain, cells))
     _flag_repeats(table, named)
     if "time" in table:
         segments.flag_stray_times(table, named)

@@ -16,7 +16,7 @@ import scipy  # loads its parts on first use
 from jaxemo.corpora import leaks, ratings
 from jaxemo.corpora.columns import RATINGS, USUAL, Columns, describe
 from jaxemo.corpora.corpus import DIMENSIONS, Corpus, Recording, listed, numbered
-from jaxemo.corpora.labels import canonical, plain
+from jaxemo.corpora.labels import plain, spell_alike
 from jaxemo.corpora.patterns import Pattern
 from jaxemo.corpora.table import Table
 from jaxemo.errors import JaxemoError, raise_together
@@ -97,12 +97,12 @@ def _rows(table: Table, scale: tuple[float, float] | None, pattern: Pattern | No
     found = pattern.require(rows.name) if pattern else {}
     if pattern and (unmatched := [name for name in rows.name if name not in found]):
         raise JaxemoError(f"its file {unmatched[0]} does not fit the pattern {pattern.text}")
-    for role, tidy in (("speaker", plain), ("label", canonical)):
+    for role, tidy in (("speaker", plain), ("label", str)):
         from_pattern = pattern and role in pattern.fields
         rows[role] = (
             [tidy(found[n][role]) for n in rows.name] if from_pattern else table.text(role, tidy)
         )
-    return rows
+    return rows.assign(label=spell_alike(rows.label))
 
 
 def _recording(row: Mapping[str, Any], features: np.ndarray) -> Recording:

@@ -7,7 +7,7 @@ from jaxemo.corpora import custom
 from jaxemo.errors import JaxemoError
 
 ROWS = "a.wav,angry,1\nb.wav,sad,2\n"
-CLEAN = [("a.wav", "anger", "1"), ("b.wav", "sadness", "2")]
+CLEAN = [("a.wav", "angry", "1"), ("b.wav", "sad", "2")]
 
 
 def listed(corpus):
@@ -129,7 +129,7 @@ def test_faulty_ratings_stop_only_what_needs_them(put):
         custom.load(put("m.csv", "file,EmoAct,EmoVal,EmoDom\na.wav,1,2,6\n"), scale=[1, 5])
     text = "file,label,EmoAct,EmoVal,EmoDom\na.wav,sad,1,2,6\n"
     corpus = custom.load(put("m.csv", text), scale=[1, 5])
-    assert (corpus.recordings[0].label, corpus.scale) == ("sadness", None)
+    assert (corpus.recordings[0].label, corpus.scale) == ("sad", None)
     with pytest.raises(JaxemoError, match=cause):
         corpus.check_ratings()
 

@@ -14,10 +14,10 @@ def test_the_first_subfolder_is_the_class(put, tmp_path):
         put(f"calls/{clutter}", "clutter")
     corpus = custom.load(tmp_path / "calls", scale=[-1, 1])
     assert {each.name: each.label for each in corpus.recordings} == {
-        "Angry/day 2/x.wav": "anger",
-        "Angry/x.WAV": "anger",
+        "Angry/day 2/x.wav": "Angry",
+        "Angry/x.WAV": "Angry",
         "loose.wav": None,
-        "sad/y (1), é.flac": "sadness",
+        "sad/y (1), é.flac": "sad",
     }
     assert (corpus.name, corpus.scale) == ("calls", None)
 

@@ -8,7 +8,7 @@ from jaxemo.corpora import custom
 from jaxemo.corpora.patterns import Pattern
 from jaxemo.errors import JaxemoError
 
-BOTH = {("ann", "anger"), ("ann", "sadness"), ("joy", "anger"), ("joy", "sadness")}
+BOTH = {("ann", "Angry"), ("ann", "Sad"), ("joy", "Angry"), ("joy", "Sad")}
 
 
 @pytest.fixture
@@ -42,10 +42,10 @@ def test_folders_of_speakers_and_emotions_are_read_as_such(load, layout):
 @pytest.mark.parametrize(
     ("layout", "expected"),
     [
-        ("{split}/{e}/1.wav", {(None, "wut"), (None, "trauer")}),
+        ("{split}/{e}/1.wav", {(None, "Wut"), (None, "Trauer")}),
         ("{split}/1.wav", {(None, None)}),
         ("Actor_0{s}/1.wav", {("actor_01", None), ("actor_02", None)}),
-        ("{e}/spk{s}/1.wav", set(itertools.product(["spk1", "spk2"], ["wut", "trauer"]))),
+        ("{e}/spk{s}/1.wav", set(itertools.product(["spk1", "spk2"], ["Wut", "Trauer"]))),
     ],
 )
 def test_splits_and_speakers_are_no_classes(load, layout, expected):
@@ -66,7 +66,7 @@ def test_folders_that_could_be_read_two_ways_ask_for_a_pattern(load):
 
 def test_subfolders_that_could_be_speakers_stop_a_split(load):
     corpus = load("{e}/{s}{e}/1.wav")
-    assert voices(corpus) == {(None, "anger"), (None, "sadness")}
+    assert voices(corpus) == {(None, "Angry"), (None, "Sad")}
     with pytest.raises(JaxemoError, match=r"subfolders AnnAngry/.* could be one.*pattern"):
         corpus.check_groups()
     load("{e}/{s}{e}/1.wav", columns={"speaker": None}).check_groups()
@@ -102,7 +102,7 @@ def test_files_that_a_pattern_does_not_fit_are_named(load, put):
 
 def test_a_pattern_reads_the_files_of_a_manifest(put):
     path = put("m.csv", "file,start,end,label\nx/Ann_1.wav,1,2,sad\n")
-    assert voices(custom.load(path, pattern="{speaker}_*")) == {("ann", "sadness")}
+    assert voices(custom.load(path, pattern="{speaker}_*")) == {("ann", "sad")}
 
 
 @pytest.mark.parametrize(

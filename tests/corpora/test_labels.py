@@ -19,7 +19,8 @@ CORPUS = Corpus(
 @pytest.mark.parametrize(
     ("classes", "label_map", "expected"),
     [
-        ([], {}, ["anger", "happiness", "excitement", "fear"]),
+        ([], {}, ["anger", "joy", "excitement", "fear"]),
+        ([], {"anger": "Hot", "fear": "Hot"}, ["Hot", "joy", "excitement", "Hot"]),
         (["Angry", "Happy"], {}, ["Angry", "Happy"]),
         (["happiness"], {"Excited": "happy"}, ["happiness", "happiness"]),
         (["joy", "happiness"], {}, ["joy"]),

@@ -19,7 +19,7 @@ def listed(corpus):
 
 
 def test_labels_and_speakers_are_tidied_and_rows_sorted_by_name(put):
-    text = "Filename,Emotion,Speaker ID\nb.wav, anger,03\na.wav,Angry.,3.0\nc.wav,n/a,Zoë\n"
+    text = "Filename,Emotion,Speaker ID\nb.wav, anger,03\na.wav,angry.,3.0\nc.wav,n/a,Zoë\n"
     corpus = custom.load(put("pilot/manifest.csv", text))
     assert listed(corpus) == [
         ("a.wav", "anger", "3"),

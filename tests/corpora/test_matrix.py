@@ -43,7 +43,7 @@ def test_every_format_gives_the_same_rows_in_their_order(tmp_path, name):
     WRITERS[name](tmp_path / name)
     corpus = custom.load(tmp_path / name)
     assert_array_equal([each.features for each in corpus.recordings], FEATURES)
-    assert [each.label for each in corpus.recordings] == ["anger", "sadness", "neutral"] * 4
+    assert [each.label for each in corpus.recordings] == LABELS
     assert corpus.feature_names in [("f0", "rms energy", "zcr[1]"), ("x1", "x2", "x3")]
     assert {each.path for each in corpus.recordings} == {None}
 

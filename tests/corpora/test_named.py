@@ -118,9 +118,9 @@ def test_iemocap_takes_the_speaker_from_the_last_field_and_valence_first(put, tm
 
 def test_cve_is_read_from_its_manifest_or_else_its_folders(put, tmp_path):
     put("cve/Angry/1.wav")
-    assert voices(cve.load(tmp_path)) == [(None, "anger")]
+    assert voices(cve.load(tmp_path)) == [(None, "Angry")]
     put("cve/manifest.csv", "file,label,speaker\nAngry/1.wav,sad,甲\n")
-    assert voices(cve.load(tmp_path)) == [("甲", "sadness")]
+    assert voices(cve.load(tmp_path)) == [("甲", "sad")]
 
 
 def test_deam_joins_ragged_files_by_song_and_leaves_the_start_unrated(put, tmp_path):

@@ -80,7 +80,7 @@ def test_a_spreadsheet_may_mend_it_and_the_project_may_move(name, monkeypatch, t
     else:
         table.to_csv(f"notes/{name}", sep=";", decimal=",", encoding="utf-8-sig", index=False)
     monkeypatch.chdir(Path.cwd().rename(tmp_path / "moved"))
-    expected = [("calls/x.wav", 1, 0, 3, "fear"), ("calls/x.wav", 0, 1.5, 3, "happiness")]
+    expected = [("calls/x.wav", 1, 0, 3, "fear"), ("calls/x.wav", 0, 1.5, 3, "Happy")]
     assert read(f"notes/{name}") == expected
 
 
