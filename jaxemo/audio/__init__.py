@@ -9,6 +9,9 @@
   end are read in turn, at the first one's rate.
 - mp3 and raw AAC have no timestamps, so lost frames are counted from the bad bytes, which at a
   variable bitrate is an estimate. In raw AC-3 and AMR, what follows damage may come early.
+- An MP4, M4A or MOV file holds what its edit list keeps.
+- Of several sound tracks, a segment's own is read, or else the one that a player would pick.
+- Channels are averaged, except where they cancel and around a film's dialogue: see `mixing`.
 - A segment is the samples from ``round(start * rate)`` up to ``round(end * rate)``.
 
 A file is refused if it:
@@ -16,31 +19,30 @@ A file is refused if it:
 - is empty, a playlist or not audio, or has samples that are not finite;
 - lacks over 0.02 s of its stated length if lossless, over 0.2 s if not, or over a tenth;
 - has frames beyond decoding that add up to over 0.5 s and a tenth of its length, or to over half;
-- has channels that cancel, or several sound tracks, or is several WAV files joined end to end.
+- is several WAV files joined end to end.
 """
 
+from jaxemo.audio.distinct import has_distinct_channels
 from jaxemo.audio.folders import (
     find_audio,
     find_files,
     is_audio,
     passed_over,
 )
-from jaxemo.audio.limits import MAX_CHANNELS, MAX_HOURS, MAX_SAMPLES, RATES
-from jaxemo.audio.memo import identity
-from jaxemo.audio.reading import (
-    VERSION,
+from jaxemo.audio.inspecting import (
     Extent,
-    Reader,
     by_file,
     channel_count,
     check_all,
     duration,
     fault,
     inspect,
-    read,
-    repairs_note,
     sample_rate,
 )
+from jaxemo.audio.limits import MAX_CHANNELS, MAX_HOURS, MAX_SAMPLES, RATES
+from jaxemo.audio.memo import identity
+from jaxemo.audio.mixing import mix
+from jaxemo.audio.reading import VERSION, Reader, read, repairs_note, tracks_note
 from jaxemo.audio.segment import Segment, Source
 from jaxemo.audio.suffixes import LOSSLESS_SUFFIXES, SUFFIXES
 from jaxemo.audio.waveform import Audio, limit_bandwidth, resample, whole_seconds
@@ -65,14 +67,17 @@ __all__ = [
     "fault",
     "find_audio",
     "find_files",
+    "has_distinct_channels",
     "identity",
     "inspect",
     "is_audio",
     "limit_bandwidth",
+    "mix",
     "passed_over",
     "read",
     "repairs_note",
     "resample",
     "sample_rate",
+    "tracks_note",
     "whole_seconds",
 ]

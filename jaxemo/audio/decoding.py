@@ -2,14 +2,14 @@
 
 import collections
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 import av
 import numpy as np
 import soxr
 
-from jaxemo.audio import sndfile
-from jaxemo.audio.limits import BLOCK, UNREADABLE
+from jaxemo.audio import mixing, sndfile
+from jaxemo.audio.limits import BLOCK, UNREADABLE, check_length, finite_peak
 from jaxemo.audio.track import Track
 from jaxemo.errors import JaxemoError
 
@@ -31,6 +31,19 @@ _SAMPLES = {
 Timed = tuple[av.AudioFrame, float]  # a frame, and the seconds of silence that come before it
 
 
+def mono_blocks(
+    track: Track, channels: Collection[int | None], gaps: list[tuple[float, float]]
+) -> Iterator[dict[int | None, np.ndarray]]:
+    """Yields the next (time,) samples of each given channel, where None is the mix of all."""
+    decoded = _within_limits(blocks(track, gaps), track.rate)
+    if None in channels and track.channels > 1:
+        for block, mix in mixing.with_mix(decoded, track.rate, track.centre):
+            finite_peak(mix)
+            yield {each: mix if each is None else block[:, each] for each in channels}
+    else:
+        yield from ({each: block[:, each or 0] for each in channels} for block in decoded)
+
+
 def blocks(track: Track, gaps: list[tuple[float, float]]) -> Iterator[np.ndarray]:
     """Yields (time, channels) float32. Adds the start and end of each silence that it fills in."""
     if length := sndfile.length(track):
@@ -50,13 +63,31 @@ def blocks(track: Track, gaps: list[tuple[float, float]]) -> Iterator[np.ndarray
         yield from _silence(round(lost * track.rate), track.channels)
 
 
-def _frames(track: Track) -> Iterator[av.AudioFrame]:
+def excerpts(track: Track, seconds: float, period: float) -> Iterator[np.ndarray]:
+    """Yields (time, channels) float32 of the first seconds of each period, and decodes no more."""
+    wanted = (each for each in track.packets() if track.seconds % period <= seconds)
+    for (rate, *_), run in itertools.groupby(
+        ((each, 0.0) for each in _frames(track, wanted)), _format
+    ):
+        yield from (_with_channels(block, track.channels) for block in _gathered(run, rate))
+
+
+def _within_limits(decoded: Iterable[np.ndarray], rate: int) -> Iterator[np.ndarray]:
+    length = 0
+    for block in decoded:
+        length += len(block)
+        check_length(length / rate, rate)
+        finite_peak(block)
+        yield block
+
+
+def _frames(track: Track, packets: Iterable[av.Packet]) -> Iterator[av.AudioFrame]:
     decoder = track.stream.codec_context
     if track.codec == "flac":  # or a damaged frame comes out as loud noise
         decoder.options = {"err_detect": "crccheck+explode"}
     step = (decoder.bit_rate or 0) // 8 // track.rate if track.is_pcm else 0
     pauses = _AMR_PAUSES.get(track.codec)
-    for packet in track.packets():
+    for packet in packets:
         if pauses and packet.size <= 6 and bytes(packet)[0] >> 3 in pauses:  # FFmpeg refuses them
             pause = av.AudioFrame.from_ndarray(
                 np.zeros((1, track.rate // 50), "f4"), "fltp", "mono"
@@ -92,7 +123,7 @@ def _looking_ahead(track: Track) -> Iterator[tuple[av.AudioFrame, float, float, 
     """Yields each frame, the seconds before it, its timestamp's excess over them, and the next."""
     queue: collections.deque[tuple[av.AudioFrame, float, float]] = collections.deque()
     origin, elapsed, drift = track.origin, 0.0, 0.0
-    for frame in _frames(track):
+    for frame in _frames(track, track.packets()):
         if frame.pts is not None:
             step = frame.pts * track.tick - origin - elapsed - drift
             is_delay = not elapsed and step < _EDGE and not track.container.streams.video

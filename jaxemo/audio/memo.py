@@ -4,28 +4,30 @@ import functools
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
+from typing import TypeVar, TypeVarTuple
 
 from jaxemo.audio.segment import Segment, Source
 from jaxemo.errors import JaxemoError
 from jaxemo.files import digest
 
 T = TypeVar("T")
+Arguments = TypeVarTuple("Arguments")
 
 
-def per_version(function: Callable[[Path], T]) -> Callable[[Path], T]:
-    """Remembers a function's result for each file, until that file changes."""
+def per_version(function: Callable[[Path, *Arguments], T]) -> Callable[[Path, *Arguments], T]:
+    """Remembers a function's result for each file and its other arguments, until that file changes."""
 
     @functools.lru_cache(maxsize=2**18)
-    def remembered(path: Path, *stamp: int) -> T:
-        return function(path)
+    def remembered(path: Path, stamp: tuple[int, ...], arguments: tuple[*Arguments]) -> T:
+        return function(path, *arguments)
 
     @functools.wraps(function)
-    def current(path: Path) -> T:
+    def current(path: Path, /, *arguments: *Arguments) -> T:
         if not os.access(path, os.R_OK):
-            return function(path)  # which words the fault
+            return function(path, *arguments)  # which words the fault
         now = path.stat()
-        return remembered(path, now.st_ino, now.st_size, now.st_mtime_ns, now.st_ctime_ns)
+        stamp = now.st_ino, now.st_size, now.st_mtime_ns, now.st_ctime_ns
+        return remembered(path, stamp, arguments)
 
     return current
 

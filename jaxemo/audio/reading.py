@@ -1,32 +1,25 @@
 """Reading a file or its segments, or refusing them with their names and the cause."""
 
-import bisect
 import collections
-import functools
 import math
 import threading
 from collections.abc import Generator, Iterable, Mapping
-from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
-from jaxemo.audio import decoding, headers, sndfile, track
-from jaxemo.audio.limits import MAX_CHANNELS, check_length, finite_peak
-from jaxemo.audio.memo import per_version
+from jaxemo.audio import choice, decoding, headers, track
 from jaxemo.audio.segment import Segment, Source
 from jaxemo.audio.waveform import Audio
-from jaxemo.errors import JaxemoError, raise_together
+from jaxemo.errors import JaxemoError
 
 # Raise this when a change to decoding or resampling changes the samples, to retire cached work.
-VERSION = 2
+VERSION = 3
 
-_AUDIBLE = 1e-3  # of full scale; below it, channels may be no more than dither
 _MOST_NAMED = 10
 
 
 def read(source: Source) -> Audio:
-    """Decodes a segment, or a whole file to the mean of its channels, at the file's own rate.
+    """Decodes a segment, or a whole file to the mix of its channels, at the file's own rate.
 
     Raises:
         JaxemoError: The file is missing, empty, cut off, not audio, not finite or past a limit, or
@@ -47,16 +40,11 @@ class Reader:
         ordered = sorted(segments, key=lambda each: each.start)
         self._wanted = collections.OrderedDict.fromkeys(ordered)  # quick to find its first
         self._early: dict[Segment, Audio | JaxemoError] = {}  # cut before they were asked for
-        self._blocks = self._decode(ordered[0].path)
         self._lock = threading.Lock()
-        # These grow in place, so a long file is held once, and never with channels nobody wants.
-        self._tracks = {each.channel: bytearray() for each in self._wanted}
-        self._first = self._length = 0  # the tracks hold the samples from one to the other
-        self._peaks: list[tuple[int, float, float]] = []  # of blocks: start, any channel, the mean
-        self._rate = self._channels = 0
-        self._gaps: list[tuple[float, float]] = []
-        self._is_torn = False
-        self._failure: JaxemoError | None = None
+        self._tracks = {
+            whole.track: _Buffer(whole, {each.channel for each in ordered if each.whole == whole})
+            for whole in {each.whole for each in ordered}
+        }
 
     def take(self, segment: Segment) -> Audio:
         """Returns a segment's sound, or raises as `read` does."""
@@ -84,154 +72,101 @@ class Reader:
 
     def repairs(self, segment: Segment) -> str:
         """Says what was missing from a segment that has been taken, if anything was."""
+        buffer = self._tracks[segment.track]
         with self._lock:
-            gaps = np.clip(np.reshape(self._gaps, (-1, 2)), segment.start, segment.end)
+            gaps = np.clip(np.reshape(buffer.gaps, (-1, 2)), segment.start, segment.end)
         gaps, said = gaps[gaps[:, 0] < gaps[:, 1]], []
         if len(gaps):
             places = f"in {len(gaps)} places from" if len(gaps) > 1 else "at"
             said.append(f"{np.diff(gaps).sum():.2f} s of silence put {places} {gaps[0, 0]:.2f} s")
-        if self._is_torn and segment.end is None:
+        if buffer.is_torn and segment.end is None:
             said.append("breaks off, so its end may be missing")
         return "; ".join(said)
 
-    def _cut(self, segment: Segment) -> Audio:
-        self._advance(0)
-        segment.check(self._channels)
-        self._advance(math.inf if segment.end is None else segment.end)
-        span = segment.span(self._rate, self._length)
-        if segment.channel is None and self._channels > 1:
-            self._check_mean(span, segment)
-        kept = np.frombuffer(self._tracks[segment.channel], np.float32)
-        samples = kept[span.start - self._first : span.stop - self._first]
-        return Audio(samples.copy() if len(self._wanted) > 1 else samples, self._rate)
+    def picked_track(self, segment: Segment) -> str:
+        """Says which of several tracks was picked for a taken segment that names none."""
+        return self._tracks[segment.track].picked if segment.track is None else ""
 
-    def _advance(self, seconds: float) -> None:
-        """Decodes up to a time, or to the end."""
-        while not self._length or self._length < seconds * self._rate:
+    def _cut(self, segment: Segment) -> Audio:
+        samples, rate = self._tracks[segment.track].cut(segment)
+        return Audio(samples.copy() if len(self._wanted) > 1 else samples, rate)
+
+    def _forget(self, segment: Segment) -> None:
+        self._wanted.pop(segment, None)
+        if not self._wanted:
+            for buffer in self._tracks.values():
+                buffer.close()
+
+
+class _Buffer:
+    """The decoded part of one sound track. Segments are cut in the order of their starts."""
+
+    def __init__(self, whole: Segment, channels: set[int | None]) -> None:
+        self.gaps: list[tuple[float, float]] = []
+        self.is_torn, self.picked = False, ""
+        # These grow in place, so a long file is held once, and never with channels nobody wants.
+        self._kept = {each: bytearray() for each in channels}
+        self._first = self._length = 0  # the samples from one to the other are kept
+        self._rate = self._channels = 0
+        self._blocks = self._decode(whole)
+        self._failure: JaxemoError | None = None
+
+    def cut(self, segment: Segment) -> tuple[np.ndarray, int]:
+        """Returns a view of a segment's samples, and their rate. Earlier sound may be dropped."""
+        self._advance(0, 0)
+        segment.check(self._channels)
+        self._advance(segment.start, math.inf if segment.end is None else segment.end)
+        span = segment.span(self._rate, self._length)
+        kept = np.frombuffer(self._kept[segment.channel], np.float32)
+        return kept[span.start - self._first : span.stop - self._first], self._rate
+
+    def close(self) -> None:
+        """Closes the file, and lets go of the samples."""
+        self._blocks.close()
+        self._kept.clear()
+
+    def _advance(self, start: float, end: float) -> None:
+        """Decodes up to an end in seconds, and drops what lies before a start."""
+        while not self._length or self._length < end * self._rate:
             if self._failure:
                 raise JaxemoError(*self._failure.args)
             try:
-                self._keep(*next(self._blocks))
+                self._keep(next(self._blocks), start)
             except StopIteration:
                 return
             except JaxemoError as error:
                 self._failure = error
 
-    def _decode(self, path: Path) -> Generator[tuple[np.ndarray, float], None, None]:
-        with track.opened(path) as file:
+    def _decode(self, whole: Segment) -> Generator[dict[int | None, np.ndarray], None, None]:
+        with track.opened(whole.path, whole.track) as file:
             self._rate, self._channels = file.rate, file.channels
-            self._is_torn = file.format == "ogg" and headers.ogg_is_torn(path)
-            for block in decoding.blocks(file, self._gaps):
-                check_length((self._length + len(block)) / file.rate, file.rate)
-                yield block, finite_peak(block)
+            self.is_torn = file.format == "ogg" and headers.ogg_is_torn(whole.path)
+            self.picked = choice.describe(file.container.streams.audio, file.stream)
+            present = self._kept.keys() & {None, *range(file.channels)}
+            yield from decoding.mono_blocks(file, present or {0}, self.gaps)
 
-    def _keep(self, block: np.ndarray, peak: float) -> None:
-        """Drops what is no longer wanted, and adds (time, channels) to the tracks."""
-        start = min(max(next(iter(self._wanted)).start * self._rate, self._first), self._length)
-        for channel, kept in self._tracks.items():
-            del kept[: 4 * (int(start) - self._first)]
-            if channel is None and self._channels > 1:
-                # Unlike a matrix product, this rounds a sample alike wherever it lies in its block.
-                mean = functools.reduce(np.add, block.T) / np.float32(self._channels)
-                self._peaks.append((self._length, peak, finite_peak(mean)))
-                kept += mean.data
-            elif 0 <= (column := channel or 0) < self._channels:
-                kept += block[:, column].tobytes()
-        self._first, self._length = int(start), self._length + len(block)
-
-    def _check_mean(self, span: range, segment: Segment) -> None:
-        first, last = (bisect.bisect(self._peaks, (at, math.inf)) for at in (span[0], span[-1]))
-        _, peak, mean = np.max(self._peaks[first - 1 : last], axis=0)
-        if peak > _AUDIBLE and mean < peak / (2 * MAX_CHANNELS):
-            raise JaxemoError(f"{segment}: has channels that cancel each other: use one alone")
-
-    def _forget(self, segment: Segment) -> None:
-        self._wanted.pop(segment, None)
-        if not self._wanted:
-            self._blocks.close()
-            self._tracks.clear()
+    def _keep(self, blocks: dict[int | None, np.ndarray], start: float) -> None:
+        first = int(min(max(start * self._rate, self._first), self._length))
+        for channel in blocks.keys() & self._kept.keys():
+            del self._kept[channel][: 4 * (first - self._first)]
+            self._kept[channel] += np.ascontiguousarray(blocks[channel]).data
+        self._first, self._length = first, self._length + len(next(iter(blocks.values())))
 
 
 def repairs_note(repairs: Mapping[Segment, str]) -> list[str]:
     """Returns one note on all that `Reader.repairs` said, if it said anything."""
-    named = [f"{segment} ({said})" for segment, said in repairs.items() if said]
+    named = _listed(repairs)
+    return [f"Some sound is missing from {named}."] if named else []
+
+
+def tracks_note(picked: Mapping[Segment, str]) -> list[str]:
+    """Returns one note on all that `Reader.picked_track` said, if it said anything."""
+    named = _listed({segment.whole: said for segment, said in picked.items()})
+    note = f"Of several sound tracks, the one that a player would pick was taken from {named}."
+    return [f"{note} To choose another, use --track."] if named else []
+
+
+def _listed(remarks: Mapping[Segment, str]) -> str:
+    named = [f"{segment} ({said})" for segment, said in remarks.items() if said]
     more = f" and {len(named) - _MOST_NAMED} more" if len(named) > _MOST_NAMED else ""
-    return [f"Some sound is missing from {', '.join(named[:_MOST_NAMED])}{more}."] if named else []
-
-
-class Extent(NamedTuple):
-    """A segment's rate, and its length in seconds."""
-
-    rate: int
-    duration: float
-
-
-def inspect(sources: Iterable[Source]) -> dict[Segment, Extent | JaxemoError]:
-    """Returns each segment's extent, or its fault as far as that shows without decoding."""
-    found: dict[Segment, Extent | JaxemoError] = {}
-    for path, segments in by_file(sources).items():
-        try:
-            rate, channels, length = _measure(path)
-        except JaxemoError as error:
-            found |= dict.fromkeys(segments, error)
-            continue
-        for each in segments:
-            try:
-                each.check(channels)
-                found[each] = Extent(rate, len(each.span(rate, length)) / rate)
-            except JaxemoError as error:
-                found[each] = error
-    return found
-
-
-def by_file(sources: Iterable[Source]) -> dict[Path, list[Segment]]:
-    """Returns each file's different segments, in the order of their starts."""
-    files = collections.defaultdict(list)
-    for each in dict.fromkeys(map(Segment.of, sources)):
-        files[each.path].append(each)
-    return {path: sorted(found, key=lambda each: each.start) for path, found in files.items()}
-
-
-def fault(source: Source) -> str | None:
-    """Returns what `read` would refuse a file or a segment for, as far as `inspect` shows it."""
-    (found,) = inspect([source]).values()
-    return str(found) if isinstance(found, JaxemoError) else None
-
-
-def check_all(sources: Iterable[Source]) -> list[Extent]:
-    """Returns the different segments' extents, or raises one error with every `fault`."""
-    found = inspect(sources).values()
-    faults = (str(each) for each in found if isinstance(each, JaxemoError))
-    raise_together("Cannot use this audio", list(dict.fromkeys(faults)))
-    return [each for each in found if isinstance(each, Extent)]
-
-
-def sample_rate(path: Path) -> int:
-    """Returns the rate that `read` would give, or raises the file's `fault`."""
-    return _measure(Path(path))[0]
-
-
-def channel_count(path: Path) -> int:
-    """Returns how many channels a file has, or raises its `fault`."""
-    return _measure(Path(path))[1]
-
-
-def duration(path: Path) -> float:
-    """Returns a file's seconds, within an encoder's padding, or raises its `fault`."""
-    rate, _, length = _measure(Path(path))
-    return length / rate
-
-
-@per_version
-def _measure(path: Path) -> tuple[int, int, int]:
-    """Returns the rate, the channels and the samples, from the packets."""
-    with track.opened(path) as file:
-        if length := sndfile.length(file):
-            return file.rate, file.channels, length
-        if file.codec.startswith("pcm_f"):
-            collections.deque(map(finite_peak, decoding.blocks(file, [])), maxlen=0)
-        else:
-            collections.deque(file.packets(), maxlen=0)
-        if (length := round(file.seconds * file.rate)) <= 0:
-            raise JaxemoError("holds no samples")
-        return file.rate, file.channels, length
+    return ", ".join(named[:_MOST_NAMED]) + more

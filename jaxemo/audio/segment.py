@@ -16,12 +16,14 @@ class Segment(NamedTuple):
         path: The file.
         start: Seconds from the file's start.
         end: The same, or None for the file's end.
-        channel: Counted from 0, or None for the mean of all channels.
+        channel: Counted from 0, or None for the mix of all channels.
         track: The sound track, counted from 0, or None for the one that a player would pick.
 
     Example:
         >>> print(Segment(Path("a.wav"), 1.5, 3, channel=1))
         a.wav@1.5-3#1
+        >>> print(Segment(Path("a.mkv"), 1.5, 3, track=2))
+        a.mkv~track2@1.5-3
     """
 
     path: Path
@@ -36,11 +38,17 @@ class Segment(NamedTuple):
         return source if isinstance(source, cls) else cls(Path(source))  # type: ignore[arg-type]
 
     @property
+    def whole(self) -> "Segment":
+        """The whole sound track that the segment is a part of."""
+        return Segment(self.path, track=self.track)
+
+    @property
     def part(self) -> str:
         """What follows the file's name, which for a whole file is nothing."""
         end = "" if self.end is None else f"{self.end:.15g}"
         times = f"@{self.start:.15g}-{end}" if self.start or end else ""
-        return times + ("" if self.channel is None else f"#{self.channel}")
+        track = "" if self.track is None else f"~track{self.track}"
+        return track + times + ("" if self.channel is None else f"#{self.channel}")
 
     def __str__(self) -> str:
         return f"{self.path}{self.part}"

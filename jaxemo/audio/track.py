@@ -1,6 +1,7 @@
-"""The sound track of a file, as FFmpeg finds it by its content: its packets and their times."""
+"""A sound track of a file, as FFmpeg finds it by its content: its packets and their times."""
 
 import io
+import math
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,7 +9,7 @@ from pathlib import Path
 
 import av
 
-from jaxemo.audio import headers
+from jaxemo.audio import choice, headers
 from jaxemo.audio.limits import UNREADABLE, check_format, check_length, check_whole, most_seconds
 from jaxemo.audio.suffixes import HEADERLESS, SUFFIXES
 from jaxemo.errors import JaxemoError
@@ -23,6 +24,8 @@ _STATE_A_LENGTH = {"aiff", "ape", "au", "avi", "caf", "flac", "flv", "matroska",
 _STATE_A_LENGTH |= {"nistsphere", "tak", "tta", "wv"}
 # These have no timestamps: FFmpeg counts the frames that it finds, and so closes up any hole.
 _COUNTED = {"mp3", "aac"}
+# These infer a layout from the number of channels, so six microphones pass for 5.1.
+_IMPLY_A_LAYOUT = {"flac", "ogg"}
 _OPUS_RATES = (8_000, 12_000, 16_000, 24_000, 48_000)
 
 
@@ -42,8 +45,8 @@ class _File(io.FileIO):
 
 
 @contextmanager
-def opened(path: Path) -> Iterator["Track"]:
-    """Opens a file, and puts its name before any fault that is found."""
+def opened(path: Path, number: int | None = None) -> Iterator["Track"]:
+    """Opens a file's numbered or default track, and puts the file's name before any fault."""
     try:
         if not path.is_file():
             raise JaxemoError("is not a file" if path.exists() else "no such file")
@@ -56,7 +59,7 @@ def opened(path: Path) -> Iterator["Track"]:
             _File(path) as file,
             av.open(file, "r", known, container_options=options, metadata_errors="ignore") as media,
         ):
-            yield Track(path, media, size)
+            yield Track(path, media, size, number)
     except JaxemoError as error:
         raise JaxemoError(f"{path}: {error}") from None
     except av.FFmpegError as error:
@@ -76,11 +79,12 @@ def _wave_options(size: headers.Size) -> dict[str, str]:
 
 
 class Track:
-    """The one sound track of an open file.
+    """One sound track of an open file.
 
     Attributes:
         rate: Samples per second. Opus, which FFmpeg always decodes at 48 kHz, has its source's.
         channels: How many there are.
+        centre: The channel that its layout declares as the centre, if there is one.
         format: FFmpeg's name for the container.
         codec: The same for the decoder.
         is_unclosed: Whether it is a WAV file whose header was never filled in.
@@ -91,9 +95,14 @@ class Track:
     """
 
     def __init__(
-        self, path: Path, container: av.container.InputContainer, size: headers.Size | None
+        self,
+        path: Path,
+        container: av.container.InputContainer,
+        size: headers.Size | None,
+        number: int | None,
     ) -> None:
-        self.path, self.container, self.stream = path, container, _only_track(container)
+        self.path, self.container = path, container
+        self.stream = choice.pick(container.streams.audio, number)
         self.format = container.format.name.partition(",")[0]
         self.rate, self.channels = self.stream.rate, self.stream.channels
         self.codec = self.stream.codec_context.name
@@ -104,6 +113,10 @@ class Track:
         if opus.startswith(b"OpusHead") and (source := int.from_bytes(opus[12:16], "little")):
             self.rate = next((each for each in _OPUS_RATES if each >= source), self.rate)
         check_format(self.rate, self.channels)
+        names = (
+            [] if self.format in _IMPLY_A_LAYOUT else [c.name for c in self.stream.layout.channels]
+        )
+        self.centre = names.index("FC") if "FC" in names and self.channels > 2 else None
         self.seconds = self.damaged = self._others_end = 0.0
         self._stated = self._stated_length(size)
         check_length(self._stated, self.rate)
@@ -126,8 +139,11 @@ class Track:
     def packets(self) -> Iterator[av.Packet]:
         """Yields the sound's packets, then checks that some track lasted as long as is stated."""
         packets, longest = self._demuxed(), most_seconds(self.rate)
-        tick, offset, last = self.tick, -self.origin, 0.0
+        tick, offset, last = self.tick, -self.origin, -math.inf
         for packet in self._recounted(packets) if self.format in _COUNTED else packets:
+            if packet.is_discard:  # an edit list cuts it out, but the decoder needs it
+                yield packet
+                continue
             if packet.pts is not None:
                 if (start := packet.pts * tick) < last - 0.5:  # a joined file's next part
                     offset = self.seconds - start
@@ -181,15 +197,3 @@ class Track:
             if packet.pts is not None:
                 packet.pts = packet.dts = packet.pts + shift
             yield packet
-
-
-def _only_track(container: av.container.InputContainer) -> av.AudioStream:
-    if not container.streams.audio:
-        raise JaxemoError("has no sound track")
-    # Phones add a spatial copy of the sound, for which FFmpeg has no decoder.
-    tracks = [each for each in container.streams.audio if each.codec_context and each.rate]
-    if not tracks:
-        raise JaxemoError(UNREADABLE)
-    if len(tracks) > 1:
-        raise JaxemoError(f"has {len(tracks)} sound tracks: save the one that you mean alone")
-    return tracks[0]

@@ -87,6 +87,7 @@ class Recipe:
 class _Entry(NamedTuple):
     values: np.ndarray
     repairs: str  # what the sound lacked, which is told again whenever the values are used
+    picked_track: str  # which of several sound tracks it was, which is told likewise
 
 
 def extract(source: Source, recipe: Recipe) -> np.ndarray:
@@ -112,7 +113,8 @@ def extract_each(
     Args:
         sources: The files and segments.
         recipe: The features.
-        on_note: Is told of gaps that were filled with silence, even if the features were cached.
+        on_note: Is told of gaps that were filled with silence, and of tracks that were picked
+            from several, even if the features were cached.
         description: Names the work where its progress is shown.
     """
     _ = recipe.names  # an extractor that cannot find its weights says so once, and before any work
@@ -127,8 +129,10 @@ def extract_each(
         finished = pool.map(functools.partial(_work_on, parts=parts), batches)
         done = track(itertools.chain.from_iterable(finished), description, len(tasks))
         results = dict(zip((each.segment for each in tasks), done, strict=True))
-    repairs = {key: each.repairs for key, each in results.items() if isinstance(each, _Entry)}
-    for note in audio.repairs_note(repairs):
+    entries = {key: each for key, each in results.items() if isinstance(each, _Entry)}
+    repairs = {key: each.repairs for key, each in entries.items()}
+    picked = {key: each.picked_track for key, each in entries.items() if each.picked_track}
+    for note in (*audio.tracks_note(picked), *audio.repairs_note(repairs)):
         on_note(note)
     ordered = (results[Segment.of(each)] for each in sources)
     return [each.values if isinstance(each, _Entry) else each for each in ordered]
@@ -184,7 +188,10 @@ class _Task:
 
     def keep(self, part: Recipe, values: np.ndarray) -> None:
         """Stores a part. A cache without room or rights costs only time."""
-        entry = _Entry(part.checked(self.segment, values), self.file.reader.repairs(self.segment))
+        segment, reader = self.segment, self.file.reader
+        entry = _Entry(
+            part.checked(segment, values), reader.repairs(segment), reader.picked_track(segment)
+        )
         self.entries[key := part.key(self.content)] = entry
         with suppress(OSError), atomic(_place(key)) as draft:
             _write_entry(draft, entry)
@@ -211,7 +218,7 @@ class _Task:
         if self.error:
             return self.error
         found = [entries[each.key(self.content)] for each in parts]
-        return _Entry(np.hstack([each.values for each in found]), found[0].repairs)
+        return found[0]._replace(values=np.hstack([each.values for each in found]))
 
 
 def _batches(tasks: list[_Task], seconds: float, threads: int) -> list[list[_Task]]:
@@ -285,15 +292,16 @@ def _place(key: str) -> Path:
 
 def _write_entry(path: Path, entry: _Entry) -> None:
     np.savez(path, values=entry.values)
-    if entry.repairs:
+    if entry.repairs or entry.picked_track:
         with zipfile.ZipFile(path, "a") as archive:
-            archive.comment = entry.repairs.encode()
+            archive.comment = f"{entry.repairs}\n{entry.picked_track}".encode()
 
 
 def _read_entry(path: Path) -> _Entry | None:
     try:
         with zipfile.ZipFile(path) as archive, archive.open("values.npy") as member:
             values = np.lib.format.read_array(member)  # the archive's checksum catches damage
-            return _Entry(values, archive.comment.decode())
+            repairs, _, picked_track = archive.comment.decode().partition("\n")
+            return _Entry(values, repairs, picked_track)
     except Exception:  # however an entry is absent or broken, the remedy is to compute it
         return None

@@ -46,7 +46,10 @@ class Detection(NamedTuple):
         if len(sides) > 1:
             probabilities[crosstalk.leaks(probabilities[..., 0], levels), 0] = 0
         speech = [
-            Stretch(Segment(source.path, *_times(source, seconds, span), channel), KINDS[0])
+            Stretch(
+                Segment(source.path, *_times(source, seconds, span), channel, source.track),
+                KINDS[0],
+            )
             for channel, *side in zip(sides, probabilities, levels, strict=True)
             for span in speech_spans(*side)
         ]
@@ -115,7 +118,7 @@ class _Tile(NamedTuple):
 def _sides(source: Segment, channels: bool) -> list[Segment]:
     if not channels or source.channel is not None:
         return [source]
-    return [source._replace(channel=each) for each in range(audio.channel_count(source.path))]
+    return [source._replace(channel=each) for each in range(audio.channel_count(source))]
 
 
 def _tiles(source: Segment, seconds: float) -> Iterator[_Tile]:

@@ -3,12 +3,12 @@
 import math
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import scipy  # loads its parts on first use
 
-from jaxemo.audio import Segment, whole_seconds
+from jaxemo.audio import Segment, Source, whole_seconds
 from jaxemo.features.activity import FRAME_RATE, KINDS
 from jaxemo.recordings.cutting import Detection, detect_all
 
@@ -17,6 +17,8 @@ _SPOKEN = 0.25  # the least speech, in seconds, that makes a second speech
 _POSSIBLY_MUSIC = 0.1  # the probability above which music that has begun goes on
 _LAPSE = 3  # the most seconds of noise inside music that still count as music
 _AROUND = 10  # seconds on each side of a stretch, which tell whether it lies in a song
+
+S = TypeVar("S", Path, Segment)
 
 
 class Passage(NamedTuple):
@@ -44,22 +46,26 @@ class Contents(NamedTuple):
     passages: list[Passage]
 
 
-def find_contents(paths: Sequence[Path]) -> tuple[dict[Path, Contents], list[str], list[str]]:
-    """Returns the contents of each good file, the problems of the others, and any notes."""
-    detections, problems, notes = detect_all(paths)
+def find_contents(sources: Sequence[S]) -> tuple[dict[S, Contents], list[str], list[str]]:
+    """Returns the contents of each good source, the problems of the others, and any notes.
+
+    Args:
+        sources: Whole files, or whole tracks of them. They are the keys of the contents.
+    """
+    detections, problems, notes = detect_all(sources)
+    given = {Segment.of(each): each for each in sources}
     contents = {}
     for found in detections:
-        path = found.source.path
         speech = [each.segment for each in found.stretches() if each.kind == KINDS[_SPEECH]]
-        contents[path] = arrange(path, _per_second(found), speech)
+        contents[given[found.source]] = arrange(found.source, _per_second(found), speech)
     return contents, problems, notes
 
 
-def arrange(path: Path, probabilities: np.ndarray, speech: Sequence[Segment]) -> Contents:
+def arrange(source: Source, probabilities: np.ndarray, speech: Sequence[Segment]) -> Contents:
     """Decides what a file holds.
 
     Args:
-        path: The file.
+        source: The file, or one of its tracks.
         probabilities: (seconds, kinds), the detector's.
         speech: The stretches that were cut from the file, in order.
     """
@@ -75,7 +81,9 @@ def arrange(path: Path, probabilities: np.ndarray, speech: Sequence[Segment]) ->
         if len(seconds := np.flatnonzero(owners == number))
     ]
     for start, end in _runs(kinds == _MUSIC):
-        segment = Segment(path, float(start), float(end) if end < len(kinds) else None)
+        segment = Segment.of(source)._replace(
+            start=float(start), end=float(end) if end < len(kinds) else None
+        )
         passages.append(Passage(segment, KINDS[_MUSIC], np.arange(start, end)))
     return Contents(np.array(KINDS)[kinds], sorted(passages, key=lambda each: each.seconds[0]))
 
@@ -99,9 +107,8 @@ def bridged(contents: Contents, pause: float) -> list[Passage]:
             last = joined.pop()
             start, seconds = last.segment.start, np.hstack([last.seconds, seconds])
         is_last = len(contents.sounds) - (segment.end or math.inf) < pause
-        joined.append(
-            Passage(Segment(segment.path, start, None if is_last else segment.end), kind, seconds)
-        )
+        extended = segment._replace(start=start, end=None if is_last else segment.end)
+        joined.append(Passage(extended, kind, seconds))
     return joined
 
 
@@ -136,7 +143,7 @@ def _is_sung(seconds: np.ndarray, probabilities: np.ndarray) -> bool:
 def _owners(speech: Sequence[Segment], seconds: int) -> np.ndarray:
     """Returns the stretch that fills most of each second, or -1 where there is next to none."""
     owners, most = np.full(seconds, -1), np.zeros(seconds)
-    for number, (_, start, end, _) in enumerate(speech):
+    for number, (_, start, end, *_) in enumerate(speech):
         times = np.arange(min(int(start), seconds - 1), min(math.ceil(end or seconds), seconds))
         shares = np.minimum(times + 1, end or seconds) - np.maximum(times, start)
         shares[shares.argmax()] = max(shares.max(), _SPOKEN)  # however brief, it is not lost

@@ -9,7 +9,7 @@ import av
 import numpy as np
 import soxr
 
-from jaxemo.audio import decoding, track
+from jaxemo.audio import Segment, Source, decoding, track
 
 PEAKS_PER_SECOND = 100
 
@@ -31,15 +31,16 @@ class Sound(NamedTuple):
     peaks: np.ndarray
 
 
-def sounds(path: Path, channels: Sequence[int | None], folder: Path) -> dict[int | None, Sound]:
-    """Writes a copy of each channel to a folder, where None is their mix."""
+def sounds(source: Source, channels: Sequence[int | None], folder: Path) -> dict[int | None, Sound]:
+    """Writes a copy of each channel of a source's whole track to a folder. None is their mix."""
+    segment = Segment.of(source)
     with ExitStack() as stack:
         copies = {each: _Copy(folder / f"{each}.mp3", stack) for each in channels}
-        with track.opened(path) as file:
+        with track.opened(segment.path, segment.track) as file:
             resamplers = {each: soxr.ResampleStream(file.rate, _RATE, 1) for each in channels}
-            for block in decoding.blocks(file, []):
+            for blocks in decoding.mono_blocks(file, channels, []):
                 for channel, copy in copies.items():
-                    mono = block.mean(axis=1) if channel is None else block[:, channel].copy()
+                    mono = np.ascontiguousarray(blocks[channel])
                     copy.add(resamplers[channel].resample_chunk(mono))
         for channel, copy in copies.items():
             copy.finish(resamplers[channel].resample_chunk(np.zeros(0, np.float32), last=True))

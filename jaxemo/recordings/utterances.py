@@ -27,7 +27,7 @@ class Utterance(NamedTuple):
     @property
     def end(self) -> float:
         """Where it ends in its file, in seconds."""
-        return self.segment.end or audio.duration(self.segment.path)
+        return self.segment.end or audio.duration(self.segment.whole)
 
 
 def with_features(

@@ -102,14 +102,14 @@ def test_a_segment_gives_what_its_samples_give_as_a_file(tmp_path, talk, recipe)
 
 
 def test_a_file_is_hashed_and_decoded_once_for_all_segments_and_sets(talk, monkeypatch):
-    calls, decode = [], audio.Reader._decode
+    calls, decode = [], audio.decoding.blocks
 
     def counted(*arguments):
         calls.append("decoded")
         yield from decode(*arguments)
 
     monkeypatch.setattr(audio.memo, "digest", lambda path: calls.append("hashed") or digest(path))
-    monkeypatch.setattr(audio.Reader, "_decode", counted)
+    monkeypatch.setattr(audio.decoding, "blocks", counted)
     segments = [Segment(talk[0], start, start + 1.5) for start in range(18, -1, -1)]
     for _ in range(2):
         extract_all(segments, Recipe(Combined({"a": Crossings(), "b": Crossings(2.0)}), "second"))
@@ -172,9 +172,9 @@ def test_the_segments_of_one_file_are_worked_on_side_by_side(talk, monkeypatch):
 
 def test_a_second_set_of_features_costs_no_second_decoding(talk, monkeypatch):
     both = Combined({"one": Crossings(), "other": Crossings(2.0)})
-    recipe, calls, decode = Recipe(both, "second", 2000.0), [], audio.Reader._decode
+    recipe, calls, decode = Recipe(both, "second", 2000.0), [], audio.decoding.blocks
     expected = np.hstack([each.compute(Segment(talk[0])) for each in recipe.parts])
-    monkeypatch.setattr(audio.Reader, "_decode", lambda *a: calls.append(1) or decode(*a))
+    monkeypatch.setattr(audio.decoding, "blocks", lambda *a: calls.append(1) or decode(*a))
     (found,) = cache.extract_each([talk[0]], recipe)
     np.testing.assert_array_equal(found, expected)
     assert len(calls) == 1

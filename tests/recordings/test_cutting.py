@@ -115,8 +115,8 @@ def test_a_bad_source_gets_the_readers_error_and_costs_no_other(tmp_path, monkey
     good = written(tmp_path / "good.wav", voice := talk(TURNS))
     (text := tmp_path / "text.wav").write_text("not sound")
     (short := tmp_path / "short.wav").write_bytes(good.read_bytes()[:9000])
-    soundfile.write(opposed := tmp_path / "opposed.wav", np.c_[voice, -voice], RATE, "FLOAT")
-    bad = [text, short, opposed, tmp_path / "none.wav", Segment(good, 20), Segment(good, channel=1)]
+    soundfile.write(spoilt := tmp_path / "spoilt.wav", np.r_[voice, np.nan], RATE, "FLOAT")
+    bad = [text, short, spoilt, tmp_path / "none.wav", Segment(good, 20), Segment(good, channel=1)]
     found, problems, _ = cut([*bad, good])
     assert list(found) == [Segment(good)]
     for source, problem in zip(bad, problems, strict=True):

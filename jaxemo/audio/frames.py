@@ -1,0 +1,30 @@
+"""Statistics of a channel's short frames, from which the mix makes its decisions."""
+
+import numpy as np
+
+FRAME_RATE = 50  # frames per second
+
+
+def frame_length(rate: int) -> int:
+    """Returns the number of samples in a frame."""
+    return max(1, rate // FRAME_RATE)
+
+
+def framed(samples: np.ndarray, length: int) -> np.ndarray:
+    """Returns a (..., frames, length) view of (..., time) samples, without a last short frame."""
+    count = samples.shape[-1] // length
+    return samples[..., : count * length].reshape(*samples.shape[:-1], count, length)
+
+
+def covariance(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Returns each frame's covariance, in which a recorder's constant offset has no part."""
+    length = first.shape[-1]
+    offsets = np.einsum("...t->...", first).astype(float) * np.einsum("...t->...", second) / length
+    return (np.einsum("...t,...t->...", first, second) - offsets) / length
+
+
+def moving_mean(values: np.ndarray, seconds: float) -> np.ndarray:
+    """Returns the mean of (frames,) values over a centred window, with zeros past both ends."""
+    reach = round(seconds * FRAME_RATE) // 2
+    sums = np.convolve(values, np.ones(2 * reach + 1))
+    return sums[reach : reach + len(values)] / (2 * reach + 1)

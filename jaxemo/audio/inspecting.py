@@ -1,0 +1,102 @@
+"""The rate, channels and length of files and segments, or their faults, without decoding them."""
+
+import collections
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from jaxemo.audio import decoding, sndfile, track
+from jaxemo.audio.limits import finite_peak
+from jaxemo.audio.memo import per_version
+from jaxemo.audio.segment import Segment, Source
+from jaxemo.errors import JaxemoError, raise_together
+
+
+class Extent(NamedTuple):
+    """A segment's rate, and its length in seconds."""
+
+    rate: int
+    duration: float
+
+
+def inspect(sources: Iterable[Source]) -> dict[Segment, Extent | JaxemoError]:
+    """Returns each segment's extent, or its fault as far as that shows without decoding."""
+    found: dict[Segment, Extent | JaxemoError] = {}
+    for segments in by_file(sources).values():
+        measures = {whole: _measure_or_fault(whole) for whole in {each.whole for each in segments}}
+        for each in segments:
+            try:
+                measure = measures[each.whole]
+                found[each] = (
+                    measure if isinstance(measure, JaxemoError) else _extent(each, *measure)
+                )
+            except JaxemoError as error:
+                found[each] = error
+    return found
+
+
+def by_file(sources: Iterable[Source]) -> dict[Path, list[Segment]]:
+    """Returns each file's different segments, in the order of their starts."""
+    files = collections.defaultdict(list)
+    for each in dict.fromkeys(map(Segment.of, sources)):
+        files[each.path].append(each)
+    return {path: sorted(found, key=lambda each: each.start) for path, found in files.items()}
+
+
+def fault(source: Source) -> str | None:
+    """Returns what `read` would refuse a file or a segment for, as far as `inspect` shows it."""
+    (found,) = inspect([source]).values()
+    return str(found) if isinstance(found, JaxemoError) else None
+
+
+def check_all(sources: Iterable[Source]) -> list[Extent]:
+    """Returns the different segments' extents, or raises one error with every `fault`."""
+    found = inspect(sources).values()
+    faults = (str(each) for each in found if isinstance(each, JaxemoError))
+    raise_together("Cannot use this audio", list(dict.fromkeys(faults)))
+    return [each for each in found if isinstance(each, Extent)]
+
+
+def sample_rate(source: Source) -> int:
+    """Returns the rate that `read` would give, or raises the file's `fault`."""
+    segment = Segment.of(source)
+    return _measure(segment.path, segment.track)[0]
+
+
+def channel_count(source: Source) -> int:
+    """Returns how many channels a source's sound track has, or raises the file's `fault`."""
+    segment = Segment.of(source)
+    return _measure(segment.path, segment.track)[1]
+
+
+def duration(source: Source) -> float:
+    """Returns a source's seconds, within an encoder's padding, or raises its `fault`."""
+    segment = Segment.of(source)
+    return _extent(segment, *_measure(segment.path, segment.track)).duration
+
+
+def _extent(segment: Segment, rate: int, channels: int, length: int) -> Extent:
+    segment.check(channels)
+    return Extent(rate, len(segment.span(rate, length)) / rate)
+
+
+def _measure_or_fault(segment: Segment) -> tuple[int, int, int] | JaxemoError:
+    try:
+        return _measure(segment.path, segment.track)
+    except JaxemoError as error:
+        return error
+
+
+@per_version
+def _measure(path: Path, number: int | None) -> tuple[int, int, int]:
+    """Returns a track's rate, channels and samples, from its packets."""
+    with track.opened(path, number) as file:
+        if length := sndfile.length(file):
+            return file.rate, file.channels, length
+        if file.codec.startswith("pcm_f"):
+            collections.deque(map(finite_peak, decoding.blocks(file, [])), maxlen=0)
+        else:
+            collections.deque(file.packets(), maxlen=0)
+        if (length := round(file.seconds * file.rate)) <= 0:
+            raise JaxemoError("holds no samples")
+        return file.rate, file.channels, length

@@ -1,0 +1,62 @@
+"""Keeps a film's dialogue, which is in its centre channel, from drowning in its other channels."""
+
+import numpy as np
+
+from jaxemo.audio.frames import covariance, framed, moving_mean
+
+# Where no layout is declared, a 5.1, 6.1 or 7.1 film has its channels in the standard order of WAV.
+_COUNTS, _FRONT, _CENTRE, _LFE = (6, 7, 8), slice(0, 2), 2, 3
+# These are ratios of power.
+_LEAK = 0.03  # the most treble in the low-frequency effects (LFE), against a front channel's
+_SILENT = 0.003  # a centre that is weaker than this, against the loudest other channel, is unused
+_SOLO = 10  # a channel that is so much louder than all others is a voice or a microphone
+# These are seconds.
+_SYLLABLE, _PHRASE = 0.2, 1
+_HOLD = 2  # the other channels stay out for so long before and after the centre sounds
+
+
+def faded(channels: np.ndarray, frame: int, centre: int | None) -> np.ndarray:
+    """Returns the channels with all but the centre faded out around a film's dialogue.
+
+    The others stay where the centre is silent, and where one of them stands out alone, since music
+    and effects come in pairs of channels. Sound that is not a film's is returned as it is.
+
+    Args:
+        channels: (channels, time) samples.
+        frame: The number of samples in a frame.
+        centre: The declared centre channel, or None to tell a film by `sounds_like_film`.
+    """
+    if (centre is None and len(channels) not in _COUNTS) or channels.shape[1] < frame + 2:
+        return channels
+    frames = framed(channels, frame)
+    fade = _has_dialogue(covariance(frames, frames), _CENTRE if centre is None else centre)
+    if centre is None:
+        fade &= moving_mean(sounds_like_film(channels, frame), 2 * _HOLD) > 0.4
+    if not fade.any():
+        return channels
+    gains = 1 - moving_mean(fade, _SYLLABLE) / moving_mean(np.ones(len(fade)), _SYLLABLE)
+    middles = (np.arange(len(gains)) + 0.5) * frame
+    result = channels * np.interp(np.arange(channels.shape[1]), middles, gains).astype(np.float32)
+    kept = _CENTRE if centre is None else centre
+    result[kept] = channels[kept]
+    return result
+
+
+def sounds_like_film(channels: np.ndarray, frame: int) -> np.ndarray:
+    """Marks the frames in which both front channels sound, and the LFE holds bass or nothing.
+
+    A fourth microphone would hear the room as the first two do.
+    """
+    if len(channels) not in _COUNTS:
+        return np.zeros(channels.shape[1] // frame, bool)
+    treble = np.diff(framed(channels[: _LFE + 1], frame), n=2)
+    power = np.einsum("cft,cft->cf", treble, treble)
+    return power[_LFE] < _LEAK * power[_FRONT].min(axis=0)
+
+
+def _has_dialogue(power: np.ndarray, centre: int) -> np.ndarray:
+    """Marks the frames to fade, from their (channels, frames) power."""
+    others = [moving_mean(each, _PHRASE) for each in np.delete(power, centre, axis=0)]
+    *_, second, loudest = np.sort(others, axis=0)
+    sounds = moving_mean(power[centre], _SYLLABLE) > _SILENT * np.maximum(loudest, 1e-6)
+    return (moving_mean(sounds, 2 * _HOLD) > 0) & (loudest <= _SOLO * second)
