@@ -1,7 +1,10 @@
 """The contract of a deep method: a loss that is added to a net's while the net trains."""
 
+from typing import Any, NoReturn
+
 import jax
 
+from jaxemo.errors import JaxemoError
 from jaxemo.training.adaptation import Activations
 from jaxemo.transfer.base import Domain, Method
 from jaxemo.transfer.checks import check_counts, check_weights
@@ -18,6 +21,13 @@ class Alignment(Method):
 
     weight: float = 1.0
     warmup: int = 20
+
+    def __call__(self, *args: Any, **kwargs: Any) -> NoReturn:
+        """Refuses two plain matrices, as there is no net to train."""
+        raise JaxemoError(
+            f"{type(self).__name__} trains a net, so it learns nothing from two matrices alone: "
+            "give it to a study with model=mlp, finetune or a Flax module"
+        )
 
     def loss(self, source: Activations, target: Activations, strength: jax.Array) -> jax.Array:
         """Returns the scalar to add, for one batch. It may make Flax layers, which are trained too.

@@ -7,6 +7,7 @@ compiles once.
 
 import functools
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any, ClassVar, Literal, NamedTuple, Self, get_args
 
 import jax
@@ -14,6 +15,7 @@ import jax.numpy as jnp
 from flax import struct
 
 from jaxemo.errors import JaxemoError
+from jaxemo.transfer.inputs import Labels, read_labels, read_matrices
 
 Side = Literal["source", "target"]
 
@@ -105,22 +107,39 @@ class Method(struct.PyTreeNode):
         source: jax.typing.ArrayLike,
         target: jax.typing.ArrayLike,
         *,
-        labels: jax.typing.ArrayLike | None = None,
+        labels: jax.typing.ArrayLike | Sequence[str | int] | None = None,
         seed: int = 0,
     ) -> Fit:
-        """Calls `fit` on two plain (rows, features) matrices.
+        """Checks the settings and two plain (rows, features) matrices, and calls `fit` on them.
+
+        It works under ``jit``, ``vmap`` and ``grad``, where values that are traced go unchecked.
 
         Args:
             source: The source's rows.
-            target: The target's.
-            labels: The source's one-hot (rows, classes), if the method `needs_classes`.
+            target: The target's rows.
+            labels: The source's classes, if the method `needs_classes`: a name or a whole number
+                for each row, or one-hot (rows, classes). `Fit.scores` has a column for each name or
+                number, in sorted order.
             seed: Settles the key, if the method draws anything.
+
+        Raises:
+            JaxemoError: If a setting, a matrix or the labels cannot work.
         """
-        domains = Domain.of(source), Domain.of(target)
-        if self.needs_classes and jnp.ndim(0 if labels is None else labels) != 2:
-            raise JaxemoError(f"{type(self).__name__} needs labels=, as one-hot (rows, classes)")
-        known = jnp.zeros((len(domains[0].mask), 0)) if labels is None else labels
-        return self.fit(jax.random.key(seed), domains[0], jnp.asarray(known, float), domains[1])
+        source, target = read_matrices(source, target)
+        if labels is not None:
+            known = read_labels(labels, len(source), needs_classes=self.needs_classes)
+            method, matrix = self._for_labels(known)
+        elif self.needs_classes:
+            raise JaxemoError(f"{type(self).__name__} needs labels=, the class of each source row")
+        else:
+            method, matrix = self, jnp.zeros((len(source), 0))
+        with suppress(jax.errors.ConcretizationTypeError):  # a user's check read a traced setting
+            method.check(len(source), len(target), source.shape[1])
+        return method.fit(jax.random.key(seed), Domain.of(source), matrix, Domain.of(target))
+
+    def _for_labels(self, labels: Labels) -> tuple[Self, jax.Array]:
+        """Returns the method for the labels of a direct call, and the matrix to give `fit`."""
+        return self.for_classes(labels.names) if labels.names else self, labels.matrix
 
     def fit(self, key: jax.Array, source: Domain, labels: jax.Array, target: Domain) -> Fit:
         """Learns a common space for two domains.

@@ -19,9 +19,10 @@ from jaxemo.corpora.labels import canonical
 from jaxemo.errors import JaxemoError
 from jaxemo.transfer.base import Domain, Fit, Method, Side
 from jaxemo.transfer.checks import check_counts, check_weights
+from jaxemo.transfer.inputs import Labels
 from jaxemo.transfer.linalg import centre, precise, principal_axes, reciprocal
 from jaxemo.transfer.ridge import factorise
-from jaxemo.transfer.shares import Geometry, balance, expected_shares, with_stated
+from jaxemo.transfer.shares import Geometry, balance, check_shares, expected_shares, with_stated
 
 _FOLDS = 5
 # With so many rows, the target's own evidence counts as much as the source's.
@@ -110,7 +111,8 @@ class Recommended(Method):
             the emotion of a speaker who mostly has one.
         usual: The class that real recordings most often have.
         shares: The share that the target is known to have of some or all classes, by name.
-        classes: The name of each column of the labels. A study fills it in.
+        classes: The name of each column of the labels. A study fills it in, and so does a call
+            whose labels are names.
     """
 
     deterministic: ClassVar[bool] = True
@@ -193,6 +195,8 @@ class Recommended(Method):
 
     def for_classes(self, classes: Sequence[str]) -> Self:
         """Notes the classes, to which `usual` and `shares` refer in any word form."""
+        if not isinstance(self.shares, Mapping):
+            raise JaxemoError(f"shares must map each class to its share, not {self.shares!r}")
         shares = {canonical(name): share for name, share in self.shares.items()}
         if len(shares) < len(self.shares):
             raise JaxemoError(f"A class has two shares among {', '.join(map(str, self.shares))}")
@@ -204,19 +208,38 @@ class Recommended(Method):
         check_counts(self, "rounds")
         check_weights(self, "source_ridge", "ridge", positive=True)
         check_weights(self, "speaker_share", most=1)
+        self._check_names()
+        check_shares(self.shares, len(self.classes))
+
+    def _for_labels(self, labels: Labels) -> tuple[Self, jax.Array]:
+        """Keeps the order of any `classes` that the user gave."""
+        if not (self.classes and labels.names):
+            return self.for_classes(self.classes or labels.names or ()), labels.matrix
+        method = self.for_classes(self.classes)
+        columns = np.equal.outer([canonical(each) for each in labels.names], method.classes)
+        if (columns.sum(axis=1) != 1).any():
+            raise JaxemoError(
+                f"The labels are {', '.join(labels.names)}, but the classes are "
+                f"{', '.join(method.classes)}"
+            )
+        return method, labels.matrix @ columns
+
+    def _check_names(self) -> None:
+        if self.shares and not self.classes:
+            raise JaxemoError(
+                "The shares are by name, but the classes have no names: give labels that are "
+                "names, or name the columns of the labels with classes="
+            )
         if unknown := [str(name) for name in self.shares if name not in self.classes]:
             raise JaxemoError(
                 f"There is a share for {', '.join(unknown)}, but the classes are "
                 f"{', '.join(self.classes)}"
             )
-        values = list(self.shares.values())
-        if not all(isinstance(each, int | float) and 0 <= each <= 1 for each in values):
-            raise JaxemoError(f"Each share is a number from 0 to 1, not {dict(self.shares)}")
-        too_few = values and len(values) == len(self.classes) and sum(values) < 0.95
-        if too_few or sum(values) > 1.05:  # which allows for rounding
-            raise JaxemoError(f"The shares add up to {sum(values):g}, and all classes make 1")
 
     def _names(self, count: int) -> tuple[str, ...]:
+        self._check_names()  # `fit` can be called without `check`, and must not ignore a share
+        if self.classes and len(self.classes) != count:
+            raise JaxemoError(f"The labels have {count} classes, but classes={self.classes}")
         return self.classes or ("",) * count
 
     def _stated(self, count: int) -> jax.Array:

@@ -7,6 +7,7 @@ far it would have the scores shifted, and by how well it explains their spread a
 Scores here are whitened: a class of the source has a variance of 1 in every direction.
 """
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import jax
@@ -14,6 +15,9 @@ import jax.numpy as jnp
 import numpy as np
 import scipy  # loads its parts on first use
 
+from jaxemo.errors import JaxemoError
+from jaxemo.transfer.checks import is_number
+from jaxemo.transfer.inputs import is_traced
 from jaxemo.transfer.linalg import centre, reciprocal
 
 # Each guess makes one class so many times as common as each other. Then comes its log prior.
@@ -86,6 +90,17 @@ def expected_shares(
     weights = mask * _MOST_EVIDENCE / (mask.sum() + _MOST_EVIDENCE)
     of_shape = jax.vmap(lambda each: _evidence(each, centred, weights, geometry.means))(guesses)
     return jax.nn.softmax(log_priors + of_mean + of_shape) @ guesses
+
+
+def check_shares(shares: Mapping[str, float], classes: int) -> None:
+    """Refuses stated shares that cannot all be true of so many classes. Traced ones pass."""
+    values = [each for each in shares.values() if not is_traced(each)]
+    if not all(is_number(each) and 0 <= float(each) <= 1 for each in values):
+        raise JaxemoError(f"Each share is a number from 0 to 1, not {dict(shares)}")
+    total = sum(map(float, values))
+    too_few = values and len(values) == classes and total < 0.95
+    if too_few or total > 1.05:  # which allows for rounding
+        raise JaxemoError(f"The shares add up to {total:g}, and all classes make 1")
 
 
 def with_stated(shares: jax.Array, stated: jax.Array) -> jax.Array:
