@@ -1,5 +1,6 @@
 """Finds a model on the Hugging Face hub or in a folder, and reads its tensors."""
 
+import errno
 import functools
 import json
 import re
@@ -23,6 +24,7 @@ _INDEX = ".index.json"  # after a name of weights, lists their shards
 _WEIGHTS = [
     name + end for name in ("model.safetensors", "pytorch_model.bin") for end in ("", _INDEX)
 ]
+_STORAGE_ERRORS = errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EACCES
 
 # The models behind defaults stay at one revision, whatever the hub's main branch becomes.
 REVISIONS = {
@@ -68,7 +70,15 @@ class Model(NamedTuple):
 
     def holds(self, fingerprint: str) -> bool:
         """Tells whether these are the weights with that fingerprint, or a copy of them."""
-        return _digests(self.fingerprint) == _digests(fingerprint)
+        revision = _revision(fingerprint)
+        if revision and revision == _revision(self.fingerprint):
+            return True
+        ours, theirs = _digests(self.fingerprint), _digests(fingerprint)
+        if ours == theirs or not revision or ours[0] != theirs[0] or len(ours) != len(theirs):
+            return ours == theirs
+        # Checkpoints of release 0.2 name a file that came from Xet storage by its Xet hash.
+        files = zip(_weight_files(self.folder), ours[1:], theirs[1:], strict=True)
+        return all(stored in (own, _xet_hash(self.folder / file)) for file, own, stored in files)
 
 
 def find(name: str, fingerprint: str = "") -> Model:
@@ -81,7 +91,7 @@ def find(name: str, fingerprint: str = "") -> Model:
     if name in REVISIONS:
         return Model(name, _download(name, REVISIONS[name]), REVISIONS[name])
     is_hub_name = re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name)
-    if is_hub_name and (revision := fingerprint.rpartition(":")[0]):
+    if is_hub_name and (revision := _revision(fingerprint)):
         return _from_hub(name, revision)
     if (folder := Path(name).expanduser().resolve()).is_dir():
         return Model(str(folder), folder, _digest_files(folder, digest))
@@ -124,6 +134,8 @@ def read_tensors(
                 if (tensor := readers[key]()).shape != shape:
                     raise ValueError(f"{key} is {tensor.shape}, but {CONFIG} implies {shape}")
                 tensors.append(jax.device_put(np.asarray(tensor, np.float32)))
+    except (MemoryError, PermissionError, jax.errors.JaxRuntimeError) as error:
+        raise JaxemoError(f"Cannot load the weights in {model.folder}: {error!r}") from error
     except Exception as error:  # a damaged pickle can raise nearly anything
         message = f"{model.folder} does not hold this encoder's weights: {error}"
         raise JaxemoError(message) from error
@@ -142,8 +154,22 @@ def _open(path: Path, stack: ExitStack) -> Mapping[str, Callable[[], np.ndarray]
     return pickled.list_tensors(stack.enter_context(zipfile.ZipFile(path)))
 
 
-def _digests(fingerprint: str) -> str:
-    return _COPIES.get(fingerprint, fingerprint).rpartition(":")[2]
+def _revision(fingerprint: str) -> str:
+    return fingerprint.rpartition(":")[0]
+
+
+def _digests(fingerprint: str) -> list[str]:
+    """Returns the digest of the config, and then that of each file of weights."""
+    return _COPIES.get(fingerprint, fingerprint).rpartition(":")[2].split("-")
+
+
+def _xet_hash(path: Path) -> str | None:
+    """Returns None without a recent hf_xet, which the hub's client brings on most platforms."""
+    try:
+        from hf_xet import hash_files
+    except ImportError:
+        return None
+    return hash_files([str(path)])[0].hash
 
 
 def _weight_files(folder: Path) -> list[str]:
@@ -174,9 +200,14 @@ def _from_hub(name: str, revision: str) -> Model:
 
 
 def _cached_digest(path: Path) -> str:
-    """The hub's cache links a large file to a name that is its SHA-256."""
-    target = path.resolve().name
-    return target if re.fullmatch(r"[0-9a-f]{64}", target) else digest(path)
+    """Returns a file's SHA-256, without reading the file if the hub's cache names it by that.
+
+    A large file links to ``blobs/<SHA-256>`` of its model. With Xet storage that blob links on to
+    a name that looks the same but is another hash, so only the first link counts.
+    """
+    blob = path.readlink() if path.is_symlink() else path
+    named = blob.parent.name == "blobs" and re.fullmatch(r"[0-9a-f]{64}", blob.name)
+    return blob.name if named else digest(path)
 
 
 def _download(name: str, revision: str) -> Path:
@@ -191,6 +222,11 @@ def _download(name: str, revision: str) -> Path:
             if not _fetch(name, file, revision):
                 raise ValueError(f"it has no {file}")
     except Exception as error:  # the hub's client passes on its HTTP library's own exceptions
+        if getattr(error, "errno", None) in _STORAGE_ERRORS:
+            raise JaxemoError(
+                f"Cannot keep {name} in {huggingface_hub.constants.HF_HUB_CACHE}: {error}\n"
+                "Make that folder writable and give it room, or set HF_HUB_CACHE to another."
+            ) from error
         raise JaxemoError(
             f"Cannot download {name}, and it is not a folder: {error}\n"
             f"Without a network, copy {CONFIG} and the weights of revision {revision} to "

@@ -1,4 +1,6 @@
 import dataclasses
+import errno
+import hashlib
 import json
 import pickle
 import shutil
@@ -61,8 +63,36 @@ def pickled(folder, seed=0):
     return folder
 
 
+def linked(origin, folder):
+    """Stores a large file as the hub's client does, as a link to a blob named by its SHA-256."""
+    blob = folder.parents[1] / "blobs" / hashlib.sha256(origin.read_bytes()).hexdigest()
+    blob.parent.mkdir(exist_ok=True)
+    shutil.copy(origin, blob)
+    (folder / origin.name).symlink_to(f"../../blobs/{blob.name}")
+    return folder / origin.name
+
+
+def xet(origin, folder):
+    """With Xet storage, that blob links on to one that all models share, named by its Xet hash."""
+    blob, name = linked(origin, folder).resolve(), xet_hash(origin)
+    shared = folder.parents[2] / "blobs" / name[:2] / name
+    shared.parent.mkdir(parents=True, exist_ok=True)
+    blob.rename(shared)
+    blob.symlink_to(f"../../blobs/{name[:2]}/{name}")
+    return folder / origin.name
+
+
+def xet_hash(path):
+    return pytest.importorskip("hf_xet").hash_files([str(path)])[0].hash
+
+
+@pytest.fixture
+def store():
+    return shutil.copy
+
+
 @pytest.fixture(autouse=True)
-def commits(monkeypatch, tmp_path):
+def commits(monkeypatch, tmp_path, store):
     """A stand-in for the hub: the folder of each commit. The last is main, and none is offline."""
     commits, cache = {}, tmp_path / "hub"
 
@@ -77,7 +107,7 @@ def commits(monkeypatch, tmp_path):
         if revision == "main":
             (root / "refs").mkdir(exist_ok=True)
             (root / "refs" / "main").write_text(commit)
-        return shutil.copy(commits[commit] / file, folder)
+        return (shutil.copy if file.endswith(".json") else store)(commits[commit] / file, folder)
 
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", download)
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(cache))
@@ -108,14 +138,30 @@ def test_any_name_is_pinned_to_the_commit_that_it_first_had(commits, tmp_path, s
     np.testing.assert_array_equal(Whisper(**stored).per_utterance(SOUND), features(commits[FIRST]))
 
 
+@pytest.mark.parametrize("store", [shutil.copy, linked, xet])
 def test_a_cached_model_needs_no_network_and_a_copy_is_known(commits, tmp_path):
     commits[FIRST] = copy = sharded(tmp_path / "first")
     named = Whisper(NAME, (1, 2))
+    files = [copy / "config.json", *sorted(copy.glob("*.safetensors"))]
+    digests = [hashlib.sha256(each.read_bytes()).hexdigest() for each in files]
+    assert named.fingerprint == f"{FIRST}:{'-'.join(digests)}"
     commits.clear()
     assert Whisper(NAME, (1, 2)) == named
     assert named.with_weights(copy).model == str(copy)
     np.testing.assert_array_equal(named.with_weights(copy).per_utterance(SOUND), features(NAME))
     assert named.with_weights(sharded(tmp_path / "other", seed=1)) is named
+
+
+@pytest.mark.parametrize("store", [shutil.copy, xet])
+def test_a_stored_fingerprint_with_a_xet_hash_knows_its_model_and_a_copy(commits, tmp_path):
+    commits[FIRST] = copy = whole(tmp_path / "first")
+    config = hashlib.sha256((copy / "config.json").read_bytes()).hexdigest()
+    fingerprint = f"{FIRST}:{config}-{xet_hash(copy / 'model.safetensors')}"
+    stored = Whisper(NAME, (1, 2), fingerprint=fingerprint)
+    np.testing.assert_array_equal(stored.per_utterance(SOUND), features(copy))
+    np.testing.assert_array_equal(stored.with_weights(copy).per_utterance(SOUND), features(copy))
+    assert stored.with_weights(copy).model == str(copy)
+    assert stored.with_weights(whole(tmp_path / "other", seed=1)) is stored
 
 
 def test_a_default_model_keeps_its_fixed_revision(commits, tmp_path):
@@ -133,6 +179,15 @@ def test_what_cannot_be_a_name_on_the_hub_is_not_asked_for(name):
 
 def test_a_failed_download_says_what_to_do():
     with pytest.raises(JaxemoError, match=r"no route\nWithout a network.*predict --encoder DIR"):
+        Whisper()
+
+
+def test_a_full_cache_is_not_taken_for_a_missing_network(monkeypatch, tmp_path):
+    def download(*args, **kwargs):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", download)
+    with pytest.raises(JaxemoError, match=r"Cannot keep .*hub: .*No space left.*\n.*HF_HUB_CACHE"):
         Whisper()
 
 
