@@ -24,6 +24,9 @@ class Encoder(nn.Module):
     """
 
     family: ClassVar[str]
+    # For keys of config.json that change the maths, the values that this module computes. Others
+    # could run without an error, and give wrong states. None stands for a key that is absent.
+    supported: ClassVar[dict[str, tuple[Any, ...]]] = {}
     stride: ClassVar[int]  # frames in a step
     row: ClassVar[int] = 256  # steps: longer rows have less padding, but cost more attention
     width: int

@@ -12,6 +12,7 @@ import jax.numpy as jnp
 
 _ONES, _ZEROS = nn.initializers.ones, nn.initializers.zeros
 einsum = functools.partial(jnp.einsum, precision="highest")
+GELU_NAMES = "gelu", "gelu_python"  # in a config; the other names are approximations
 
 
 def gelu(x: jax.Array) -> jax.Array:

@@ -8,7 +8,7 @@ import jax
 import numpy as np
 
 from jaxemo.features.pretrained import encoder
-from jaxemo.features.pretrained.layers import Attention, LayerNorm, Linear, gelu
+from jaxemo.features.pretrained.layers import GELU_NAMES, Attention, LayerNorm, Linear, gelu
 from jaxemo.features.wav2vec2.front_end import HOP, LENGTH, FrontEnd
 from jaxemo.features.wav2vec2.positions import Gate, PositionalConvolution, position_bias
 
@@ -20,12 +20,11 @@ _SIZES = {
     "position_size": "num_conv_pos_embeddings",
     "position_groups": "num_conv_pos_embedding_groups",
 }
-# Other values would run without an error, and give wrong states. None is a key that is absent.
 _SUPPORTED = {
     "model_type": ("wav2vec2", "hubert", "wavlm"),
     "feat_extract_norm": ("group", "layer"),
-    "feat_extract_activation": ("gelu", None),
-    "hidden_act": ("gelu", None),
+    "feat_extract_activation": (*GELU_NAMES, None),
+    "hidden_act": (*GELU_NAMES, None),
     "conv_pos_batch_norm": (False, None),
     "adapter_attn_dim": (None,),
 }
@@ -50,6 +49,7 @@ class Encoder(encoder.Encoder):
     """
 
     family = "wav2vec 2.0, HuBERT or WavLM"
+    supported = _SUPPORTED
     stride = 1
     row = 512  # the front end makes padding dear
     inputs = LENGTH
@@ -65,9 +65,6 @@ class Encoder(encoder.Encoder):
     @classmethod
     def from_config(cls, config: dict[str, Any], layers: tuple[int, ...]) -> Self:
         """Returns the encoder that a config.json describes."""
-        for key, values in _SUPPORTED.items():
-            if (value := dict(config).get(key)) not in values:
-                raise ValueError(f"{key}={value} is not supported")
         shapes = [tuple(map(int, config[f"conv_{key}"])) for key in ("dim", "kernel", "stride")]
         hops = np.cumprod([1, *shapes[2]])
         if (hops[-1], 1 + hops[:-1] @ np.subtract(shapes[1], 1)) != (HOP, LENGTH):

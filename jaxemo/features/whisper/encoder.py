@@ -8,7 +8,14 @@ import jax
 import jax.numpy as jnp
 
 from jaxemo.features.pretrained import encoder
-from jaxemo.features.pretrained.layers import Attention, Convolution, LayerNorm, Linear, gelu
+from jaxemo.features.pretrained.layers import (
+    GELU_NAMES,
+    Attention,
+    Convolution,
+    LayerNorm,
+    Linear,
+    gelu,
+)
 from jaxemo.features.pretrained.packing import positions
 
 MOST_STEPS = 1500
@@ -20,12 +27,19 @@ _SIZES = {
     "hidden": "encoder_ffn_dim",
     "depth": "encoder_layers",
 }
+# Any scale_embedding is right, as transformers does not apply it to the encoder.
+_SUPPORTED = {
+    "model_type": ("whisper", None),
+    "activation_function": (*GELU_NAMES, None),
+    "max_source_positions": (MOST_STEPS, None),
+}
 
 
 class Encoder(encoder.Encoder):
     """Two convolutions over a log-mel spectrogram of so many ``bands``, then transformer blocks."""
 
     family = "Whisper"
+    supported = _SUPPORTED
     stride = 2
     bands: int
 

@@ -2,7 +2,8 @@ import jax
 import numpy as np
 import pytest
 
-from jaxemo.features.whisper import weights
+from jaxemo.errors import JaxemoError
+from jaxemo.features.whisper import Whisper, weights
 from jaxemo.features.whisper.spectrogram import RATE, cut_frames, log_mel
 from tests.features.whisper import reference
 
@@ -19,6 +20,26 @@ def test_matches_numpy_whatever_the_padding_holds(folder, tensors, layers, frame
     expected = reference.encode(tensors, mel[:frames])[list(layers)]
     states = encode(folder, layers, mel, np.arange(64) < frames)
     np.testing.assert_allclose(states[:, : expected.shape[1]], expected, atol=5e-5)
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "message"),
+    [
+        (
+            "activation_function",
+            "relu",
+            "activation_function=relu is not supported: it must be gelu",
+        ),
+        ("activation_function", "gelu_new", "activation_function=gelu_new is not supported"),
+        ("max_source_positions", 750, "max_source_positions=750 is not supported: it must be 1500"),
+        ("model_type", "qwen2_audio_encoder", "model_type=qwen2_audio_encoder is not supported"),
+        ("quantization_config", {"load_in_8bit": True}, "quantization_config is not supported"),
+    ],
+)
+def test_a_config_that_would_give_wrong_states_is_refused(tmp_path, tensors, key, value, message):
+    reference.save_model(tmp_path, tensors, config=reference.CONFIG | {key: value})
+    with pytest.raises(JaxemoError, match=message):
+        Whisper(str(tmp_path), (1,))
 
 
 def test_spectrogram_matches_librosa():
