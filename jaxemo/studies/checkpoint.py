@@ -2,12 +2,15 @@
 
 import dataclasses
 import json
+import re
 import shutil
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import orbax.checkpoint as ocp
+import tensorstore
 
 from jaxemo import layouts
 from jaxemo.errors import JaxemoError
@@ -18,6 +21,10 @@ from jaxemo.studies.pipeline import Ensemble
 
 FORMAT = 2
 STRUCTURE = "structure.json"
+# Orbax misreads other paths, such as those with brackets, or with bytes that are not UTF-8.
+_PLAIN_PATH = r"[\w /.@+-]+"
+# What missing or damaged files raise. Other errors, such as a lack of memory, are the machine's.
+_DAMAGE = FileNotFoundError, NotADirectoryError, ValueError, LookupError, TypeError, AttributeError
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -52,15 +59,7 @@ def save(checkpoint: Checkpoint, folder: Path, *, force: bool = False) -> None:
     description = {"format": FORMAT, "tree": parts.describe(checkpoint, arrays)}
     with layouts.model(folder, force=force).replace() as draft:
         (draft / STRUCTURE).write_text(json.dumps(description))
-        with tempfile.TemporaryDirectory() as plain:  # Orbax takes only paths that are UTF-8
-            try:
-                with ocp.StandardCheckpointer() as checkpointer:
-                    checkpointer.save(Path(plain, "arrays"), arrays)
-            except ValueError as error:  # which is how Orbax reports a full disk
-                raise OSError(f"Cannot write the arrays of {folder}: {error}") from error
-            shutil.copytree(Path(plain, "arrays"), draft / "arrays")
-        for marker in draft.rglob("commit_success.txt"):
-            marker.write_text("")  # Orbax notes the user's path there, and checkpoints are shared
+        _write_arrays(arrays, draft / "arrays")
 
 
 def check_place(folder: Path, *, force: bool = False) -> None:
@@ -80,11 +79,55 @@ def load(folder: Path) -> Checkpoint:
         description = json.loads((folder / STRUCTURE).read_text())
         if description["format"] > FORMAT:
             raise JaxemoError(f"{folder} has format {description['format']}: upgrade jaxemo")
-        with tempfile.TemporaryDirectory() as plain, ocp.PyTreeCheckpointer() as checkpointer:
-            arrays = checkpointer.restore(shutil.copytree(folder / "arrays", Path(plain, "arrays")))
+        arrays = _read_arrays(folder / "arrays")
         find = migrations.find_in_format_1 if description["format"] == 1 else parts.find_class
         return parts.build(description["tree"], arrays, find)
-    except JaxemoError:
-        raise
-    except Exception as error:  # Orbax reports a damaged file as a plain Exception
+    except PermissionError as error:
+        raise JaxemoError(f"Cannot read {error.filename}: {error.strerror}") from error
+    except _DAMAGE as error:
         raise JaxemoError(f"{folder} is not a whole checkpoint: {error}") from error
+
+
+def _write_arrays(arrays: dict[str, np.ndarray], folder: Path) -> None:
+    """Writes with Orbax, by way of the system's temporary folder only if the path is not plain."""
+    beside = folder.parent.resolve()
+    place = beside if re.fullmatch(_PLAIN_PATH, str(beside)) else Path(tempfile.gettempdir())
+    try:
+        with tempfile.TemporaryDirectory(dir=place) as scratch:
+            with ocp.StandardCheckpointer() as checkpointer:
+                checkpointer.save(written := Path(scratch, "arrays"), arrays)
+            for marker in written.rglob("commit_success.txt"):
+                marker.write_text("")  # Orbax notes the path there, and checkpoints are shared
+            shutil.move(written, folder)
+    except (ValueError, OSError) as error:  # Orbax reports a full disk as a ValueError
+        route = "" if place == beside else f" by way of the temporary folder {place} ($TMPDIR)"
+        raise OSError(f"Cannot write the arrays of a checkpoint{route}: {error}") from error
+
+
+def _read_arrays(folder: Path) -> dict[str, np.ndarray]:
+    """Reads what Orbax wrote: Zarr arrays in an OCDBT database of TensorStore.
+
+    TensorStore is given the files in memory, so any path works and no temporary folder is needed.
+    """
+    context = tensorstore.Context()
+    files = tensorstore.KvStore.open("memory://", context=context).result()
+    layout = json.loads((folder / "_METADATA").read_bytes())
+    for path in _files_under(folder):
+        files[path.relative_to(folder).as_posix()] = path.read_bytes()
+
+    def read(name: str) -> np.ndarray:
+        spec = {
+            "driver": "zarr3" if layout["use_zarr3"] else "zarr",
+            "kvstore": {"driver": "ocdbt", "base": "memory://", "path": f"{name}/"},
+            "fill_missing_data_reads": False,
+        }
+        return tensorstore.open(spec, open=True, context=context).result().read().result()
+
+    names = [each["key_metadata"][0]["key"] for each in layout["tree_metadata"].values()]
+    return {name: read(name) for name in names}
+
+
+def _files_under(folder: Path) -> Iterator[Path]:
+    """Yields every file. `Path.rglob` would pass over linked folders and unreadable ones."""
+    for path in folder.iterdir():
+        yield from _files_under(path) if path.is_dir() else [path]
