@@ -5,12 +5,17 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+import filelock
 import platformdirs
 
 from jaxemo.errors import JaxemoError
+
+
+class RefusedError(JaxemoError):
+    """An output is in use, or would replace something that is not jaxemo's to replace."""
 
 
 def cache_folder() -> Path:
@@ -41,6 +46,32 @@ def check_writable(path: Path, *, folder: bool = False) -> None:
 
 
 @contextmanager
+def locked(lock: Path) -> Iterator[None]:
+    """Holds a lock file, or refuses at once if another command holds it."""
+    lock.parent.mkdir(parents=True, exist_ok=True)
+    with ExitStack() as stack:
+        try:
+            try:
+                stack.enter_context(filelock.FileLock(lock, timeout=0))
+            except filelock.Timeout:
+                raise
+            except (OSError, NotImplementedError):  # a file system without locks
+                lock.unlink(missing_ok=True)
+                lock = lock.with_name(f"{lock.name}ed")
+                stack.enter_context(filelock.SoftFileLock(lock, timeout=0))
+        except filelock.Timeout:
+            raise RefusedError(
+                f"Another jaxemo command is writing to {lock.parent}: wait for it, or name "
+                f"another place. If none is running, delete {lock}"
+            ) from None
+        try:
+            yield
+        finally:
+            with suppress(OSError):  # Windows deletes it on release
+                lock.unlink()
+
+
+@contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Yields a scratch path, which takes the place of ``path`` only if the block succeeds.
 
@@ -53,9 +84,15 @@ def atomic(path: Path) -> Iterator[Path]:
         yield draft
         if path.exists():  # what was private stays private
             shutil.copymode(path, draft)
-        if draft.is_dir() and path.is_dir():  # a rename cannot replace a folder that has content
-            path.rename(Path(scratch) / f"{path.name}.earlier")
-        draft.replace(path)
+        earlier = Path(scratch) / f"{path.name}.earlier"
+        try:
+            if draft.is_dir() and path.is_dir():  # a rename cannot replace a folder
+                path.rename(earlier)
+            draft.replace(path)
+        except BaseException:
+            if not path.exists() and draft.is_dir() and earlier.exists():
+                earlier.rename(path)
+            raise
 
 
 def copy_verified(origin: Path, digests: Mapping[str, str], destination: Path) -> None:

@@ -4,7 +4,7 @@ An output is some files of a folder, with a hidden record of their digests besid
 locks it, writes a draft, and swaps the draft in by renames. These are listed in a journal first,
 so that a swap that was cut off can be undone.
 
-A file that is edited while its replacement is being made stays, and the new files go to a folder
+If a file is edited or held open while its replacement is made, the new files go to a folder
 ``unplaced-*``. Folders of release 0.1 have no record, so what a rerun replaces in them is kept in
 ``.jaxemo-earlier-*``.
 """
@@ -12,16 +12,14 @@ A file that is edited while its replacement is being made stays, and the new fil
 import dataclasses
 import fnmatch
 import json
+import secrets
 import shutil
-import tempfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
-import filelock
-
 from jaxemo.errors import JaxemoError
-from jaxemo.files import check_writable, digest, write_text
+from jaxemo.files import RefusedError, check_writable, digest, locked, write_text
 from jaxemo.progress import say
 
 RECORD = ".jaxemo"
@@ -29,9 +27,7 @@ WORK = f"{RECORD}-work"
 
 _PROBLEMS_SHOWN = 20
 
-
-class RefusedError(JaxemoError):
-    """An output is in use, or would replace something that is not jaxemo's to replace."""
+Entry = dict[str, str]  # a file's ``digest`` in a record, and any other facts about it
 
 
 @dataclasses.dataclass(frozen=True)
@@ -45,6 +41,7 @@ class Output:
         record: The name of the record. Outputs that share it also share a lock.
         inherited: Lists the files that a release wrote to a folder without keeping a record.
         force: Whether to replace files that were edited, or that jaxemo did not write.
+        over_empty: Whether to replace any empty file, such as one that ``mktemp`` made.
     """
 
     folder: Path
@@ -53,6 +50,7 @@ class Output:
     record: str = RECORD
     inherited: Callable[[Path], Iterable[str]] = lambda _: ()
     force: bool = False
+    over_empty: bool = False
 
     @property
     def work(self) -> Path:
@@ -68,7 +66,7 @@ class Output:
         """Refuses the output if it could not be written now. Call it before long work."""
         check_writable(self.folder, folder=True)
         self.recover()
-        recorded = self._recorded()
+        recorded = self.recorded()
         unknown = [each for each in self.patterns if not fnmatch.filter(recorded, each)]
         self._guard([*self._mine(recorded), *self.names, *self._matching(unknown)], recorded)
 
@@ -96,35 +94,41 @@ class Output:
             yield draft
             self.publish()
 
-    def publish(self) -> None:
-        """Puts the draft in the place of all the output's earlier files."""
-        recorded, place = self._recorded(), {name: at for at, name in enumerate(self.names)}
-        new = {name: digest(self.draft / name) for name in files_under(self.draft)}
+    def publish(self, facts: Mapping[str, Entry] | None = None) -> None:
+        """Puts the draft in the place of all the output's earlier files.
+
+        Args:
+            facts: What the record should say about a new file, by its name, beside its digest.
+        """
+        recorded = self.recorded()
+        new = {
+            name: {**(facts or {}).get(name, {}), "digest": digest(self.draft / name)}
+            for name in files_under(self.draft)
+        }
         replaced = {*self._mine(recorded), *new}
+        others = {name: entry for name, entry in recorded.items() if name not in replaced}
+        is_inherited = any("inherited" in recorded.get(name, ()) for name in replaced)
+        aside = _unused(f"{RECORD}-earlier") if is_inherited else self._discarded
         try:
             self._guard(replaced, recorded)
-        except JaxemoError as error:  # an edit during the work, which is not thrown away for that
-            kept = self.draft.replace(tempfile.mkdtemp(prefix="unplaced-", dir=self.folder))
+            (self.draft / self.record).write_text(_encoded(others | new))
+            self._swap(replaced, aside)
+        except (JaxemoError, PermissionError) as error:  # Windows cannot move a file that is open
+            self._undo()
+            (self.draft / self.record).unlink(missing_ok=True)
+            kept = shutil.move(self.draft, self.folder / _unused("unplaced"))
             raise RefusedError(f"{error}\nThe new files are in {kept}") from None
-        others = {name: found for name, found in recorded.items() if name not in replaced}
-        (self.draft / self.record).write_text(json.dumps(others | new, indent=1))
-        ordered = [self.record, *sorted(replaced, key=lambda name: (place.get(name, -1), name))]
-        # All the old leave before any new arrives, so that they never lie side by side.
-        leaving = [name for name in reversed(ordered) if (self.folder / name).is_file()]
-        arriving = [name for name in ordered if (self.draft / name).is_file()]
-        for name in {*leaving} & {*arriving}:  # what was private stays private
-            shutil.copymode(self.folder / name, self.draft / name)
-        unverified = self._record() is None and recorded.keys() & replaced
-        write_text(self.work / "journal", json.dumps([leaving, arriving]))
-        for origin, destination in self._moves(leaving, arriving):
-            destination.parent.mkdir(parents=True, exist_ok=True)
-            origin.replace(destination)
-        (self.work / "journal").unlink()
-        _remove_empty(self.folder / up for name in leaving for up in Path(name).parents[:-1])
-        if unverified:
-            kept = Path(tempfile.mkdtemp(prefix=f"{RECORD}-earlier-", dir=self.folder))
-            (self.work / "old").replace(kept)
+        if is_inherited and (kept := self.folder / aside).exists():
             say(f"The earlier files are kept in {kept}, as no record tells if they were edited.")
+
+    def recorded(self) -> dict[str, Entry]:
+        """Returns the entry of each file that jaxemo wrote, which may since have been deleted."""
+        if (record := self._record()) is not None:
+            return record
+        return {
+            name: {"digest": digest(self.folder / name), "inherited": "0.1"}
+            for name in self.inherited(self.folder)
+        }
 
     def recover(self) -> None:
         """Brings back the earlier files, if a command was killed while it swapped them."""
@@ -132,58 +136,63 @@ class Output:
             with self._locked():
                 self._tidy()
 
+    @property
+    def _discarded(self) -> str:
+        return f"{self.work.name}/old"
+
+    def _swap(self, names: Iterable[str], aside: str) -> None:
+        """Moves the earlier files of some names to the subfolder ``aside``, and the draft's in."""
+        place = {name: at for at, name in enumerate(self.names)}
+        ordered = [self.record, *sorted(names, key=lambda name: (place.get(name, -1), name))]
+        # All the old leave before any new arrives, so that they never lie side by side.
+        leaving = [name for name in reversed(ordered) if (self.folder / name).is_file()]
+        arriving = [name for name in ordered if (self.draft / name).is_file()]
+        for name in {*leaving} & {*arriving}:  # what was private stays private
+            shutil.copymode(self.folder / name, self.draft / name)
+        write_text(self.work / "journal", json.dumps([leaving, arriving, aside]))
+        for name in leaving:
+            _move(self.folder / name, self.folder / aside / name)
+        for name in arriving:
+            _move(self.draft / name, self.folder / name)
+        (self.work / "journal").unlink()
+        _remove_empty(self.folder / up for name in leaving for up in Path(name).parents[:-1])
+
+    def _undo(self) -> None:
+        """Undoes an unfinished swap, if there is one. A file that was edited since then stays."""
+        if not (journal := self.work / "journal").exists():
+            return
+        leaving, arriving, *more = json.loads(journal.read_bytes())
+        aside = next(filter(_inside, more), self._discarded)
+        written = self._record() or {}  # the new record, if any file has arrived
+        for name in filter(_inside, reversed(arriving)):
+            path = self.folder / name
+            has_arrived = path.exists() and not (self.draft / name).exists()
+            if has_arrived and (name == self.record or _is_as_written(path, written.get(name))):
+                _move(path, self.draft / name)
+        for name in filter(_inside, reversed(leaving)):
+            if (self.folder / aside / name).exists() and not (self.folder / name).exists():
+                _move(self.folder / aside / name, self.folder / name)
+        journal.unlink()
+        _remove_empty([self.folder / aside, *(self.folder / aside).glob("**/")])
+
     def _tidy(self) -> None:
         """Undoes an unfinished swap, and deletes the work folder."""
-        if (journal := self.work / "journal").exists():
-            for origin, destination in reversed(self._moves(*json.loads(journal.read_bytes()))):
-                if destination.exists() and not origin.exists():
-                    destination.replace(origin)
-            journal.unlink()
+        self._undo()
         shutil.rmtree(self.work, ignore_errors=True)
 
-    def _moves(self, leaving: list[str], arriving: list[str]) -> list[tuple[Path, Path]]:
-        return [
-            *((self.folder / name, self.work / "old" / name) for name in filter(_inside, leaving)),
-            *((self.draft / name, self.folder / name) for name in filter(_inside, arriving)),
-        ]
+    def _locked(self) -> AbstractContextManager[None]:
+        return locked(self.folder / f"{self.record}-lock")
 
-    @contextmanager
-    def _locked(self) -> Iterator[None]:
-        self.folder.mkdir(parents=True, exist_ok=True)
-        lock = self.folder / f"{self.record}-lock"
-        with ExitStack() as stack:
-            try:
-                try:
-                    stack.enter_context(filelock.FileLock(lock, timeout=0))
-                except filelock.Timeout:
-                    raise
-                except (OSError, NotImplementedError):  # a file system without locks
-                    lock.unlink(missing_ok=True)
-                    lock = lock.with_name(f"{lock.name}ed")
-                    stack.enter_context(filelock.SoftFileLock(lock, timeout=0))
-            except filelock.Timeout:
-                raise RefusedError(
-                    f"Another jaxemo command is writing to {self.folder}: wait for it, or name "
-                    f"another place. If none is running, delete {lock}"
-                ) from None
-            try:
-                yield
-            finally:
-                with suppress(OSError):  # Windows deletes it on release
-                    lock.unlink()
-
-    def _record(self) -> dict[str, str] | None:
+    def _record(self) -> dict[str, Entry] | None:
         try:
             items = json.loads((self.folder / self.record).read_bytes()).items()
         except (OSError, ValueError, AttributeError):
             return None
-        return {name: content for name, content in items if _inside(name)}
-
-    def _recorded(self) -> dict[str, str]:
-        """Returns the digest of each file as jaxemo wrote it."""
-        if (record := self._record()) is not None:
-            return record
-        return {name: digest(self.folder / name) for name in self.inherited(self.folder)}
+        return {
+            name: entry if isinstance(entry, dict) else {"digest": entry}
+            for name, entry in items
+            if _inside(name)
+        }
 
     def _mine(self, names: Iterable[str]) -> set[str]:
         matched = (name for each in self.patterns for name in fnmatch.filter(names, each))
@@ -194,27 +203,31 @@ class Output:
             found = files_under(self.folder, each.rpartition("/")[0])
             yield from (name for name in fnmatch.filter(found, each) if "/." not in name)
 
-    def _guard(self, names: Iterable[str], recorded: dict[str, str]) -> None:
+    def _guard(self, names: Iterable[str], recorded: Mapping[str, Entry]) -> None:
         problems = []
         for name in sorted({*names}):
             check_writable(path := self.folder / name)
-            if self.force or not path.exists():
+            if self.force or not path.exists() or (self.over_empty and not path.stat().st_size):
                 continue
             if name not in recorded:
                 problems.append(f"{path}, which jaxemo did not write")
-            elif digest(path) != recorded[name]:
+            elif not _is_as_written(path, recorded[name]):
                 problems.append(f"{path}, which was edited after jaxemo wrote it")
-        if problems:
-            heading = "Name another place, or add --force to replace:"
-            raise RefusedError("\n  ".join([heading, *problems[:_PROBLEMS_SHOWN]]))
+        refuse(problems)
+
+
+def refuse(problems: Sequence[str]) -> None:
+    """Refuses to replace some files, if there are any. Each problem names one, and says why."""
+    if problems:
+        heading = "Name another place, or add --force to replace:"
+        raise RefusedError("\n  ".join([heading, *problems[:_PROBLEMS_SHOWN]]))
 
 
 def single(path: Path, *, force: bool = False) -> Output:
     """Returns the output that is one file. Its record is ``.NAME.jaxemo``."""
     check_writable(path)
     path = path.resolve() if path.is_symlink() else path  # a link stays a link
-    reserved = path.is_file() and not path.stat().st_size  # as by mktemp
-    return Output(path.parent, [path.name], record=record_of(path), force=force or reserved)
+    return Output(path.parent, [path.name], record=record_of(path), force=force, over_empty=True)
 
 
 def record_of(path: Path) -> str:
@@ -226,6 +239,26 @@ def files_under(folder: Path, subfolder: str = "") -> list[str]:
     """Lists the files at any depth under a subfolder, relative to the folder."""
     found = (folder / subfolder).rglob("*")
     return [each.relative_to(folder).as_posix() for each in found if each.is_file()]
+
+
+def _encoded(record: Mapping[str, Entry]) -> str:
+    """Returns a record as JSON, in which an entry with no other facts is just its digest."""
+    brief = {name: each if len(each) > 1 else each.get("digest") for name, each in record.items()}
+    return json.dumps(brief, indent=1)
+
+
+def _is_as_written(path: Path, entry: Entry | None) -> bool:
+    return entry is not None and digest(path) == entry.get("digest")
+
+
+def _unused(prefix: str) -> str:
+    """Returns a name for a new folder. Windows cannot rename onto one that was made to hold it."""
+    return f"{prefix}-{secrets.token_hex(4)}"
+
+
+def _move(origin: Path, destination: Path) -> None:
+    destination.parent.mkdir(parents=True, exist_ok=True)
+    origin.replace(destination)
 
 
 def _inside(name: str) -> bool:

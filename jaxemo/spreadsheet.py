@@ -15,9 +15,13 @@ _GUARD = re.compile(f"^'(?={_FORMULA})")
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:
-    """Writes a table atomically, with an apostrophe before text that looks like a formula."""
+    """Writes a table atomically, with an apostrophe before text that looks like a formula.
+
+    The file starts with a byte-order mark, by which Excel knows UTF-8. pandas skips the mark.
+    """
+    guarded = _substitute(table, _TO_GUARD, "'")
     with atomic(path) as draft:
-        _substitute(table, _TO_GUARD, "'").to_csv(draft, index=False, errors="backslashreplace")
+        guarded.to_csv(draft, index=False, encoding="utf-8-sig", errors="backslashreplace")
 
 
 def read_csv(path: Path, text: Collection[str]) -> pd.DataFrame:

@@ -1,7 +1,9 @@
+from pathlib import Path
+
 import pandas as pd
 import pytest
 
-from jaxemo.files import atomic
+from jaxemo.files import atomic, write_text
 from jaxemo.spreadsheet import read_csv, write_csv
 
 
@@ -32,3 +34,22 @@ def test_an_overwrite_keeps_a_link_and_a_private_mode(tmp_path):
         "new",
         0o600,
     )
+
+
+def test_excel_gets_a_byte_order_mark_and_tables_without_one_are_still_read(tmp_path):
+    write_csv(pd.DataFrame({"file": ["Müller.flac"]}), path := tmp_path / "t.csv")
+    assert path.read_bytes().splitlines() == [b"\xef\xbb\xbffile", "Müller.flac".encode()]
+    (old := tmp_path / "old.csv").write_bytes(path.read_bytes()[3:])
+    for table in (pd.read_csv(path), read_csv(path, ["file"]), read_csv(old, ["file"])):
+        assert table.file.tolist() == ["Müller.flac"]
+
+
+def test_a_folder_comes_back_if_its_replacement_cannot_be_moved_in(tmp_path, monkeypatch):
+    def refused(*_):
+        raise PermissionError("Access is denied")
+
+    write_text(tmp_path / "corpus/a.txt", "earlier")
+    monkeypatch.setattr(Path, "replace", refused)
+    with pytest.raises(PermissionError), atomic(tmp_path / "corpus") as draft:
+        draft.mkdir()
+    assert (tmp_path / "corpus/a.txt").read_text() == "earlier"

@@ -1,5 +1,6 @@
 """An output is whole whenever it is stopped, and never costs a file that is not jaxemo's."""
 
+import contextlib
 import errno
 import fcntl
 import itertools
@@ -39,6 +40,38 @@ def content(folder):
     return {name: (folder / name).read_text() for name in names}
 
 
+@pytest.fixture(autouse=True)
+def windows(monkeypatch):
+    """Renames as Windows does: `rename` replaces nothing, and `replace` only a file."""
+    rename, replace = os.rename, os.replace
+
+    def strict_rename(origin, destination):
+        if os.path.lexists(destination):
+            raise FileExistsError(errno.EEXIST, "Cannot create a file that already exists")
+        rename(origin, destination)
+
+    def strict_replace(origin, destination):
+        if Path(destination).is_dir():
+            raise PermissionError(errno.EACCES, "Access is denied")
+        replace(origin, destination)
+
+    monkeypatch.setattr(os, "rename", strict_rename)
+    monkeypatch.setattr(os, "replace", strict_replace)
+
+
+def stopping_at(stop, folder, killed):
+    """Returns a `Path.replace` that fails once, and copies what a kill would then have left."""
+    calls, replace = itertools.count(), Path.replace
+
+    def failing(origin, destination):
+        if next(calls) == stop:
+            shutil.copytree(folder, killed)
+            raise OSError(errno.ENOSPC, "No space left on device")
+        return replace(origin, destination)
+
+    return failing
+
+
 @pytest.fixture
 def folder(tmp_path):
     write(tmp_path / "out", OLD)
@@ -55,18 +88,10 @@ def test_a_moved_output_is_replaced_without_stale_files_and_beside_the_users_own
 
 
 def test_a_stop_at_any_rename_never_mixes_old_and_new_and_is_undone(folder, tmp_path, monkeypatch):
-    replace = Path.replace
     for stop in itertools.count():
-        calls, killed = itertools.count(), tmp_path / f"killed{stop}"
-
-        def failing(origin, destination, stop=stop, calls=calls, killed=killed):
-            if next(calls) == stop:
-                shutil.copytree(folder, killed)  # what a kill at this moment would leave
-                raise OSError(errno.ENOSPC, "No space left on device")
-            return replace(origin, destination)
-
+        killed = tmp_path / f"killed{stop}"
         with monkeypatch.context() as patch:
-            patch.setattr(Path, "replace", failing)
+            patch.setattr(Path, "replace", stopping_at(stop, folder, killed))
             try:
                 write(folder, NEW)
                 break
@@ -104,6 +129,67 @@ def test_an_edit_during_the_work_costs_neither_the_edit_nor_the_work(folder):
         fill(folder, {"a.csv": "edited"})
     assert (folder / "a.csv").read_text() == "edited"
     assert content(next(folder.glob("unplaced-*"))) == NEW
+
+
+def test_a_file_that_a_spreadsheet_holds_open_does_not_cost_the_work(folder, monkeypatch):
+    replace = Path.replace
+
+    def held(origin, destination):
+        if origin == folder / "a.csv":
+            raise PermissionError(errno.EACCES, "The file is in use", str(origin))
+        return replace(origin, destination)
+
+    monkeypatch.setattr(Path, "replace", held)
+    with pytest.raises(JaxemoError, match=r"in use.*a\.csv.*\nThe new files are in"):
+        write(folder, NEW)
+    assert content(next(folder.glob("unplaced-*"))) == NEW
+    assert content(folder).items() >= (OLD | OWN).items()
+
+
+def test_an_edit_after_a_kill_survives_the_recovery(folder, tmp_path, monkeypatch):
+    for stop in itertools.count():
+        killed = tmp_path / f"killed{stop}"
+        with monkeypatch.context() as patch, pytest.raises(OSError):
+            patch.setattr(Path, "replace", stopping_at(stop, folder, killed))
+            write(folder, NEW)
+        if content(killed).get("a.csv") == "new a":
+            break
+    fill(killed, {"a.csv": "edited"})
+    with pytest.raises(JaxemoError, match=r"a\.csv, which was edited"):
+        write(killed, NEW)
+    assert content(killed) == OLD | OWN | {"a.csv": "edited"}
+
+
+def test_files_with_no_record_are_set_aside_wherever_the_swap_stops(tmp_path, monkeypatch):
+    fill(folder := tmp_path / "out", OLD)
+    for stop in itertools.count():
+        killed = tmp_path / f"killed{stop}"
+        with monkeypatch.context() as patch:
+            patch.setattr(Path, "replace", stopping_at(stop, folder, killed))
+            with contextlib.suppress(OSError):
+                write(folder, NEW, inherited=lambda _: OLD)
+                break
+        output(killed).recover()
+        assert content(folder) == content(killed) == OLD
+    assert content(folder) == NEW
+    assert [content(each) for each in folder.glob(".jaxemo-earlier-*")] == [OLD]
+
+
+def test_writing_beside_files_with_no_record_does_not_vouch_for_them(tmp_path):
+    fill(tmp_path, OLD)
+    with Output(tmp_path, ["error.txt"], inherited=lambda _: OLD).replace() as draft:
+        fill(draft, {"error.txt": "failed"})
+    write(tmp_path, NEW)
+    (kept,) = tmp_path.glob(".jaxemo-earlier-*")
+    assert content(kept) == OLD
+
+
+def test_an_empty_file_that_is_filled_during_the_work_stays(tmp_path):
+    (path := tmp_path / "a.csv").touch()
+    with pytest.raises(JaxemoError, match="did not write"), outputs.single(path).replace() as draft:
+        fill(draft, {"a.csv": "new"})
+        path.write_text("mine")
+    assert path.read_text() == "mine"
 
 
 @pytest.mark.parametrize("code", [None, errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP])
