@@ -18,7 +18,7 @@ from jaxemo.cli import compilation, configs
 from jaxemo.corpora import Corpus, select_classes, select_speakers
 from jaxemo.corpora.labels import sample_classes
 from jaxemo.files import data_folder
-from jaxemo.recordings.adapt import adapt
+from jaxemo.recordings.adapt import adapt, files_of
 
 
 def pairs(part: str) -> list[tuple[Corpus, Corpus]]:
@@ -47,7 +47,8 @@ def targets(corpus: Corpus) -> Iterator[tuple[str, Corpus]]:
 def scores(source: Corpus, target: Corpus) -> dict[str, float]:
     """Returns the scores in %. A recording in several stretches takes the label of its first."""
     table = adapt(source, target, classes=CLASSES)[0].table
-    truth = pd.Series({each.name: each.label for each in target.recordings})
+    files = files_of(target)
+    truth = pd.Series({files[each.path]: each.label for each in target.recordings})
     found = table.groupby("file").label.first()[truth.index]
     uar = recall_score(truth, found, labels=truth.unique(), average="macro")
     return {

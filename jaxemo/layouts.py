@@ -1,14 +1,14 @@
 """The files that make up a run, a report, a multirun, a saved model and labelled recordings."""
 
 import collections
-import dataclasses
 import itertools
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from jaxemo.outputs import RECORD, Output, files_under, single
+from jaxemo.outputs import RECORD, Output, files_under
+from jaxemo.paths import location
 
 PATHS = "-paths"  # after the name of a table's record: the note of where its recordings lie
 INDEX = "index.html"
@@ -68,61 +68,71 @@ def model(folder: Path, *, force: bool = False) -> Output:
     return Output(folder, ["structure.json"], ["arrays/*"], inherited=_of_model, force=force)
 
 
-def labels(path: Path, *, force: bool = False) -> Output:
-    """Returns the output of a table of labels: the note of its recordings' paths, and the table."""
-    table = single(path, force=force)
-    return dataclasses.replace(table, names=[table.record + PATHS, *table.names])
+def annotations(path: Path, *, force: bool = False) -> Output:
+    """Returns the folder that several recordings fill, in a format that holds one of them."""
+    return Output(path.with_suffix(""), [], record=path.suffix.lower() + RECORD, force=force)
 
 
-def annotations(path: Path, recordings: Sequence[Path], *, force: bool = False) -> Output:
-    """Returns the output in a format that holds one recording. Several fill a folder."""
-    if len(recordings) < 2:
-        return single(path, force=force)
-    names = [stem + path.suffix for stem in stems(recordings)]
-    return Output(path.with_suffix(""), names, record=path.suffix.lower() + RECORD, force=force)
+def timelines(folder: Path, *, force: bool = False) -> Output:
+    """Returns the folder of recordings' pictures and pages, and of their index."""
+    return Output(folder, [], record=f".timelines{RECORD}", force=force)
 
 
-def timelines(folder: Path, recordings: Sequence[Path], *, force: bool = False) -> Output:
-    """Returns the output of the recordings' pictures and pages, with an index for several."""
-    names = [stem + suffix for stem in stems(recordings) for suffix in (".png", ".html")]
-    index = [INDEX] * (len(recordings) > 1)
-    return Output(folder, names + index, record=f".timelines{RECORD}", force=force)
+def plots(folder: Path, *, force: bool = False) -> Output:
+    """Returns the folder of the pictures of recordings' curves."""
+    return Output(folder, [], record=f".plots{RECORD}", force=force)
 
 
-def stems(recordings: Sequence[Path]) -> list[str]:
+def stems(
+    recordings: Sequence[Path],
+    earlier: Mapping[str, Path] | None = None,
+    *,
+    whole_names: bool = False,
+) -> list[str]:
     """Returns a name for each recording's files that is safe, and its own, on any system.
 
     It is the recording's, by which tools pair the two, with as much of the path as tells it apart.
 
+    Args:
+        recordings: Those that need a name.
+        earlier: The other recordings that have files in the folder, by the name that they keep.
+        whole_names: Whether a name always includes the recording's suffix.
+
     >>> stems([Path(each) for each in ("a/call.wav", "b/Call.wav", "x.wav", "x.mp3", "why?.wav")])
     ['a-call', 'b-Call', 'x.wav', 'x.mp3', 'why_']
+    >>> stems([Path("tuesday/000.flac")], {"000": Path("monday/000.flac")})
+    ['tuesday-000']
     """
-    names, alike = [_safe(each.stem) for each in recordings], collections.defaultdict(list)
+    earlier = earlier or {}
+    everyone = [*recordings, *earlier.values()]
+    names = [_safe(each.name if whole_names else each.stem) for each in everyone]
+    alike = collections.defaultdict(list)
     for place, name in enumerate(names):
-        alike[_folded(name)].append(place)
+        alike[folded(name)].append(place)
     for places in (each for each in alike.values() if len(each) > 1):
-        paths = [recordings[place].absolute() for place in places]
+        paths = [location(everyone[place]) for place in places]
         shared = len(set.intersection(*({*each.parents} for each in paths)))
         in_one_folder = len({each.parent for each in paths}) < len(paths)
         for place, path in zip(places, paths, strict=True):
-            last = path.name if in_one_folder else path.stem
+            last = path.name if in_one_folder or whole_names else path.stem
             names[place] = _safe("-".join([*path.parent.parts[shared:], last]))
-    taken = {Path(INDEX).stem}
-    for place, name in enumerate(names):
+    taken, free = {Path(INDEX).stem, *map(folded, earlier)}, []
+    for name in names[: len(recordings)]:
         numbered = itertools.chain([name], (f"{name}.{number}" for number in itertools.count(2)))
-        names[place] = next(each for each in numbered if _folded(each) not in taken)
-        taken.add(_folded(names[place]))
-    return names
+        free.append(next(each for each in numbered if folded(each) not in taken))
+        taken.add(folded(free[-1]))
+    return free
+
+
+def folded(name: str) -> str:
+    """Returns a name without what some file systems ignore: case, and the form of accents."""
+    return unicodedata.normalize("NFC", name).casefold()
 
 
 def _safe(name: str) -> str:
     """Returns a name that is not hidden, too long, or barred by some file system."""
     name = re.sub(r'^\.|[\x00-\x1f<>:"/\\|?*\ud800-\udfff]', "_", name)
     return name.encode()[:200].decode(errors="ignore")
-
-
-def _folded(name: str) -> str:
-    return unicodedata.normalize("NFC", name).casefold()
 
 
 def _of_release(folder: Path) -> Iterator[str]:

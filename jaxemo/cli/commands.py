@@ -79,18 +79,19 @@ def predict(
         except ModuleNotFoundError as error:
             raise JaxemoError(f"--import {module}: {error}") from error
     files = gather(audio)
-    with annotations.claim(out, files.named, force=force) as write:
+    with ExitStack() as stack:
+        write = stack.enter_context(annotations.claim(out, files.named, force=force))
         if plot:
-            from jaxemo.report.predictions import plot_each, plots
+            from jaxemo.recordings import plots
 
-            plots(files.paths, plot, force=force).check()
+            draw = stack.enter_context(plots.claim(plot, files.named, force=force))
         layouts.model(Path(model)).recover()
         fitted = load_model(model, encoder=encoder)
         if plot and not gives_curves(fitted):
             raise JaxemoError(f"--plot draws arousal and valence, but {model} predicts classes")
         write(_noted(batch := predict(files, fitted)))
-    if plot and len(batch.table):
-        plot_each(batch.table, plot, force=force)
+        if plot:
+            draw(batch.table)
     raise_together("These gave no result", batch.problems)
 
 
@@ -137,7 +138,7 @@ def adapt(
 ) -> None:
     """Writes labels for the target's recordings, and saves the model if asked."""
     from jaxemo.cli import compilation, configs, sides
-    from jaxemo.recordings.adapt import FEWEST_FOR_A_MODEL, WHISPER, adapt
+    from jaxemo.recordings.adapt import FEWEST_FOR_A_MODEL, WHISPER, adapt, files_of
     from jaxemo.studies import checkpoint
 
     compilation.keep_compiled_programs()
@@ -145,13 +146,10 @@ def adapt(
         checkpoint.check_place(save, force=force)
     _check_apart(out, plot, save)
     *known, unknown = sides.load(sources, target, columns, patterns, data_root or data_folder())
-    paths = {each.file: each.path for each in unknown.recordings if each.path}
+    paths = {file: path for path, file in files_of(unknown).items()}
     with _timelines(out, plot, paths, [*map(Path, sources), Path(target)], force=force) as write:
-        if not classes and any(map(configs.is_named, sources)):
-            own = [
-                each for at, each in zip(sources, known, strict=True) if not configs.is_named(at)
-            ]
-            classes = _usual_and(own)
+        if not classes:
+            known = _with_usual_classes(known, list(map(configs.is_named, sources)))
         extractor = configs.build(configs.shipped("features", "whisper", options, defaults=WHISPER))
         batch, model = adapt(
             known,
@@ -177,13 +175,15 @@ def download(corpus: str, *, data_root: Path | None) -> None:
     print(download(corpus, data_root or data_folder()))
 
 
-def _usual_and(corpora: Sequence["Corpus"]) -> list[str]:
-    """Returns the four classes that are taken from a named corpus, and all those of the others."""
-    from jaxemo.corpora.labels import select_classes
+def _with_usual_classes(corpora: Sequence["Corpus"], are_named: Sequence[bool]) -> list["Corpus"]:
+    """Keeps four classes of each named corpus, and any others that the user's own corpora have."""
+    from jaxemo.corpora.labels import class_of, select_classes
     from jaxemo.studies.categorical import Protocol
 
-    own = (each.label for c in corpora for each in select_classes(c, (), {}).recordings)
-    return sorted({*Protocol().classes, *filter(None, own)})
+    pairs = list(zip(corpora, are_named, strict=True))
+    own = (each.label for corpus, is_named in pairs if not is_named for each in corpus.recordings)
+    classes = sorted({*Protocol().classes, *map(class_of, filter(None, own))})
+    return [select_classes(each, classes, {}) if is_named else each for each, is_named in pairs]
 
 
 def _check_apart(out: Path, plot: Path | None, save: Path | None = None) -> None:

@@ -1,7 +1,8 @@
 """Labels for recordings of a new domain, from labelled corpora of others."""
 
 import collections
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 
 import jax
 import numpy as np
@@ -10,11 +11,12 @@ import pandas as pd
 from jaxemo import audio
 from jaxemo.audio import Segment
 from jaxemo.corpora.corpus import Corpus
-from jaxemo.corpora.labels import canonical, select_classes, tally
+from jaxemo.corpora.labels import canonical, class_of, select_classes, tally, unify_spellings
 from jaxemo.errors import JaxemoError, raise_together
 from jaxemo.features.cache import Recipe
 from jaxemo.features.extractor import Extractor
 from jaxemo.features.whisper import Whisper
+from jaxemo.paths import as_text, relative_paths
 from jaxemo.progress import say
 from jaxemo.recordings.batch import Batch
 from jaxemo.recordings.cutting import Stretch, cut
@@ -52,7 +54,8 @@ def adapt(
     Args:
         source: The labelled corpus, or several.
         target: The recordings to label. Speaker ids help, where there are any.
-        classes: The sources' classes to use. By default all.
+        classes: The sources' classes to use, spelled as the table should spell them. By default
+            all, as the sources spell them.
         shares: The share that the target is expected to have of some or all classes.
         extractor: The features. By default `Whisper` with the settings in `WHISPER`.
         channels: Whether each channel of the target is labelled apart, as one speaker.
@@ -60,16 +63,23 @@ def adapt(
     Returns:
         The table, and the fitted model, which is None for fewer than `FEWEST_FOR_A_MODEL` different
         utterances. The table is ``file,label,p_<class>...`` if each file is one utterance, and
-        otherwise has ``channel,start,end`` after ``file``. Bad files are left out.
+        otherwise has ``channel,start,end`` after ``file``, which is a path from the working
+        directory. Bad files are left out.
     """
-    sources = [source] if isinstance(source, Corpus) else list(source)
+    sources = (
+        list(source) if isinstance(source, Iterable) and not isinstance(source, str) else [source]
+    )
+    classes = _distinct([classes] if isinstance(classes, str) else classes)
     for corpus in (*sources, target):
+        if not isinstance(corpus, Corpus):
+            raise JaxemoError(f"{corpus!r} is not a corpus: load it with jaxemo.corpora.load")
         if corpus.reading:
             say(corpus.reading)
         corpus.check_files()
     for corpus in sources:
         corpus.check_labels()
     sources = [select_classes(each, classes, {}) for each in sources]
+    sources = sources if classes else unify_spellings(sources)
     labels = [each.label for corpus in sources for each in corpus.recordings]
     check_shares(shares, named := _classes(labels, classes))
     problems: list[str] = []
@@ -87,15 +97,36 @@ def adapt(
     kinds = _kinds([own[0].kind for each in cuts for own in each.values()], named)
     known = [_rows(*each, recipe, kinds, problems) for each in zip(sources, cuts, strict=True)]
     model = _fit(known, recipe, classes, problems, notes)
-    named = tuple(each for each in named if each in (*model.classes, *_SOUNDS))
+    named = tuple(each for each in named if each in model.classes or _is_sound(each))
 
     rows = _rows(target, _cut(target, channels, problems, notes), recipe, kinds, problems)
     table, fit = label_rows(model, rows, _among(shares or {}, model.classes), channels=channels)
     table = in_classes(table, rows, named)
+    files = files_of(target)
+    table["file"] = [files[each.segment.path] for _, each in rows]
     different = {hash(each.features.tobytes()) for _, each in rows if each.features is not None}
     is_enough = len(different) >= FEWEST_FOR_A_MODEL
     saved = _checkpoint(model, fit, kinds, named) if fit and is_enough else None
     return Batch(table, tuple(problems), (*notes, *labels_note(table))), saved
+
+
+def files_of(target: Corpus) -> dict[Path, str]:
+    """Returns the ``file`` that the table of `adapt` gives each of a corpus's audio files."""
+    paths = list(dict.fromkeys(each.path for each in target.recordings if each.path))
+    return dict(zip(paths, map(as_text, relative_paths(paths, Path.cwd())), strict=True))
+
+
+def _distinct(classes: Iterable[str]) -> list[str]:
+    """Returns the first spelling of each class."""
+    spelling: dict[str, str] = {}
+    for name in classes:
+        spelling.setdefault(canonical(name), str(name))
+    return list(spelling.values())
+
+
+def _is_sound(label: str | None) -> bool:
+    """Tells whether a class is named for one of the detector's kinds of sound, in any spelling."""
+    return canonical(label) in _SOUNDS
 
 
 def _classes(
@@ -103,7 +134,7 @@ def _classes(
 ) -> Sequence[str]:
     """Returns the classes in the order of the output, if the sources have enough of each."""
     counts = collections.Counter(filter(None, labels))
-    classes = tuple(wanted) or tuple(sorted(counts))
+    classes = tuple(wanted) or tuple(sorted(counts, key=class_of))
     if len(classes) < 2 or any(counts[each] < 2 for each in classes):
         needed = f"each of {', '.join(classes)}" if len(classes) > 1 else "two or more classes"
         enough = [each for each in classes if counts[each] >= 2]
@@ -115,7 +146,7 @@ def _classes(
             "or in a manifest with a column `label`",
             details,
         )
-    if "silence" in classes:
+    if "silence" in map(canonical, classes):
         raise JaxemoError("silence is the label of silent files: rename that class")
     return classes
 
@@ -152,9 +183,9 @@ def _among(shares: Mapping[str, float], classes: Sequence[str]) -> dict[str, flo
 def _kinds(of_sources: Sequence[str], classes: Sequence[str]) -> tuple[str, ...]:
     """Returns the kinds of sound to label. Sources may be music, or laughs and cries."""
     counts = collections.Counter(each for each in of_sources if each != "silence")
-    if 2 * counts["speech"] >= counts.total() and len({*classes} - {*_SOUNDS}) > 1:
+    if 2 * counts["speech"] >= counts.total() and sum(not _is_sound(e) for e in classes) > 1:
         return SPEECH
-    is_noisy = counts["noise"] > _MOST_NOISE * counts.total() or "noise" in classes
+    is_noisy = counts["noise"] > _MOST_NOISE * counts.total() or "noise" in map(canonical, classes)
     return SPEECH + (_SOUNDS if is_noisy else ("music",))
 
 
@@ -179,12 +210,13 @@ def _fit(
     notes: list[str],
 ) -> Labeller:
     rows = [(number, *row) for number, own in enumerate(sources) for row in own]
-    empty = [u.kind for _, r, u in rows if u.features is None and r.label not in _SOUNDS]
+    empty = [u.kind for _, r, u in rows if u.features is None and not _is_sound(r.label)]
     left_out = [f"Left out of the source, as they hold no speech: {tally(empty)}."] if empty else []
     notes += left_out
     # A class that is named for a sound is the detector's, unless most of it has features.
     counts = collections.Counter((r.label, u.features is not None) for _, r, u in rows)
-    detected = [each for each in _SOUNDS if counts[each, False] >= max(counts[each, True], 1)]
+    sounds = [name for name, _ in counts if _is_sound(name)]
+    detected = [each for each in sounds if counts[each, False] >= max(counts[each, True], 1)]
     rows = [(n, r, u) for n, r, u in rows if u.features is not None and r.label not in detected]
     labels = [recording.label for _, recording, _ in rows]
     classes = _classes(labels, [e for e in classes if e not in detected], [*problems, *left_out])

@@ -8,20 +8,22 @@ escapes, so a word joiner (U+2060) keeps a label such as ``<laughs>`` from being
 
 import html
 import mimetypes
-import os
 import re
+import urllib.parse
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from jaxemo.errors import JaxemoError
+from jaxemo.paths import location, relative_paths
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from jaxemo.outputs import Output
+    from jaxemo.recordings.placing import Placement
 
 _NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 # The places in a subtitle after which a player would see a tag, a style or the next one's times.
@@ -93,20 +95,31 @@ def claim(
         inputs: What else the command reads. Not even ``force`` replaces these or the recordings.
         force: Whether to replace files that were edited, or that jaxemo did not write.
     """
-    from jaxemo import layouts
+    from jaxemo import layouts, outputs
+    from jaxemo.recordings import placing, tables
 
-    if writer := _WRITERS.get(out.suffix.lower()):
-        output = layouts.annotations(out, list(paths.values()), force=force)
-        write = partial(_write_each, writer, output, paths)
+    inputs = [*inputs, *paths.values()]
+    if not (writer := _WRITERS.get(out.suffix.lower())):
+        _spare(inputs, [out])
+        with tables.claim(out, paths, force=force) as write:
+            yield write
+    elif len(paths) < 2:
+        _spare(inputs, [out])
+        with placing.in_file(outputs.single(out, force=force), paths) as placement:
+            yield partial(_write_each, writer, placement, out)
     else:
-        output = layouts.labels(out, force=force)
-        write = partial(_write_csv, output, paths)
-    read = {_inode(each) for each in (*inputs, *paths.values()) if each.exists()}
-    for place in (output.folder / name for name in output.names):
+        output = layouts.annotations(out, force=force)
+        with placing.in_folder(output, paths, [out.suffix]) as placement:
+            _spare(inputs, [output.folder / placement.names(file)[0] for file in paths])
+            placement.check()
+            yield partial(_write_each, writer, placement, output.folder)
+
+
+def _spare(inputs: Iterable[Path], places: Iterable[Path]) -> None:
+    read = {_inode(each) for each in inputs if each.exists()}
+    for place in places:
         if place.exists() and _inode(place) in read:
             raise JaxemoError(f"--out would replace the input {place}: name another file")
-    with output.claim():
-        yield write
 
 
 def _inode(path: Path) -> tuple[int, int]:
@@ -114,34 +127,14 @@ def _inode(path: Path) -> tuple[int, int]:
     return found.st_dev, found.st_ino
 
 
-def _write_csv(output: "Output", paths: Mapping[str, Path], table: "pd.DataFrame") -> None:
-    from jaxemo.paths import as_text, relative_paths
-    from jaxemo.spreadsheet import write_csv
-
-    name = output.names[-1]
-    cells = dict(
-        zip(paths, map(as_text, relative_paths(paths.values(), output.folder)), strict=True)
-    )
-    write_csv(table.assign(file=table.file.map(cells)), output.draft / name)
-    publish(output, table, output.folder / name)
-
-
 def _write_each(
-    writer: "_Writer", output: "Output", paths: Mapping[str, Path], table: "pd.DataFrame"
+    writer: "_Writer", placement: "Placement", place: Path, table: "pd.DataFrame"
 ) -> None:
-    names = dict(zip(paths, output.names, strict=False))
+    output = placement.output
     for file, rows in table.groupby("file", sort=False):
-        writer(Annotated.of(paths[file], rows), output.draft / names[file], output.folder)
-    publish(output, table, output.folder / (output.names[0] if len(paths) == 1 else ""))
-
-
-def publish(output: "Output", table: "pd.DataFrame", place: Path) -> None:
-    """Publishes a table's files and says where. An empty table leaves the earlier ones alone."""
-    from jaxemo.progress import say
-
-    if count := table.file.nunique():
-        output.publish()
-        say(f"Wrote {count} recording{'s' * (count > 1)} to {place}")
+        (name,) = placement.names(file)
+        writer(Annotated.of(placement.paths[file], rows), output.draft / name, output.folder)
+    placement.publish(table.file.unique().tolist(), place)
 
 
 def _textgrid(recording: Annotated, path: Path, _: Path) -> None:
@@ -160,12 +153,16 @@ def _eaf(recording: Annotated, path: Path, folder: Path) -> None:
 
     eaf = pympi.Eaf(author="jaxemo")
     eaf.remove_tier("default")
-    media = recording.path.resolve()
-    near = os.path.relpath(media, folder.resolve()) if media.drive == folder.resolve().drive else ""
+    # pympi writes the zone's seconds where its minutes belong.
+    eaf.adocument["DATE"] = datetime.now().astimezone().isoformat(timespec="seconds")
+    media = location(recording.path)
+    # ELAN takes what follows `file://` for the path as it is, and decodes no percent signs.
+    url = urllib.parse.unquote(media.as_uri(), errors="surrogateescape")
+    (near,) = relative_paths([recording.path], folder)
     kind = (mimetypes.guess_type(media.name)[0] or "").partition("/")[0]
     eaf.add_linked_file(
-        media.as_uri(),
-        _NOT_IN_XML.sub(_escape, f"./{Path(near).as_posix()}") if near else None,
+        _NOT_IN_XML.sub(_escape, url),
+        None if Path(near).is_absolute() else _NOT_IN_XML.sub(_escape, f"./{near}"),
         pympi.Eaf.MIMES.get(media.suffix[1:].lower(), "video/*" if kind == "video" else "audio/*"),
     )
     for name, tier in recording.tiers().items():

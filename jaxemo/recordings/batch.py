@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from jaxemo import audio
-from jaxemo.corpora.corpus import printable
 from jaxemo.errors import JaxemoError
 from jaxemo.features.cache import Recipe, extract_each
+from jaxemo.paths import as_text, location
 from jaxemo.progress import say
 
 S = TypeVar("S", Path, audio.Segment)
@@ -40,16 +40,20 @@ class Files(NamedTuple):
     @property
     def named(self) -> dict[str, Path]:
         """Each path by its ``file`` in a table."""
-        return {printable(str(each)): each for each in self.paths}
+        return {as_text(each): each for each in self.paths}
 
 
-Places = Iterable[str | Path] | Files
+Place = str | os.PathLike[str]
+Places = Place | Iterable[Place] | Files
 
 
 def gather(places: Places) -> Files:
     """Returns each named file and the audio under each named folder, once."""
     if isinstance(places, Files):
         return places
+    places = [places] if isinstance(places, str | os.PathLike) else list(places)
+    if "" in places:  # which `Path` takes for the whole working directory
+        raise JaxemoError("The path of a recording is empty")
     paths, problems = [], []
     for place in map(Path, places):
         paths += (found := audio.find_audio(place) if place.is_dir() else [place])
@@ -57,9 +61,9 @@ def gather(places: Places) -> Files:
             say(note)
         if not found:
             problems.append(f"{place}: holds no audio")
-    firsts: dict[tuple[str, str], Path] = {}
-    for path in paths:  # a link to a file is a name of its own
-        firsts.setdefault((os.path.realpath(path.parent), path.name), path)
+    firsts: dict[Path, Path] = {}
+    for path in paths:
+        firsts.setdefault(location(path), path)
     return Files(list(firsts.values()), problems)
 
 
@@ -79,8 +83,6 @@ def stack(tables: Mapping[Path, pd.DataFrame]) -> pd.DataFrame:
     """Joins the rows of each file into one table, behind a ``file`` column."""
     if not tables:
         return pd.DataFrame(columns=["file"])
-    names = np.repeat(
-        [printable(str(path)) for path in tables], [len(each) for each in tables.values()]
-    )
+    names = np.repeat([as_text(path) for path in tables], [len(each) for each in tables.values()])
     rows = pd.concat(tables.values(), ignore_index=True)
     return pd.concat([pd.Series(names, name="file"), rows], axis=1)

@@ -18,7 +18,7 @@ def features(
     """Returns ``file,time,<names>`` for each second, or ``file,<names>`` for each utterance.
 
     Args:
-        audio: Files, and folders to search.
+        audio: A file or a folder to search, or several.
         extractor: The features.
         per: What a row describes. ``time`` is the start of its second.
         bandwidth: The frequency in Hz to which audio is limited first, if any.

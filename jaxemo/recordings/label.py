@@ -8,7 +8,8 @@ import pandas as pd
 
 from jaxemo.audio import Segment
 from jaxemo.corpora.corpus import Recording
-from jaxemo.corpora.labels import tally
+from jaxemo.corpora.labels import canonical, tally
+from jaxemo.errors import JaxemoError
 from jaxemo.recordings import stored
 from jaxemo.recordings.batch import Batch, Places, gather
 from jaxemo.recordings.cutting import cut
@@ -38,7 +39,7 @@ def label(
     """Finds the speech in recordings of any length, and labels each stretch of it.
 
     Args:
-        audio: Files, and folders to search.
+        audio: A file or a folder to search, or several.
         model: By default that of `load_labeller`.
         shares: The share that the speech is expected to have of some or all classes.
         alone: Whether each file gets the result that it would get by itself. Otherwise the model
@@ -87,6 +88,8 @@ def tabulate(rows: Rows, labels: pd.DataFrame) -> pd.DataFrame:
 
 def in_classes(table: pd.DataFrame, rows: Rows, classes: Sequence[str]) -> pd.DataFrame:
     """Returns the table of ``adapt``. The detector decides a class that is named for a sound."""
+    spelling = {canonical(each): each for each in classes}
+    table = table.assign(label=[spelling.get(each, each) for each in table.label])
     found = table.reindex(columns=[f"p_{each}" for each in classes])
     by_name = pd.DataFrame(table.label.to_numpy()[:, None] == classes, columns=found.columns)
     found = found.fillna(by_name.astype(float)[table.label.isin(classes)])
@@ -96,6 +99,13 @@ def in_classes(table: pd.DataFrame, rows: Rows, classes: Sequence[str]) -> pd.Da
 
 def check_shares(shares: Mapping[str, float] | None, classes: Sequence[str]) -> None:
     """Refuses shares of other classes, or that cannot all be true."""
+    if isinstance(shares, str):
+        raise JaxemoError(f"The shares must be like {{'neutral': 0.8}}, not {shares!r}")
+    known = set(map(canonical, classes))
+    if unknown := [str(name) for name in shares or () if canonical(name) not in known]:
+        raise JaxemoError(
+            f"There is a share for {', '.join(unknown)}, but the classes are {', '.join(classes)}"
+        )
     Recommended(shares=dict(shares or {})).for_classes(classes).check(0, 0, 0)
 
 

@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 
 from jaxemo.audio import Segment
-from jaxemo.corpora.corpus import Recording, printable
+from jaxemo.corpora.corpus import Recording
 from jaxemo.errors import JaxemoError
 from jaxemo.files import digest
+from jaxemo.paths import as_text
 from jaxemo.recordings import heads
 from jaxemo.recordings.batch import Batch, Places, extract_good, gather, stack
 from jaxemo.recordings.cutting import cut
@@ -55,7 +56,7 @@ def predict(audio: Places, model: Model | None = None) -> Batch:
     """Predicts the emotion of recordings. A file's rows do not depend on the other files.
 
     Args:
-        audio: Files, and folders to search.
+        audio: A file or a folder to search, or several.
         model: From `load_model`. By default the bundled Whisper one.
 
     Returns:
@@ -161,7 +162,7 @@ def _by_utterance(
     """Gives a model from `adapt` what it was adapted to. Returns the table, problems and notes."""
     stretches, bad, notes = cut(paths)
     found, failed = as_utterances(stretches, recipe_of(model), getattr(model, "kinds", SPEECH))
-    rows = [(Recording(printable(str(at.path))), each) for at in found for each in found[at]]
+    rows = [(Recording(as_text(at.path)), each) for at in found for each in found[at]]
     labels = [model.predictor.predict("", u.features) for _, u in rows if u.features is not None]
     table = tabulate(rows, pd.concat(labels or [pd.DataFrame(columns=["label"])]))
     classes = getattr(model, "classes", model.predictor.task.names)

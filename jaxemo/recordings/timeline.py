@@ -1,24 +1,29 @@
 """A picture and a page for each labelled recording. A page is one file, with the sound in it."""
 
 import base64
+import collections
 import itertools
+import os
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import jinja2
 import pandas as pd
 
 from jaxemo import layouts
+from jaxemo.corpora.labels import canonical
 from jaxemo.corpora.predicted import NO_SPEECH
 from jaxemo.errors import JaxemoError, raise_together
-from jaxemo.outputs import Output
 from jaxemo.progress import track
-from jaxemo.recordings.annotations import Annotated, publish
+from jaxemo.recordings.annotations import Annotated
+from jaxemo.recordings.placing import Placement, in_folder
 from jaxemo.recordings.timeline_figure import Lane, Timeline, clock, draw
+from jaxemo.recordings.timeline_index import shares, summaries
 from jaxemo.recordings.timeline_sound import PEAKS_PER_SECOND, sounds
 from jaxemo.report.drawing import COLOURS, save
 
@@ -48,38 +53,55 @@ def claim(
     ``valence``. It raises after the others are written if a recording can no longer be read.
 
     Args:
-        folder: Gets ``NAME.png`` and ``NAME.html`` for each recording, and an index for several.
+        folder: Gets ``NAME.png`` and ``NAME.html`` for each recording. If it then holds several
+            pages, with those of earlier runs, it gets an index of them all.
         paths: The recording behind each ``file`` that the table may have.
         force: Whether to replace files that were edited, or that jaxemo did not write.
     """
-    output = layouts.timelines(folder, list(paths.values()), force=force)
-    with output.claim():
-        yield partial(_write, output, paths)
+    output = layouts.timelines(folder, force=force)
+    with in_folder(output, paths, [".png", ".html"]) as placement:
+        is_several = len({*summaries(folder), *placement.stems.values()}) > 1
+        has_index = (folder / layouts.INDEX).exists() and layouts.INDEX in output.recorded()
+        index = [layouts.INDEX] if is_several or has_index else []
+        placement.check(*index)
+        yield partial(_write, placement, index)
 
 
-def _write(output: Output, paths: Mapping[str, Path], table: pd.DataFrame) -> None:
+def _write(placement: Placement, index: Sequence[str], table: pd.DataFrame) -> None:
+    """Writes the pages of a table's recordings, and the index if ``index`` holds its name."""
     if table.empty:
         return
-    stems = dict(zip(paths, layouts.stems(list(paths.values())), strict=True))
-    index = layouts.INDEX if layouts.INDEX in output.names else None
-    files, colours = table.groupby("file", sort=False), _colours(table)
-    summaries, problems = [], []
+    output, files, colours = placement.output, table.groupby("file", sort=False), _colours(table)
+    drawn, problems = [], []
     for file, rows in track(files, "Drawing", files.ngroups):
         with tempfile.TemporaryDirectory(dir=output.work) as scratch:
             try:
-                timeline = _timeline(file, paths[file], rows, colours, Path(scratch))
+                timeline = _timeline(file, placement.paths[file], rows, colours, Path(scratch))
             except JaxemoError as error:
                 problems.append(str(error))
                 continue
-            save(partial(draw, timeline), [output.draft / f"{stems[file]}.png"])
-            summaries.append(summary := _summary(timeline) | {"stem": stems[file]})
-            page = output.draft / f"{stems[file]}.html"
-            _render("timeline", page, index=index, **summary, **_contents(timeline))
-    if index:
-        _render("index", output.draft / index, recordings=summaries)
-    drawn = table[table.file.isin([each["file"] for each in summaries])]
-    publish(output, drawn, output.folder / output.names[-1])
+            picture, page = (output.draft / name for name in placement.names(file))
+            save(partial(draw, timeline), [picture])
+            links = {"index": layouts.INDEX if index else None, "stem": page.stem}
+            _render("timeline", page, **links, **_contents(timeline))
+            drawn.append(file)
+    if drawn:
+        if index:
+            _write_index(output.folder, output.draft)
+        first = index[0] if index else placement.names(drawn[0])[-1]
+        placement.publish(drawn, output.folder / first, *index)
     raise_together("These could not be drawn", problems)
+
+
+def _write_index(folder: Path, draft: Path) -> None:
+    pages = summaries(folder) | summaries(draft)
+    titles = collections.Counter(each["file"] for each in pages.values())
+    recordings = [
+        each
+        | {"stem": stem, "link": quote(os.fsencode(stem)), "has_namesake": titles[each["file"]] > 1}
+        for stem, each in sorted(pages.items(), key=lambda page: (page[1]["file"], page[0]))
+    ]
+    _render("index", draft / layouts.INDEX, recordings=recordings)
 
 
 def _classes(table: pd.DataFrame) -> list[str]:
@@ -89,8 +111,9 @@ def _classes(table: pd.DataFrame) -> list[str]:
 def _colours(table: pd.DataFrame) -> dict[str, str]:
     """Returns each label's colour. The usual emotions have the same ones in every run."""
     classes = _classes(table)
-    fixed = _USUAL | {label: each for label, each in _NO_SPEECH.items() if label not in classes}
     labels = list(dict.fromkeys([*classes, *table.label]))
+    fixed = {label: each for label, each in _NO_SPEECH.items() if label not in classes}
+    fixed |= {label: _USUAL[canonical(label)] for label in labels if canonical(label) in _USUAL}
     free = [each for each in COLOURS if each not in map(fixed.get, labels)]
     spare = itertools.chain(free, itertools.cycle(COLOURS))
     return {label: fixed.get(label) or next(spare) for label in labels}
@@ -111,21 +134,8 @@ def _timeline(
     return Timeline(file, recording.seconds, lanes, colours)
 
 
-def _summary(timeline: Timeline) -> dict[str, Any]:
-    """Returns what the index shows too: how long each label lasts."""
-    rows = timeline.rows
-    times = (rows.end - rows.start).groupby(rows.label).sum()
-    shares = [
-        {"label": label, "colour": colour, "seconds": times[label], "index": index}
-        for index, (label, colour) in enumerate(timeline.colours.items())
-        if label in times
-    ]
-    count = int((rows.certainty.notna() | ~rows.label.isin(NO_SPEECH)).sum())
-    return {"file": timeline.file, "seconds": timeline.seconds, "shares": shares, "count": count}
-
-
 def _contents(timeline: Timeline) -> dict[str, Any]:
-    """Returns the stretches in the order of their starts, and all else that the player needs."""
+    """Returns all that a page shows. The stretches are in the order of their starts."""
     rows = pd.concat(lane.rows.assign(lane=at) for at, lane in enumerate(timeline.lanes))
     rows = rows.sort_values("start", kind="stable").reset_index(drop=True)
     classes, labels = _classes(rows), list(timeline.colours)
@@ -159,7 +169,15 @@ def _contents(timeline: Timeline) -> dict[str, Any]:
         "Most certain": ranked[:half][:_LISTED],
         "Least certain": ranked[half:][::-1][:_LISTED],
     }
-    return {"data": data, "lists": lists, "sounds": map(_parts, files)}
+    return {
+        "file": timeline.file,
+        "seconds": timeline.seconds,
+        "shares": shares(data),
+        "count": int((rows.certainty.notna() | ~rows.label.isin(NO_SPEECH)).sum()),
+        "data": data,
+        "lists": lists,
+        "sounds": map(_parts, files),
+    }
 
 
 def _parts(path: Path) -> Iterator[str]:

@@ -1,41 +1,13 @@
 """Pictures of predicted arousal and valence."""
 
-import collections
-from collections.abc import Iterable
-from functools import partial
-from pathlib import Path
-
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from jaxemo.corpora.corpus import DIMENSIONS, printable
-from jaxemo.outputs import RECORD, Output
-from jaxemo.progress import track
-from jaxemo.report.drawing import COLOURS, WIDTH, save, wrapped
+from jaxemo.corpora.corpus import DIMENSIONS
+from jaxemo.report.drawing import COLOURS, WIDTH, wrapped
 
 _GREYS = {"silence": "0.92", "noise": "0.8"}
-
-
-def plots(files: Iterable[str | Path], folder: Path, *, force: bool = False) -> Output:
-    """Returns the output of the files' pictures: ``NAME.png`` for each, numbering equal names."""
-    names, taken = [], collections.Counter[str]()
-    for name in (Path(printable(str(each))).name for each in files):
-        taken[key := name.casefold()] += 1
-        names.append(f"{name}.png" if taken[key] == 1 else f"{name}.{taken[key]}.png")
-    return Output(folder, names, record=f".plots{RECORD}", force=force)
-
-
-def plot_each(predictions: pd.DataFrame, folder: Path, *, force: bool = False) -> list[Path]:
-    """Draws each file of a table from ``predict``, and returns the pictures' paths."""
-    files = predictions.groupby("file", sort=False)
-    output = plots(predictions.file.unique(), folder, force=force)
-    with output.replace() as draft:
-        for name, (file, rows) in track(
-            zip(output.names, files, strict=True), "Drawing", files.ngroups
-        ):
-            save(partial(_draw, rows, Path(str(file)).name), [draft / name])
-    return [folder / name for name in output.names]
 
 
 def draw_band(axes: Axes, rows: pd.DataFrame, dimension: str, *, colour: str, label: str) -> None:
@@ -45,7 +17,8 @@ def draw_band(axes: Axes, rows: pd.DataFrame, dimension: str, *, colour: str, la
     axes.fill_between(rows.time, centre - spread, centre + spread, fc=colour, alpha=0.2)
 
 
-def _draw(rows: pd.DataFrame, name: str, figure: Figure) -> None:
+def draw_curves(rows: pd.DataFrame, name: str, figure: Figure) -> None:
+    """Draws one recording's rows from ``predict`` over time, and as a path on the plane."""
     figure.set_size_inches(WIDTH, 3.2)
     figure.suptitle(wrapped(name, 100))
     time, plane = figure.subplots(1, 2, width_ratios=(5, 2))

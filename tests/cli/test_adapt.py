@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -5,6 +6,8 @@ import pandas as pd
 import pytest
 import soundfile
 
+from jaxemo import corpora
+from jaxemo.cli import configs
 from tests.toys import write_tone
 
 PITCHES = {"Sad": 200, "angry": 1500}
@@ -14,8 +17,6 @@ FEATURES = {"_target_": "tests.toys.Crossings"}
 @pytest.fixture
 def adapt(jaxemo, monkeypatch):
     """Runs the command with cheap features, on a source of tones and a quieter, higher target."""
-    from jaxemo.cli import configs
-
     shipped = configs.shipped
     monkeypatch.setattr(
         configs, "shipped", lambda *a, **k: FEATURES if a[0] == "features" else shipped(*a, **k)
@@ -32,14 +33,14 @@ def adapt(jaxemo, monkeypatch):
 def test_a_folder_is_labelled_and_the_saved_model_repeats_it(adapt, jaxemo):
     adapt("--save", "model")
     table = pd.read_csv("out.csv")
-    assert list(table) == ["file", "label", "p_anger", "p_sadness"]
-    assert table.label.tolist() == ["sadness"] * 6 + ["anger"] * 6
-    assert table.file[0] == "Sad 0, é.wav"
+    assert list(table) == ["file", "label", "p_angry", "p_Sad"]
+    assert table.label.tolist() == ["Sad"] * 6 + ["angry"] * 6
+    assert table.file[0] == "new/Sad 0, é.wav"
     write_tone(Path("later.wav"), 1800)  # noise to the detector, as all that the model knows is
     jaxemo("predict", "new", "later.wav", "--model", "model", "--out", "again.csv")
     again = pd.read_csv("again.csv").sort_values("file")
-    np.testing.assert_allclose(again.p_anger[1:], table.p_anger, atol=1e-5)
-    assert again.label.iloc[0] == "anger"
+    np.testing.assert_allclose(again.p_angry[1:], table.p_angry, atol=1e-5)
+    assert again.label.iloc[0] == "angry"
 
 
 def test_bad_and_silent_files_cost_only_their_own_rows(adapt):
@@ -54,7 +55,7 @@ def test_bad_and_silent_files_cost_only_their_own_rows(adapt):
     assert all(name in stop.value.code for name in ("nan.wav", "empty.wav", "text.wav"))
     table = pd.read_csv("out.csv")
     pd.testing.assert_frame_equal(table[:12], clean)
-    assert table.iloc[12].fillna("").tolist() == ["zero.wav", "silence", "", ""]
+    assert table.iloc[12].fillna("").tolist() == ["new/zero.wav", "silence", "", ""]
 
 
 def test_the_targets_own_labels_are_not_read(adapt):
@@ -69,7 +70,7 @@ def test_the_targets_own_labels_are_not_read(adapt):
 
 def test_shares_are_named_in_any_word_form(adapt):
     adapt("--shares", "Angry=0")
-    assert set(pd.read_csv("out.csv").label) == {"sadness"}
+    assert set(pd.read_csv("out.csv").label) == {"Sad"}
 
 
 @pytest.mark.parametrize(
@@ -91,7 +92,7 @@ def test_what_cannot_work_is_refused(adapt, arguments, message):
 
 def test_a_class_with_one_recording_is_refused_with_the_way_round(adapt):
     write_tone(Path("known/fear/0.wav"), 700)
-    with pytest.raises(SystemExit, match=r"1 fear(?s:.*)add --classes anger,sadness"):
+    with pytest.raises(SystemExit, match=r"1 fear(?s:.*)add --classes angry,Sad"):
         adapt()
 
 
@@ -138,26 +139,58 @@ def test_a_pattern_of_the_source_drops_no_file_of_the_target(adapt):
         path.rename(f"known/p{path.stem}_{path.parent.name}_x.wav")
     Path("new/Sad 0, é.wav").rename("new/Sad_0_x.wav")
     adapt("--pattern", "{speaker}_{label}_*")
-    assert pd.read_csv("out.csv").label.tolist() == ["sadness"] * 6 + ["anger"] * 6
+    assert pd.read_csv("out.csv").label.tolist() == ["Sad"] * 6 + ["angry"] * 6
     with pytest.raises(SystemExit, match="neither"):
         adapt("--pattern", "{speaker}+{label}")
 
 
 def test_source_files_that_are_also_in_the_target_still_teach(adapt):
     adapt(target="known")
-    assert pd.read_csv("out.csv").label.tolist() == ["sadness"] * 6 + ["anger"] * 6
+    assert pd.read_csv("out.csv").label.tolist() == ["Sad"] * 6 + ["angry"] * 6
 
 
 def test_one_file_is_labelled_but_makes_no_model(adapt):
     with pytest.raises(SystemExit, match="a model needs 10 or more"):
         adapt("--save", "model", target="known/angry/0.wav")
-    assert pd.read_csv("out.csv").label.tolist() == ["anger"] and not Path("model").exists()
+    assert pd.read_csv("out.csv").label.tolist() == ["angry"] and not Path("model").exists()
 
 
-def test_a_guarded_name_in_the_output_is_found_when_it_is_fed_back(adapt):
-    Path("new/Sad 0, é.wav").rename("new/+44 20.wav")
-    adapt()
-    assert pd.read_csv("out.csv").file[0] == "'+44 20.wav"
-    Path("out.csv").rename("new/checked.csv")
-    adapt(target="new/checked.csv")
-    assert len(pd.read_csv("out.csv")) == 12
+def test_a_copy_of_a_table_leads_to_its_own_audio_after_another_run(adapt):
+    shutil.copytree("new", "later")
+    adapt("--out", "notes/out.csv")
+    shutil.copy("notes/out.csv", "notes/first.csv")
+    adapt("--out", "notes/out.csv", target="later")
+    for table, folder in (("first.csv", "new"), ("out.csv", "later")):
+        found = {each.path.resolve() for each in corpora.load(f"notes/{table}").recordings}
+        assert found == set(Path(folder).resolve().iterdir())
+
+
+def test_classes_come_out_as_they_were_typed(adapt, jaxemo):
+    Path("known/angry").rename("known/Wut")
+    Path("known/Sad").rename("known/007")
+    expected = ["007"] * 6 + ["Wut"] * 6
+    adapt("--save", "model", "--shares", "7=0.5,WUT=0.5")
+    jaxemo("predict", "new", "--model", "model", "--out", "again.csv")
+    for name in ("out.csv", "again.csv"):
+        table = pd.read_csv(name, dtype=str)
+        assert list(table)[2:] == ["p_007", "p_Wut"] and table.label.tolist() == expected
+    adapt("--classes", "Wut,007,wut")
+    assert list(pd.read_csv("out.csv"))[2:] == ["p_Wut", "p_007"]
+    adapt("--out", "out.srt", "--plot", "pages", target="known/Wut/0.wav")
+    assert Path("out.srt").read_text().split()[-1] == "Wut"
+    assert "</i>Wut " in Path("pages/0.html").read_text("utf-8")
+    with pytest.raises(SystemExit, match="share for Angst, but the classes are 007, Wut"):
+        adapt("--shares", "Angst=0.5")
+
+
+@pytest.mark.parametrize("is_named", [False, True])
+def test_two_spellings_of_a_class_give_one_class(adapt, jaxemo, monkeypatch, is_named):
+    shutil.copytree("known/angry", "standard/happiness")
+    shutil.copytree("known/Sad", "standard/sadness")
+    Path("known/angry").rename("known/Joy")
+    monkeypatch.setattr(configs, "is_named", lambda name: is_named and name == "standard")
+    monkeypatch.setattr(configs, "corpus", lambda name, _: corpora.load(name))
+    jaxemo("adapt", "standard", "known", "new", "--out", "out.csv")
+    table = pd.read_csv("out.csv")
+    assert list(table)[2:] == ["p_Joy", "p_Sad"]
+    assert table.label.tolist() == ["Sad"] * 6 + ["Joy"] * 6

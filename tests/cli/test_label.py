@@ -8,9 +8,11 @@ import pytest
 import scipy
 
 from jaxemo.audio import Audio, read
+from jaxemo.errors import JaxemoError
 from jaxemo.features.cache import Recipe
 from jaxemo.recordings import label as labelling
 from jaxemo.recordings import labeller
+from jaxemo.recordings.features import features
 from jaxemo.recordings.labeller import Labeller
 from tests.recordings.voices import PITCHES, RATE, Pitch, call, speak, write
 
@@ -177,22 +179,24 @@ def test_a_saved_model_gives_a_call_the_timeline_that_adapt_gave(adapt, jaxemo):
     table = adapt("known", "new", "--save", "model")
     jaxemo("predict", "new", "--model", "model", "--out", "again.csv")
     again = pd.read_csv("again.csv")
-    pd.testing.assert_frame_equal(again, table.assign(file="new/" + table.file), atol=1e-5)
+    pd.testing.assert_frame_equal(again, table, atol=1e-5)
     jaxemo("predict", "new/hiss.wav", "--model", "model", "--out", "again.csv")
-    assert Path("again.csv").read_text() == "file,label,p_anger,p_sadness\nnew/hiss.wav,noise,,\n"
+    text = Path("again.csv").read_text("utf-8-sig")
+    assert text == "file,label,p_anger,p_sadness\nnew/hiss.wav,noise,,\n"
     with pytest.raises(SystemExit, match=r"absent\.wav"):
         jaxemo("predict", "absent.wav", "--model", "model", "--out", "again.csv")
 
 
-@pytest.mark.parametrize("spoken", [0, 1])
-def test_a_class_named_noise_is_kept_beside_speech(adapt, jaxemo, spoken):
+@pytest.mark.parametrize(("spoken", "noise"), [(0, "noise"), (1, "Noise")])
+def test_a_class_named_noise_is_kept_beside_speech(adapt, jaxemo, spoken, noise):
     write(Path("new/call.wav"), call(TURNS)[0])
     write(Path("new/hiss.wav"), HISS)
     without = adapt("known", "new")
     for number in range(3):
-        write(Path(f"known/noise/{number}.wav"), speak("anger", 9) if number < spoken else HISS)
-    table = adapt("known", "new", "--classes", "anger,noise,sadness", "--save", "model")
-    assert table.label.tolist() == [*TURNS, "noise"] and table.p_noise.tolist() == [0] * 12 + [1]
+        write(Path(f"known/{noise}/{number}.wav"), speak("anger", 9) if number < spoken else HISS)
+    table = adapt("known", "new", "--classes", f"anger,{noise},sadness", "--save", "model")
+    assert table.label.tolist() == [*TURNS, noise]
+    assert table[f"p_{noise}"].tolist() == [0] * 12 + [1]
     np.testing.assert_allclose(table.p_anger, without.p_anger.fillna(0), atol=1e-5)
     jaxemo("predict", "new", "--model", "model", "--out", "again.csv")
     again = pd.read_csv("again.csv")
@@ -215,7 +219,7 @@ def test_corrected_labels_serve_as_one_of_several_sources(adapt, label):
     mended = label("first.wav").query("label == 'sadness'").assign(label="anger")
     mended.to_csv("mended.csv", index=False)
     Path("known/anger").rename("high")
-    pd.DataFrame({"file": sorted(Path("high").iterdir()), "label": "sad"}).to_csv("more.csv")
+    pd.DataFrame({"file": sorted(Path("high").iterdir()), "label": "sadness"}).to_csv("more.csv")
     table = adapt("mended.csv", "more.csv", "new", out="new.csv")
     assert (table.label != TURNS[::-1]).all() and set(table.label) == {*PITCHES}
 
@@ -223,6 +227,18 @@ def test_corrected_labels_serve_as_one_of_several_sources(adapt, label):
 def test_a_file_that_is_named_in_several_ways_is_labelled_once(label):
     path = write(Path("in/a.wav"), call(TURNS[:2])[0])
     assert label("in", path.resolve(), "in/../in/a.wav").file.tolist() == ["in/a.wav"] * 2
+
+
+@pytest.mark.parametrize("place", ["in/a.wav", Path("in/a.wav"), "in"])
+def test_one_path_is_one_place_in_python(label, model, place):
+    write(Path("in/a.wav"), call(TURNS[:2])[0])
+    write(Path("other.wav"), HISS)
+    batches = labelling.label(place, model), features(place, Pitch(), per="utterance")
+    assert all(set(each.table.file) == {"in/a.wav"} and not each.problems for each in batches)
+    with pytest.raises(JaxemoError, match="path of a recording is empty"):
+        labelling.label("", model)
+    with pytest.raises(JaxemoError, match="shares must be like"):
+        labelling.label(place, model, shares="anger=0.5")
 
 
 def test_mixing_the_sides_of_a_call_is_noted(label, capsys):

@@ -1,9 +1,11 @@
 import numpy as np
 import pandas as pd
+import pytest
 import soundfile
 
 from jaxemo.audio import Segment, read
 from jaxemo.corpora.corpus import Corpus, Recording
+from jaxemo.errors import JaxemoError
 from jaxemo.recordings.adapt import adapt
 from tests.toys import Crossings, write_tone
 
@@ -24,11 +26,20 @@ def corpora(folder, scale):
     return [Corpus(folder.name, "speech", ()).with_recordings(each) for each in (files, segments)]
 
 
-def test_segments_get_the_labels_of_the_same_sound_in_files(tmp_path):
+def test_segments_get_the_labels_of_the_same_sound_in_files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     pairs = zip(corpora(tmp_path / "known", 1), corpora(tmp_path / "new", 1.2), strict=True)
     files, segments = (adapt(*pair, extractor=Crossings())[0].table for pair in pairs)
     assert list(files) == ["file", "label", "p_anger", "p_sadness"]
     assert files.label.tolist() == ["sadness", "anger"] * 6 + ["silence"]
     places = segments[["file", "start", "end", "channel"]].to_numpy().tolist()
-    assert places == [["all.wav", n, n + 1, 1] for n in range(13)]
+    assert places == [["new/all.wav", n, n + 1, 1] for n in range(13)]
     pd.testing.assert_frame_equal(segments.iloc[:, 4:], files.iloc[:, 1:], atol=1e-4)
+
+
+def test_a_string_is_not_read_letter_by_letter(tmp_path):
+    corpus, _ = corpora(tmp_path, 1)
+    with pytest.raises(JaxemoError, match=r"two or more classes(?s:.*)It has 6 anger"):
+        adapt(corpus, corpus, classes="anger")
+    with pytest.raises(JaxemoError, match="'emodb' is not a corpus"):
+        adapt("emodb", corpus)

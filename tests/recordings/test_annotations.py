@@ -4,7 +4,8 @@ import html
 import os
 import subprocess
 import sys
-import urllib.parse
+import time
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -147,11 +148,24 @@ def test_names_never_collide_hide_or_overflow():
 
 
 def test_elan_finds_the_recording():
-    write("notes/out.eaf", [(None, 0, 1, "anger")], ['calls/a & "b" é.wav'])
+    write("notes/out.eaf", [(None, 0, 1, "anger")], ['calls/a & "b" %20é.wav'])
     media = ElementTree.parse("notes/out.eaf").find("HEADER/MEDIA_DESCRIPTOR").attrib
-    absolute = urllib.parse.unquote(urllib.parse.urlparse(media["MEDIA_URL"]).path)
+    absolute = media["MEDIA_URL"].removeprefix("file://")
     assert Path("notes", media["RELATIVE_MEDIA_URL"]).samefile(absolute)
-    assert absolute.endswith('a & "b" é.wav') and media["MIME_TYPE"] == "audio/x-wav"
+    assert absolute.endswith('a & "b" %20é.wav') and media["MIME_TYPE"] == "audio/x-wav"
+
+
+@pytest.mark.parametrize(("zone", "hours"), [("IST-5:30", 5.5), ("NST3:30", -3.5), ("UTC0", 0)])
+def test_elans_date_is_right_in_any_time_zone(monkeypatch, zone, hours):
+    with monkeypatch.context() as patch:
+        patch.setenv("TZ", zone)
+        time.tzset()
+        write("out.eaf", [(None, 0, 1, "anger")])
+    time.tzset()
+    text = ElementTree.parse("out.eaf").getroot().get("DATE")
+    date = datetime.strptime(text, "%Y-%m-%dT%H:%M:%S%z")
+    assert date.utcoffset() == timedelta(hours=hours) and text[-3] == ":"
+    assert abs(date - datetime.now(UTC)) < timedelta(minutes=10)
 
 
 def test_a_corrected_file_is_refused_before_the_work_and_an_input_always():
