@@ -10,7 +10,6 @@ from pathlib import Path
 from jaxemo.outputs import RECORD, Output, files_under
 from jaxemo.paths import location
 
-PATHS = "-paths"  # after the name of a table's record: the note of where its recordings lie
 INDEX = "index.html"
 
 _PAGE = ("tables/[0-9]*-*", "figures/[0-9]*-*")

@@ -227,12 +227,8 @@ def single(path: Path, *, force: bool = False) -> Output:
     """Returns the output that is one file. Its record is ``.NAME.jaxemo``."""
     check_writable(path)
     path = path.resolve() if path.is_symlink() else path  # a link stays a link
-    return Output(path.parent, [path.name], record=record_of(path), force=force, over_empty=True)
-
-
-def record_of(path: Path) -> str:
-    """Returns the name of a single file's record."""
-    return f".{path.name[:200]}{RECORD}"
+    record = f".{path.name[:200]}{RECORD}"
+    return Output(path.parent, [path.name], record=record, force=force, over_empty=True)
 
 
 def files_under(folder: Path, subfolder: str = "") -> list[str]:

@@ -96,6 +96,7 @@ def _timelines(add: argparse.ArgumentParser) -> None:
         help=f"its suffix picks the format: {', '.join(SUFFIXES)}",
     )
     _force(add)
+    _track(add)
     add.add_argument(
         "--shares",
         type=_shares,
@@ -156,6 +157,12 @@ def _audio_to_table(add: argparse.ArgumentParser) -> None:
         "--out", type=functools.partial(_ending_in, [".csv"]), required=True, metavar="FILE.csv"
     )
     _force(add)
+    _track(add)
+
+
+def _track(add: argparse.ArgumentParser) -> None:
+    purpose = "which sound track of a video, from 0 (default: the one that a player would pick)"
+    add.add_argument("--track", type=int, metavar="N", help=purpose)
 
 
 def _encoder(add: argparse.ArgumentParser) -> None:
@@ -164,7 +171,7 @@ def _encoder(add: argparse.ArgumentParser) -> None:
 
 
 def _force(add: argparse.ArgumentParser) -> None:
-    purpose = "replace files that were edited, or that jaxemo did not write"
+    purpose = "replace files that were edited, are another recording's, or are not jaxemo's"
     add.add_argument("--force", action="store_true", help=purpose)
 
 

@@ -2,7 +2,7 @@
 
 import importlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -38,6 +38,7 @@ def features(
     per: "Unit | None",
     bandwidth: float | None,
     options: Sequence[str],
+    track: int | None,
     force: bool,
 ) -> None:
     """Writes the features of recordings."""
@@ -51,7 +52,8 @@ def features(
     per = per or ("second" if name == "psychoacoustic" else "utterance")
     files = gather(audio)
     with annotations.claim(out, files.named, force=force) as write:
-        write(_noted(batch := features(files, extractor, per=per, bandwidth=bandwidth)))
+        batch = features(files, extractor, per=per, bandwidth=bandwidth, track=track)
+        write(_noted(batch))
     raise_together("These gave no result", batch.problems)
 
 
@@ -63,6 +65,7 @@ def predict(
     plot: Path | None,
     modules: Sequence[str],
     encoder: Path | None,
+    track: int | None,
     force: bool,
 ) -> None:
     """Writes a model's predictions for recordings, and draws them if asked."""
@@ -89,7 +92,7 @@ def predict(
         fitted = load_model(model, encoder=encoder)
         if plot and not gives_curves(fitted):
             raise JaxemoError(f"--plot draws arousal and valence, but {model} predicts classes")
-        write(_noted(batch := predict(files, fitted)))
+        write(_noted(batch := predict(files, fitted, track=track)))
         if plot:
             draw(batch.table)
     raise_together("These gave no result", batch.problems)
@@ -104,6 +107,7 @@ def label(
     channels: bool,
     plot: Path | None,
     encoder: Path | None,
+    track: int | None,
     force: bool,
 ) -> None:
     """Writes a label for each stretch of speech, and timelines if asked."""
@@ -116,7 +120,8 @@ def label(
     files = gather(audio)
     with _timelines(out, plot, files.named, (), force=force) as write:
         model = load_labeller(encoder=encoder)
-        write(batch := label(files, model, shares=shares, alone=alone, channels=channels))
+        batch = label(files, model, shares=shares, alone=alone, channels=channels, track=track)
+        write(batch)
     raise_together("These gave no result", batch.problems)
 
 
@@ -134,6 +139,7 @@ def adapt(
     save: Path | None,
     options: Sequence[str],
     data_root: Path | None,
+    track: int | None,
     force: bool,
 ) -> None:
     """Writes labels for the target's recordings, and saves the model if asked."""
@@ -158,6 +164,7 @@ def adapt(
             shares=shares,
             extractor=extractor,
             channels=channels,
+            track=track,
         )
         write(batch)
     problems = list(batch.problems)
@@ -198,11 +205,15 @@ def _check_apart(out: Path, plot: Path | None, save: Path | None = None) -> None
 
 
 def _say_if_mixed(table: "pd.DataFrame", paths: Mapping[str, Path]) -> None:
-    from jaxemo.audio import channel_count
+    from jaxemo.audio import Segment, has_distinct_channels
 
     labelled = table.filter(regex="^p_").notna().any(axis=1)
-    files = table.file[labelled & table.channel.isna()].unique()
-    if count := sum(channel_count(paths[each]) > 1 for each in files):
+    mixed = table[labelled & table.channel.isna()].filter(["file", "track"]).drop_duplicates()
+    count = 0
+    for row in mixed.to_dict("records"):  # in which a blank track is None
+        with suppress(JaxemoError):  # advice is not worth the results
+            count += has_distinct_channels(Segment(paths[row["file"]], track=row.get("track")))
+    if count:
         say(f"Recordings whose channels were mixed: {count}. If each is a speaker, add --channels.")
 
 

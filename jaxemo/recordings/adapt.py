@@ -1,6 +1,7 @@
 """Labels for recordings of a new domain, from labelled corpora of others."""
 
 import collections
+import dataclasses
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
@@ -18,7 +19,7 @@ from jaxemo.features.extractor import Extractor
 from jaxemo.features.whisper import Whisper
 from jaxemo.paths import as_text, relative_paths
 from jaxemo.progress import say
-from jaxemo.recordings.batch import Batch
+from jaxemo.recordings.batch import Batch, check_track
 from jaxemo.recordings.cutting import Stretch, cut
 from jaxemo.recordings.label import Rows, check_shares, in_classes, label_rows, labels_note
 from jaxemo.recordings.labeller import Labeller
@@ -48,6 +49,7 @@ def adapt(
     shares: Mapping[str, float] | None = None,
     extractor: Extractor | None = None,
     channels: bool = False,
+    track: int | None = None,
 ) -> tuple[Batch, Checkpoint | None]:
     """Labels the target as `label` does, by a model of the sources. Its labels are never read.
 
@@ -59,6 +61,8 @@ def adapt(
         shares: The share that the target is expected to have of some or all classes.
         extractor: The features. By default `Whisper` with the settings in `WHISPER`.
         channels: Whether each channel of the target is labelled apart, as one speaker.
+        track: The sound track, from 0, of the target's recordings that do not name their own. By
+            default the one that a player would pick. If any is chosen, ``track`` follows ``file``.
 
     Returns:
         The table, and the fitted model, which is None for fewer than `FEWEST_FOR_A_MODEL` different
@@ -76,6 +80,7 @@ def adapt(
         if corpus.reading:
             say(corpus.reading)
         corpus.check_files()
+    target = target if track is None else _on_track(target, track)
     for corpus in sources:
         corpus.check_labels()
     sources = [select_classes(each, classes, {}) for each in sources]
@@ -114,6 +119,16 @@ def files_of(target: Corpus) -> dict[Path, str]:
     """Returns the ``file`` that the table of `adapt` gives each of a corpus's audio files."""
     paths = list(dict.fromkeys(each.path for each in target.recordings if each.path))
     return dict(zip(paths, map(as_text, relative_paths(paths, Path.cwd())), strict=True))
+
+
+def _on_track(corpus: Corpus, track: int) -> Corpus:
+    """Gives a sound track to each recording that names none."""
+    check_track(track)
+    recordings = (
+        dataclasses.replace(each, track=track) if each.track is None else each
+        for each in corpus.recordings
+    )
+    return dataclasses.replace(corpus, recordings=tuple(recordings))
 
 
 def _distinct(classes: Iterable[str]) -> list[str]:

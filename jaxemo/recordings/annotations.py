@@ -31,12 +31,18 @@ _SRT_MARKUP = re.compile(r"(?<=<)(?=\s?/?\w.*>)|(?<=\{)(?=\\|\w:)|(?<=\d --)(?=>
 
 
 class Interval(NamedTuple):
-    """A row of the table, with its times in seconds, and None for the mix of all channels."""
+    """A row of the table, with its times in seconds.
+
+    Its channel is None for the mix of all, and its track is None for a player's own choice. Its
+    voice names what tells its sound from the recording's others, such as ``channel 1``.
+    """
 
     start: float
     end: float
     channel: int | None
     label: str
+    track: int | None
+    voice: str
 
     @property
     def milliseconds(self) -> tuple[int, int]:
@@ -55,28 +61,33 @@ class Annotated(NamedTuple):
     @classmethod
     def of(cls, path: Path, rows: "pd.DataFrame") -> "Annotated":
         """Reads a recording's rows. One without an end lasts to the end of the file."""
+        import pandas as pd
+
         from jaxemo import audio
 
-        seconds = audio.duration(path)
-        ends = rows.end.astype(float).fillna(seconds).tolist()
-        channels = [None if each < 0 else int(each) for each in rows.channel.fillna(-1)]
+        channels, tracks = _numbers(rows, "channel"), _numbers(rows, "track")
+        lengths = {each: audio.duration(audio.Segment(path, track=each)) for each in set(tracks)}
+        lasts = pd.Series([lengths[each] for each in tracks], rows.index)
+        ends = rows.end.astype(float).fillna(lasts).tolist()
         labels = [_NOT_IN_XML.sub(_escape, str(each)) for each in rows.label]
-        intervals = list(map(Interval, rows.start.tolist(), ends, channels, labels))
-        return cls(path, max(seconds, *ends), intervals)
+        voices = map(_voice, tracks if len(lengths) > 1 else [None] * len(rows), channels)
+        intervals = list(map(Interval, rows.start.tolist(), ends, channels, labels, tracks, voices))
+        return cls(path, max(*lengths.values(), *ends), intervals)
 
     def tiers(self) -> dict[str, list[int]]:
-        """Returns the intervals' indices by channel. Any that overlap go on a further tier."""
-        layers: dict[int | None, list[list[int]]] = {}
+        """Returns the intervals' indices by voice. Any that overlap go on a further tier."""
+        by_sound = sorted(self.intervals, key=lambda e: (_rank(e.track), _rank(e.channel)))
+        layers: dict[str, list[list[int]]] = {each.voice: [] for each in by_sound}
         for index, each in sorted(enumerate(self.intervals), key=lambda pair: pair[1].start):
-            tiers = layers.setdefault(each.channel, [])
+            tiers = layers[each.voice]
             free = (tier for tier in tiers if self.intervals[tier[-1]].end <= each.start + 1e-6)
             if (tier := next(free, None)) is None:
                 tiers.append(tier := [])
             tier.append(index)
         return {
-            (_voice(channel) or "emotion") + (f" ({number})" if number > 1 else ""): tier
-            for channel in sorted(layers, key=lambda each: -1 if each is None else each)
-            for number, tier in enumerate(layers[channel], start=1)
+            (voice or "emotion") + (f" ({number})" if number > 1 else ""): tier
+            for voice, tiers in layers.items()
+            for number, tier in enumerate(tiers, start=1)
         }
 
 
@@ -86,7 +97,8 @@ def claim(
 ) -> Iterator[Callable[["pd.DataFrame"], None]]:
     """Claims the files of ``--out`` before the long work, and yields the function that writes them.
 
-    That function takes ``file,channel,start,end,label``. A CSV has whatever columns it is given.
+    That function takes ``file,channel,start,end,label`` and any ``track``. A CSV has whatever
+    columns it is given.
 
     Args:
         out: Its suffix picks the format, and any that is not in `SUFFIXES` is CSV. The others hold
@@ -180,7 +192,7 @@ def _audacity(recording: Annotated, path: Path, _: Path) -> None:
 def _vtt(recording: Annotated, path: Path, _: Path) -> None:
     cues = ["WEBVTT\n"]
     for each in _in_order(recording):
-        voice = "" if each.channel is None else f"<v {_voice(each.channel)}>"
+        voice = f"<v {each.voice}>" if each.voice else ""
         cues.append(f"{_times(each, '.')}\n{voice}{html.escape(_line(each.label), quote=False)}\n")
     path.write_text("\n".join(cues), "utf-8")
 
@@ -205,12 +217,23 @@ def _times(interval: Interval, mark: str) -> str:
     )
 
 
-def _voice(channel: int | None) -> str:
-    return "" if channel is None else f"channel {channel}"
+def _numbers(rows: "pd.DataFrame", column: str) -> list[int | None]:
+    """Returns each row's channel or track, or None where it has none."""
+    values = rows[column].fillna(-1) if column in rows else [-1] * len(rows)
+    return [None if each < 0 else int(each) for each in values]
+
+
+def _rank(number: int | None) -> int:
+    return -1 if number is None else number
+
+
+def _voice(track: int | None, channel: int | None) -> str:
+    parts = {"track": track, "channel": channel}
+    return ", ".join(f"{name} {number}" for name, number in parts.items() if number is not None)
 
 
 def _caption(interval: Interval) -> str:
-    return ": ".join(filter(None, [_voice(interval.channel), _line(interval.label)]))
+    return ": ".join(filter(None, [interval.voice, _line(interval.label)]))
 
 
 def _line(label: str) -> str:

@@ -42,6 +42,11 @@ class Files(NamedTuple):
         """Each path by its ``file`` in a table."""
         return {as_text(each): each for each in self.paths}
 
+    def sources(self, track: int | None) -> list[audio.Segment]:
+        """Returns one sound track of each file. None is the one that a player would pick."""
+        check_track(track)
+        return [audio.Segment(each, track=track) for each in self.paths]
+
 
 Place = str | os.PathLike[str]
 Places = Place | Iterable[Place] | Files
@@ -67,6 +72,12 @@ def gather(places: Places) -> Files:
     return Files(list(firsts.values()), problems)
 
 
+def check_track(track: int | None) -> None:
+    """Refuses what cannot be the number of a sound track."""
+    if track is not None and not (isinstance(track, int | np.integer) and track >= 0):
+        raise JaxemoError(f"The track must be a whole number from 0, not {track!r}")
+
+
 def extract_good(
     sources: Sequence[S], recipe: Recipe
 ) -> tuple[dict[S, np.ndarray], list[str], list[str]]:
@@ -79,10 +90,19 @@ def extract_good(
     return good, list(dict.fromkeys(problems)), notes
 
 
-def stack(tables: Mapping[Path, pd.DataFrame]) -> pd.DataFrame:
-    """Joins the rows of each file into one table, behind a ``file`` column."""
+def stack(tables: Mapping[audio.Segment, pd.DataFrame]) -> pd.DataFrame:
+    """Joins the rows of each source into one table, behind ``file`` and any ``track``."""
     if not tables:
         return pd.DataFrame(columns=["file"])
-    names = np.repeat([as_text(path) for path in tables], [len(each) for each in tables.values()])
+    sources = pd.DataFrame({"file": [as_text(each.path) for each in tables]})
+    sources = with_tracks(sources, [each.track for each in tables])
+    repeated = sources.loc[sources.index.repeat([len(each) for each in tables.values()])]
     rows = pd.concat(tables.values(), ignore_index=True)
-    return pd.concat([pd.Series(names, name="file"), rows], axis=1)
+    return pd.concat([repeated.reset_index(drop=True), rows], axis=1)
+
+
+def with_tracks(table: pd.DataFrame, tracks: Sequence[int | None]) -> pd.DataFrame:
+    """Adds each row's ``track`` after ``file``, if any row's was chosen."""
+    if all(each is None for each in tracks):
+        return table
+    return table.assign(track=pd.array(tracks, "Int64"))[["file", "track", *table.columns[1:]]]

@@ -14,6 +14,7 @@ def features(
     *,
     per: Unit = "second",
     bandwidth: float | None = None,
+    track: int | None = None,
 ) -> Batch:
     """Returns ``file,time,<names>`` for each second, or ``file,<names>`` for each utterance.
 
@@ -22,12 +23,14 @@ def features(
         extractor: The features.
         per: What a row describes. ``time`` is the start of its second.
         bandwidth: The frequency in Hz to which audio is limited first, if any.
+        track: The sound track of each file, from 0. By default the one that a player would pick.
+            If one is chosen, the table has ``track`` after ``file``.
     """
     recipe = Recipe(extractor, per, bandwidth)
-    paths, absent = gather(audio)
-    good, bad, notes = extract_good(paths, recipe)
+    files = gather(audio)
+    good, bad, notes = extract_good(files.sources(track), recipe)
     names = pd.Index(recipe.names)
-    table = stack({path: pd.DataFrame(np.atleast_2d(v), columns=names) for path, v in good.items()})
+    table = stack({at: pd.DataFrame(np.atleast_2d(v), columns=names) for at, v in good.items()})
     if per == "second":
-        table.insert(1, "time", table.groupby("file").cumcount())
-    return Batch(table, (*absent, *bad), tuple(notes))
+        table.insert(1 + ("track" in table), "time", table.groupby("file").cumcount())
+    return Batch(table, (*files.problems, *bad), tuple(notes))

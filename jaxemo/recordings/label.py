@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from jaxemo.audio import Segment
 from jaxemo.corpora.corpus import Recording
 from jaxemo.corpora.labels import canonical, tally
 from jaxemo.errors import JaxemoError
+from jaxemo.paths import as_text
 from jaxemo.recordings import stored
-from jaxemo.recordings.batch import Batch, Places, gather
+from jaxemo.recordings.batch import Batch, Places, gather, with_tracks
 from jaxemo.recordings.cutting import cut
 from jaxemo.recordings.labeller import Labeller
 from jaxemo.recordings.utterances import Utterance, with_features
@@ -35,6 +35,7 @@ def label(
     shares: Mapping[str, float] | None = None,
     alone: bool = False,
     channels: bool = False,
+    track: int | None = None,
 ) -> Batch:
     """Finds the speech in recordings of any length, and labels each stretch of it.
 
@@ -45,6 +46,8 @@ def label(
         alone: Whether each file gets the result that it would get by itself. Otherwise the model
             adapts to all of them.
         channels: Whether each channel is labelled apart, as one speaker.
+        track: The sound track of each file, from 0. By default the one that a player would pick.
+            If one is chosen, the table has ``track`` after ``file``.
 
     Returns:
         ``file,channel,start,end,label,p_<class>...,arousal,valence``, with times in seconds. A file
@@ -53,13 +56,9 @@ def label(
     model = model or load_labeller()
     check_shares(shares, model.classes)
     recipe, wanted = stored.recipe_of(model), gather(audio)
-    stretches, bad, notes = cut(wanted.paths, channels=channels)
+    stretches, bad, notes = cut(wanted.sources(track), channels=channels)
     found, failed = with_features(stretches, recipe)
-    files = [
-        [(Recording(name, path), each) for each in found[Segment(path)]]
-        for name, path in wanted.named.items()
-        if Segment(path) in found
-    ]
+    files = [[(Recording(as_text(at.path)), each) for each in own] for at, own in found.items()]
     domains = files if alone and files else [[row for each in files for row in each]]
     tables = [label_rows(model, each, shares, channels=channels)[0] for each in domains]
     table = pd.concat(tables, ignore_index=True)
@@ -70,18 +69,19 @@ def label_rows(
     model: Labeller, rows: Rows, shares: Mapping[str, float] | None, *, channels: bool
 ) -> tuple[pd.DataFrame, Adapted | None]:
     """Adapts to utterances of one domain. Returns their table, and the fit if any has features."""
-    spoken = [(r, u.segment.channel, u.features) for r, u in rows if u.features is not None]
+    spoken = [(r, u.segment, u.features) for r, u in rows if u.features is not None]
     if not spoken:
         return tabulate(rows, pd.DataFrame(columns=model.columns, dtype=float)), None
-    speakers = [(r.file, channel) if channels else r.speaker for r, channel, _ in spoken]
+    speakers = [(r.file, at.track, at.channel) if channels else r.speaker for r, at, _ in spoken]
     labels, fit = model.label([features for *_, features in spoken], speakers, shares)
     return tabulate(rows, labels), fit
 
 
 def tabulate(rows: Rows, labels: pd.DataFrame) -> pd.DataFrame:
-    """Returns the `PLACES` of all utterances, and the labels of those that have features."""
+    """Returns every utterance's `PLACES` and track, and the labels of those with features."""
     places = [(r.file, u.segment.channel, u.segment.start, u.end) for r, u in rows]
     table = pd.DataFrame(places, columns=PLACES).astype({"channel": "Int64"})
+    table = with_tracks(table, [u.segment.track for _, u in rows])
     table = table.join(labels.set_axis(np.flatnonzero([u.features is not None for _, u in rows])))
     return table.assign(label=np.where(table.label.isna(), [u.kind for _, u in rows], table.label))
 
@@ -93,8 +93,9 @@ def in_classes(table: pd.DataFrame, rows: Rows, classes: Sequence[str]) -> pd.Da
     found = table.reindex(columns=[f"p_{each}" for each in classes])
     by_name = pd.DataFrame(table.label.to_numpy()[:, None] == classes, columns=found.columns)
     found = found.fillna(by_name.astype(float)[table.label.isin(classes)])
-    places = PLACES if any(each.segment.part for _, each in rows) else PLACES[:1]
-    return table[[*places, "label"]].join(found)
+    is_cut = any(each.segment != each.segment.whole for _, each in rows)
+    places = table.filter(["file", "track", *(PLACES[1:] if is_cut else ())])
+    return places.join(table.label).join(found)
 
 
 def check_shares(shares: Mapping[str, float] | None, classes: Sequence[str]) -> None:

@@ -8,10 +8,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from jaxemo.audio import Segment
+from jaxemo.audio import Segment, identity
 from jaxemo.corpora.corpus import Recording
 from jaxemo.errors import JaxemoError
-from jaxemo.files import digest
 from jaxemo.paths import as_text
 from jaxemo.recordings import heads
 from jaxemo.recordings.batch import Batch, Places, extract_good, gather, stack
@@ -29,7 +28,7 @@ BUNDLED = ("whisper", "psychoacoustic")
 _PAUSE = 2
 
 Model = Heads | Checkpoint
-_Tables = tuple[dict[Path, pd.DataFrame], list[str]]  # of the good files, and the others' problems
+_Tables = tuple[dict[Segment, pd.DataFrame], list[str]]  # with the problems of bad sources
 
 
 def load_model(model: str | Path = BUNDLED[0], *, encoder: str | Path | None = None) -> Model:
@@ -52,12 +51,14 @@ def load_model(model: str | Path = BUNDLED[0], *, encoder: str | Path | None = N
     )
 
 
-def predict(audio: Places, model: Model | None = None) -> Batch:
+def predict(audio: Places, model: Model | None = None, *, track: int | None = None) -> Batch:
     """Predicts the emotion of recordings. A file's rows do not depend on the other files.
 
     Args:
         audio: A file or a folder to search, or several.
         model: From `load_model`. By default the bundled Whisper one.
+        track: The sound track of each file, from 0. By default the one that a player would pick.
+            If one is chosen, the table has ``track`` after ``file``.
 
     Returns:
         ``file,time,arousal,valence,arousal_sd,valence_sd,sound`` from a continuous model, with no
@@ -68,11 +69,12 @@ def predict(audio: Places, model: Model | None = None) -> Batch:
     """
     model = model or load_model()
     per_second = gives_curves(model)
-    paths, absent = gather(audio)
+    files = gather(audio)
+    sources = files.sources(track)
     if isinstance(model, Checkpoint) and (model.speech_only or isinstance(model, SavedLabeller)):
-        table, problems, notes = _by_utterance(paths, model)
+        table, problems, notes = _by_utterance(sources, model)
     else:
-        contents, problems, notes = find_contents(paths)
+        contents, problems, notes = find_contents(sources)
         tables, failed = (
             _by_heads(contents, model)
             if isinstance(model, Heads)
@@ -83,7 +85,7 @@ def predict(audio: Places, model: Model | None = None) -> Batch:
     if empty := values.isna().any(axis=1).sum():
         what = "Seconds" if per_second else "Recordings"
         notes.append(f"{what} that are given no emotion, such as silence or noise: {empty}.")
-    return Batch(table, (*absent, *problems), tuple(notes))
+    return Batch(table, (*files.problems, *problems), tuple(notes))
 
 
 def gives_curves(model: Model) -> bool:
@@ -91,7 +93,7 @@ def gives_curves(model: Model) -> bool:
     return isinstance(model, Heads) or recipe_of(model).unit == "second"
 
 
-def _by_heads(contents: Mapping[Path, Contents], model: Heads) -> _Tables:
+def _by_heads(contents: Mapping[Segment, Contents], model: Heads) -> _Tables:
     """Gives each passage to the head for its kind, a window at a time."""
 
     def parts(passage: Passage) -> list[Segment]:
@@ -107,60 +109,62 @@ def _by_heads(contents: Mapping[Path, Contents], model: Heads) -> _Tables:
         good, bad, _ = extract_good(segments, heads.predicting(recipe_of(head), head.predictor))
         found |= good
         problems += bad
-    for path, (sounds, passages) in contents.items():
+    for source, (sounds, passages) in contents.items():
         if all(part in found for each in passages for part in parts(each)):
             values = [
                 heads.in_context(np.vstack([found[part] for part in parts(each)]), each.kind)
                 for each in passages
             ]
-            tables[path] = _curves(sounds, passages, values)
+            tables[source] = _curves(sounds, passages, values)
     return tables, problems
 
 
-def _by_second(contents: Mapping[Path, Contents], model: Checkpoint) -> _Tables:
+def _by_second(contents: Mapping[Segment, Contents], model: Checkpoint) -> _Tables:
     """Gives a study's model the passages of each file as one sequence."""
-    names = {path: model.scored.get(digest(path), "") for path in contents}
+    names = {source: model.scored.get(identity(source), "") for source in contents}
     plans = {
-        path: [Passage(Segment(path), "", np.arange(len(each.sounds)))]
-        if names[path]
+        source: [Passage(source, "", np.arange(len(each.sounds)))]
+        if names[source]
         else bridged(each, _PAUSE)
-        for path, each in contents.items()
+        for source, each in contents.items()
     }
     segments = [each.segment for passages in plans.values() for each in passages]
     found, problems, _ = extract_good(segments, recipe_of(model))
     tables = {}
-    for path, passages in plans.items():
+    for source, passages in plans.items():
         if all(each.segment in found for each in passages):
             values = [found[each.segment] for each in passages]
             if values:
-                rows = model.predictor.predict(names[path], np.vstack(values))[list(heads.COLUMNS)]
+                rows = model.predictor.predict(names[source], np.vstack(values))[
+                    list(heads.COLUMNS)
+                ]
                 values = np.split(rows.to_numpy(), np.cumsum(list(map(len, values)))[:-1])
-            tables[path] = _curves(contents[path].sounds, passages, values)
+            tables[source] = _curves(contents[source].sounds, passages, values)
     return tables, problems
 
 
-def _by_file(contents: Mapping[Path, Contents], model: Checkpoint) -> _Tables:
+def _by_file(contents: Mapping[Segment, Contents], model: Checkpoint) -> _Tables:
     """Gives a study's model each file from its first passage to its last."""
-    names = {path: model.scored.get(digest(path), "") for path in contents}
-    spans = {path: Segment(path) for path in contents if names[path]}
-    for path, each in contents.items():
+    names = {source: model.scored.get(identity(source), "") for source in contents}
+    spans = {source: source for source in contents if names[source]}
+    for source, each in contents.items():
         if passages := bridged(each, _PAUSE):
-            spans.setdefault(path, passages[0].segment._replace(end=passages[-1].segment.end))
+            spans.setdefault(source, passages[0].segment._replace(end=passages[-1].segment.end))
     found, problems, _ = extract_good(list(spans.values()), recipe_of(model))
     tables = {}
-    for path, each in contents.items():
-        if path not in spans:
-            tables[path] = _no_emotion(model, "noise" if "noise" in each.sounds else "silence")
-        elif spans[path] in found:
-            tables[path] = model.predictor.predict(names[path], found[spans[path]])
+    for source, each in contents.items():
+        if source not in spans:
+            tables[source] = _no_emotion(model, "noise" if "noise" in each.sounds else "silence")
+        elif spans[source] in found:
+            tables[source] = model.predictor.predict(names[source], found[spans[source]])
     return tables, problems
 
 
 def _by_utterance(
-    paths: list[Path], model: Checkpoint
+    sources: list[Segment], model: Checkpoint
 ) -> tuple[pd.DataFrame, list[str], list[str]]:
     """Gives a model from `adapt` what it was adapted to. Returns the table, problems and notes."""
-    stretches, bad, notes = cut(paths)
+    stretches, bad, notes = cut(sources)
     found, failed = as_utterances(stretches, recipe_of(model), getattr(model, "kinds", SPEECH))
     rows = [(Recording(as_text(at.path)), each) for at in found for each in found[at]]
     labels = [model.predictor.predict("", u.features) for _, u in rows if u.features is not None]

@@ -16,6 +16,7 @@ import jinja2
 import pandas as pd
 
 from jaxemo import layouts
+from jaxemo.audio import Segment
 from jaxemo.corpora.labels import canonical
 from jaxemo.corpora.predicted import NO_SPEECH
 from jaxemo.errors import JaxemoError, raise_together
@@ -49,8 +50,9 @@ def claim(
 ) -> Iterator[Callable[[pd.DataFrame], None]]:
     """Claims the files of ``--plot`` before the long work, and yields the function that draws them.
 
-    That function takes ``file,channel,start,end,label``, with any ``p_<class>``, ``arousal`` and
-    ``valence``. It raises after the others are written if a recording can no longer be read.
+    That function takes ``file,channel,start,end,label``, with any ``track``, ``p_<class>``,
+    ``arousal`` and ``valence``. If a recording can no longer be read, it raises after the others
+    are written.
 
     Args:
         folder: Gets ``NAME.png`` and ``NAME.html`` for each recording. If it then holds several
@@ -128,9 +130,16 @@ def _timeline(
         certainty=[row.get(f"p_{row['label']}") for row in rows.to_dict("records")],
     ).astype({"certainty": float})
     tiers = recording.tiers()
-    channels = {name: recording.intervals[tier[0]].channel for name, tier in tiers.items()}
-    sound = sounds(path, list(dict.fromkeys(channels.values())), scratch)
-    lanes = [Lane(name, rows.iloc[tier], sound[channels[name]]) for name, tier in tiers.items()]
+    firsts = {name: recording.intervals[tier[0]] for name, tier in tiers.items()}
+    copies = {}
+    for number in {each.track for each in firsts.values()}:
+        channels = dict.fromkeys(each.channel for each in firsts.values() if each.track == number)
+        (folder := scratch / str(number)).mkdir()
+        copies[number] = sounds(Segment(path, track=number), list(channels), folder)
+    lanes = [
+        Lane(name, rows.iloc[tiers[name]], copies[first.track][first.channel])
+        for name, first in firsts.items()
+    ]
     return Timeline(file, recording.seconds, lanes, colours)
 
 

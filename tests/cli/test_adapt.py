@@ -1,3 +1,4 @@
+import os
 import shutil
 from pathlib import Path
 
@@ -174,19 +175,19 @@ def test_classes_come_out_as_they_were_typed(adapt, jaxemo):
     for name in ("out.csv", "again.csv"):
         table = pd.read_csv(name, dtype=str)
         assert list(table)[2:] == ["p_007", "p_Wut"] and table.label.tolist() == expected
-    adapt("--classes", "Wut,007,wut")
-    assert list(pd.read_csv("out.csv"))[2:] == ["p_Wut", "p_007"]
-    adapt("--out", "out.srt", "--plot", "pages", target="known/Wut/0.wav")
-    assert Path("out.srt").read_text().split()[-1] == "Wut"
-    assert "</i>Wut " in Path("pages/0.html").read_text("utf-8")
+    adapt("--classes", "007,Wut,wut", "--out", "notes.srt")
+    assert [
+        each.read_text().split()[-1] for each in sorted(Path("notes").glob("*.srt"))
+    ] == expected
     with pytest.raises(SystemExit, match="share for Angst, but the classes are 007, Wut"):
         adapt("--shares", "Angst=0.5")
 
 
 @pytest.mark.parametrize("is_named", [False, True])
 def test_two_spellings_of_a_class_give_one_class(adapt, jaxemo, monkeypatch, is_named):
-    shutil.copytree("known/angry", "standard/happiness")
-    shutil.copytree("known/Sad", "standard/sadness")
+    for own, standard in {"angry": "happiness", "Sad": "sadness"}.items():
+        for take in range(3):
+            os.renames(f"known/{own}/{take}.wav", f"standard/{standard}/{take}.wav")
     Path("known/angry").rename("known/Joy")
     monkeypatch.setattr(configs, "is_named", lambda name: is_named and name == "standard")
     monkeypatch.setattr(configs, "corpus", lambda name, _: corpora.load(name))

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 import scipy
 
+from jaxemo import corpora
 from jaxemo.audio import Audio, read
 from jaxemo.errors import JaxemoError
 from jaxemo.features.cache import Recipe
@@ -14,7 +15,7 @@ from jaxemo.recordings import label as labelling
 from jaxemo.recordings import labeller
 from jaxemo.recordings.features import features
 from jaxemo.recordings.labeller import Labeller
-from tests.recordings.voices import PITCHES, RATE, Pitch, call, speak, write
+from tests.recordings.voices import PITCHES, RATE, Pitch, call, speak, write, write_tracks
 
 TURNS = ["anger", "sadness", "sadness", "anger", "anger", "sadness"] * 2
 COLUMNS = ["file", "channel", "start", "end", "label", "p_anger", "p_sadness", "arousal", "valence"]
@@ -241,10 +242,32 @@ def test_one_path_is_one_place_in_python(label, model, place):
         labelling.label(place, model, shares="anger=0.5")
 
 
+def test_a_chosen_track_gives_what_the_same_sound_gives_as_a_file(label, adapt, jaxemo):
+    second = call(TURNS[:4])[0]
+    write_tracks(Path("new/film.mka"), [HISS, second])
+    write(Path("plain/film.wav"), second)
+    write(Path("long.wav"), call(TURNS)[0])
+    adapt("known", "long.wav", "--save", "model")
+    commands = [["label"], ["adapt", "known"], ["predict", "--model", "model"]]
+    for command in [*commands, ["features", "--per", "utterance"]]:
+        jaxemo(*command, "plain", "--out", "plain.csv")
+        jaxemo(*command, "new", "--track", "1", "--out", f"{command[0]}.csv")
+        table, plain = pd.read_csv(f"{command[0]}.csv"), pd.read_csv("plain.csv")
+        assert list(table)[:2] == ["file", "track"] and set(table.track) == {1}
+        pd.testing.assert_frame_equal(table.iloc[:, 2:], plain.iloc[:, 1:], atol=0.01)
+    assert {each.track for each in corpora.load("label.csv").recordings} == {1}
+    assert label("new").label.tolist() == ["noise"]
+    for track, message in [("-1", "whole number from 0"), ("2", "track 2")]:
+        with pytest.raises(SystemExit, match=message):
+            label("new", "--track", track)
+
+
 def test_mixing_the_sides_of_a_call_is_noted(label, capsys):
-    write(Path("call.wav"), np.c_[call(TURNS[:2])[0]] * [1, 0.5])
-    write(Path("hiss.wav"), np.c_[HISS, HISS])
-    label("call.wav", "hiss.wav")
+    sides = np.c_[call(TURNS[:2])[0], np.roll(call(TURNS[:2], seed=1)[0], -RATE)]
+    write(Path("call.wav"), sides)
+    write(Path("dual.wav"), sides[:, [0, 0]])
+    write(Path("hiss.wav"), np.c_[HISS, HISS[::-1]])
+    label("call.wav", "dual.wav", "hiss.wav")
     assert "mixed: 1. If each is a speaker, add --channels" in capsys.readouterr().err
     label("call.wav", "hiss.wav", "--channels")
     assert "mixed" not in capsys.readouterr().err

@@ -9,6 +9,7 @@ from jaxemo.corpora import emodb
 from jaxemo.features.combined import Combined
 from jaxemo.recordings.heads import in_context
 from jaxemo.recordings.predict import load_model, predict
+from tests.recordings.voices import write_tracks
 
 BOTH = ["arousal", "valence"]
 
@@ -90,3 +91,11 @@ def test_the_context_is_a_gaussian_mean_within_the_passage():
     weights = np.exp(-0.5 * ((np.arange(7)[:, None] - np.arange(7)) / 2) ** 2)
     expected = weights @ values / weights.sum(axis=1, keepdims=True)
     np.testing.assert_allclose(in_context(values, "speech"), expected)
+
+
+def test_a_chosen_track_has_the_curves_of_the_same_sound_in_a_file(curves, voices, tmp_path):
+    expected = curves(voices["sadness"])
+    film = write_tracks(tmp_path / "film.mka", [voices["anger"], voices["sadness"]])
+    table = predict(film, track=1).table
+    assert list(table)[:3] == ["file", "track", "time"] and set(table.track) == {1}
+    pd.testing.assert_frame_equal(table.iloc[:, 2:], expected.iloc[:, 1:], atol=0.01)

@@ -1,5 +1,7 @@
 """The pictures, the copies of the sound, and the pages in a real browser."""
 
+import base64
+import io
 import os
 import shutil
 import tracemalloc
@@ -11,11 +13,13 @@ import numpy as np
 import pandas as pd
 import pytest
 import soundfile
+from bs4 import BeautifulSoup
 
 from jaxemo import audio
 from jaxemo.errors import JaxemoError
 from jaxemo.recordings import timeline
 from jaxemo.recordings.timeline_sound import sounds
+from tests.recordings import voices
 
 RATE = 8000
 ODD_LABEL = "</script><img src=x onerror=\"document.title='ran'\"> $x^$"
@@ -148,6 +152,21 @@ def test_the_copy_and_the_outline_keep_the_times_and_the_channels(tmp_path):
         loud = np.flatnonzero(abs(samples) > 0.1)[[0, -1]] / rate
         outlined = np.flatnonzero(found[channel].peaks > 60)[[0, -1]] / 100
         np.testing.assert_allclose([loud, outlined], [edges, edges], atol=0.02)
+
+
+@pytest.mark.parametrize("tracks", [[1], [0, 1]])
+def test_a_page_holds_the_tracks_that_were_labelled(tmp_path, tracks):
+    pitches, time = [400, 1500], np.arange(voices.RATE) / voices.RATE
+    tones = [0.5 * np.sin(2 * np.pi * each * time) for each in pitches]
+    paths = {"film.mka": voices.write_tracks(tmp_path / "film.mka", tones)}
+    rows = {"track": tracks, "channel": None, "start": 0.0, "end": None, "label": "calm"}
+    with timeline.claim(tmp_path, paths) as draw:
+        draw(pd.DataFrame({"file": "film.mka", **rows}))
+    players = BeautifulSoup((tmp_path / "film.html").read_bytes(), "html.parser").select("audio")
+    for player, track in zip(players, tracks, strict=True):
+        samples, rate = soundfile.read(io.BytesIO(base64.b64decode(player.script.string)))
+        loudest = abs(np.fft.rfft(samples)).argmax() * rate / len(samples)
+        assert loudest == pytest.approx(pitches[track], abs=5)
 
 
 def test_a_long_recording_is_not_held(tmp_path):

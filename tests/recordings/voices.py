@@ -2,6 +2,7 @@
 
 import dataclasses
 
+import av
 import numpy as np
 import soundfile
 
@@ -49,4 +50,16 @@ def call(labels, seed=0, pause=1.5):
 def write(path, samples):
     path.parent.mkdir(parents=True, exist_ok=True)
     soundfile.write(path, samples, RATE, "FLOAT")
+    return path
+
+
+def write_tracks(path, tracks):
+    """Writes a Matroska file with some mono sound tracks."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with av.open(path, "w", "matroska") as file:
+        streams = [file.add_stream("pcm_f32le", RATE, layout="mono") for _ in tracks]
+        for stream, samples in zip(streams, tracks, strict=True):
+            frame = av.AudioFrame.from_ndarray(np.float32(samples)[None], "flt", "mono")
+            frame.rate, frame.pts = RATE, 0
+            file.mux([*stream.encode(frame), *stream.encode(None)])
     return path
