@@ -16,6 +16,7 @@ columns:  # a header for each; auto finds it by its usual names, and null says t
   end: auto
   duration: auto
   channel: auto
+  track: auto  # a video's sound track, which auto finds only in jaxemo's own tables
   time: auto
   rater: auto
   arousal: auto

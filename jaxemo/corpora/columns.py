@@ -23,7 +23,13 @@ def _joined(stems: str, endings: str) -> list[str]:
 
 _IDS = "- id s ids name code no nr num number idx index uid key label"
 _MEANS = "- mean avg average rating score"
-_UNITS = "- s sec secs seconds time times timesec timeseconds ms timems"
+# The most exact come first. ELAN writes `ss.msec`, `msec`, `hh:mm:ss.ms`, `PAL` and `NTSC`.
+_UNITS = (
+    "- s sec secs seconds ssmsec ms msec millis milliseconds hh:mm:ssms sample samples "
+    "pal frame frames ntsc"
+)
+_TIMES = " ".join(_joined("- time t", _UNITS)).strip()
+_CUTS = "segment seg utterance utt turn wav audio time t"
 # For each role, the keys of its usual headers. Of several that a table has, the first counts.
 USUAL = {
     "file": [
@@ -39,14 +45,17 @@ USUAL = {
         *_joined("classes classlabel classname labelname category mood", "-"),
     ],
     "speaker": [*_joined(" ".join(PEOPLE), _IDS), "clientid"],
-    "start": _joined("start begin segmentstart segstart timestart tstart tmin", _UNITS),
-    "end": [
-        each
-        for each in _joined("end stop finish segmentend segend timeend tend tmax", _UNITS)
-        if each != "stops"  # a count of consonants
+    "start": [
+        *_joined("start begin beg tmin", f"- {_TIMES}"),
+        *_joined(" ".join(_joined(_CUTS, "start begin")), f"- {_TIMES}"),
     ],
-    "duration": _joined("duration dur", "- s sec secs seconds ms"),
+    "end": [
+        *(e for e in _joined("end stop finish tmax", f"- {_TIMES}") if e != "stops"),  # consonants
+        *_joined(" ".join(_joined(_CUTS, "end stop")), f"- {_TIMES}"),
+    ],
+    "duration": _joined("duration dur", _UNITS),
     "channel": _joined("channel", "- id index"),
+    "track": [],  # in a table of songs, it is a title or a number on an album
     "time": [*_joined("time", "- s seconds sec"), "seconds"],
     "rater": _joined("rater annotator", "- id"),
     "arousal": [*_joined("arousal activation", _MEANS), "meanarousal", "emoact", "emoaro"],
@@ -58,8 +67,12 @@ _TOGETHER = (
     {"arousal": "a", "valence": "v", "dominance": "d"},
     {"arousal": "act", "valence": "val", "dominance": "dom"},
     {"arousal": "aro", "valence": "val", "dominance": "dom"},
-    {"start": "onset", "end": "offset"},
-    {"start": "from", "end": "to"},
+    *(
+        {"start": key(start + unit), "end": key(end + unit)}
+        for start, end in (("onset", "offset"), ("from", "to"))
+        for unit in f"- {_TIMES}".split()
+    ),
+    {"start": "xmin", "end": "xmax"},
 )
 _MAY_SHARE = {"file", "speaker"}  # a column may name both a piece and its group
 # A second label or speaker would give the first away. A duration is an honest feature.
@@ -155,13 +168,17 @@ def is_reserved(header: str) -> bool:
 
 
 def describe(
-    name: str, roles: Mapping[str, str], features: Sequence[str], left: Sequence[str]
+    name: str, roles: Mapping[str, str], others: Sequence[str] = (), features: Sequence[str] = ()
 ) -> str:
     """Returns the sentence that says what became of each column.
 
-    >>> describe("m", {"file": "'Wav'"}, ["f0", "f1"], ["note"])
+    Of the ``others``, which have no role, those that are not ``features`` are left out.
+
+    >>> describe("m", {"file": "'Wav'"}, ["f0", "note", "f1"], ["f0", "f1"])
     "m: file from 'Wav'; precomputed features from 'f0', 'f1'; left out 'note'."
     """
+    used = set(features)
+    left = [header for header in others if header not in used]
     parts = [", ".join(f"{role} from {place}" for role, place in roles.items())]
     parts += [f"precomputed features from {listed(features, 6)}"] if features else []
     parts += [f"left out {listed(left, 30)}"] if left else []

@@ -3,6 +3,7 @@
 import collections
 import dataclasses
 import math
+import os
 import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
@@ -46,8 +47,9 @@ class Recording:
         dominance: Its rating on that dimension as a whole, if it has one.
         start: Where it starts in its file, in seconds. Ratings and features count from there.
         end: Where it ends, or None at the file's end.
-        channel: Its channel, counted from 0, or None for the mean of all.
+        channel: Its channel, counted from 0, or None for the mix of all.
         track: Its sound track, counted from 0, or None for the one that a player would pick.
+        origins: The utterances that it was joined from, if it is not a user's own recording.
     """
 
     name: str
@@ -61,6 +63,7 @@ class Recording:
     end: float | None = None
     channel: int | None = None
     track: int | None = None
+    origins: tuple[Segment, ...] = ()
 
     @property
     def segment(self) -> Segment | None:
@@ -68,6 +71,11 @@ class Recording:
         if self.path is None:
             return None
         return Segment(self.path, self.start, self.end, self.channel, self.track)
+
+    @property
+    def parts(self) -> tuple[Segment, ...]:
+        """The stretches of the corpus's own files that it consists of."""
+        return self.origins or ((self.segment,) if self.segment else ())
 
     @property
     def file(self) -> str:
@@ -103,7 +111,9 @@ class Corpus:
         rating_problems: Why a table's ratings cannot be used, if it has classes that can.
         possible_speakers: If it names no speaker, the unused columns or folders that could be one.
         headers: The names of its table's columns, as written, or none if it has no table.
-        reading: A sentence on which columns or folders served for what, and which were left.
+        reading: A sentence on which columns or folders serve a run on audio, and which are left.
+        feature_reading: The same for a run on precomputed features, if it has a table or a matrix.
+        loaded: How many recordings it had before a study selected or joined any, or else 0.
     """
 
     name: str
@@ -118,6 +128,8 @@ class Corpus:
     possible_speakers: tuple[str, ...] = ()
     headers: tuple[str, ...] = ()
     reading: str = ""
+    feature_reading: str = ""
+    loaded: int = 0
 
     def check_groups(self) -> None:
         """Refuses a split by speaker or piece while an unused column might name the speakers."""
@@ -152,12 +164,16 @@ class Corpus:
 
     def check_files(self) -> None:
         """Refuses a corpus that does not say where its audio is."""
-        if all(each.path for each in self.recordings):
-            return
-        cause = self._lacks("file column", "file") if self.headers else f"{self.name} has no audio."
+        paths = [each.path for each in self.recordings if each.path]
         usable = self.feature_names and not self.feature_problems
-        advice = " To use its numbers in place of audio, set features=precomputed."
-        raise JaxemoError(f"{cause}{advice if usable else ''}")
+        advice = (
+            " To use its numbers in place of audio, set features=precomputed." if usable else ""
+        )
+        if len(paths) < len(self.recordings):
+            lacks = self._lacks("file column", "file")
+            raise JaxemoError(f"{lacks if self.headers else f'{self.name} has no audio.'}{advice}")
+        if usable and paths and not any(map(os.path.isfile, paths)):
+            raise JaxemoError(f"None of {self.name}'s files exists, such as {paths[0]}.{advice}")
 
     def _lacks(self, what: str, *roles: str) -> JaxemoError:
         return JaxemoError(

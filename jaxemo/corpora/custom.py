@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from jaxemo import audio
-from jaxemo.corpora import matrix
+from jaxemo.corpora import formats, matrix
 from jaxemo.corpora.columns import Columns
 from jaxemo.corpora.corpus import Corpus, printable
 from jaxemo.corpora.folders import read_folder
@@ -17,7 +17,7 @@ from jaxemo.errors import JaxemoError
 
 DOMAINS = ("music", "speech")
 
-_TEXT = (".csv", ".tsv", ".txt", ".jsonl", ".arff")  # in UTF-16, these could pass for sound
+_TEXT = (".csv", ".tsv", ".txt", ".arff", *formats.JSON)  # in UTF-16, these could pass for sound
 _PLAIN_STEMS = ("annotations", "data", "features", "labels", "manifest", "metadata", "ratings")
 
 
@@ -54,7 +54,7 @@ def load(
         raise JaxemoError(f"{path}: no such file or folder")
     empty = Corpus(printable(str(name or _name(path))), domain, (), _scale(scale), cast=cast)
     layout = Columns.of(columns), None if pattern is None else Pattern(pattern)
-    if path.is_dir() or (path.suffix.lower() not in _TEXT and audio.is_audio(path)):
+    if path.is_dir() or (formats.suffix(path) not in _TEXT and audio.is_audio(path)):
         corpus = read_folder(path, empty, *layout)
     elif path.suffix.lower() in matrix.SUFFIXES:
         corpus = matrix.read_matrix(path, empty, *layout)
@@ -67,14 +67,18 @@ def _noting_unknown_speakers(corpus: Corpus) -> Corpus:
     unknown = sum(not each.speaker for each in corpus.recordings)
     if unknown in (0, len(corpus.recordings)):
         return corpus
-    note = f"{corpus.name}: {unknown} recordings name no speaker, so each counts as another person."
+    note = (
+        f"{corpus.name}: {unknown} recordings name no speaker. A split keeps each with the other "
+        "rows of its file, but cannot tell whether the same person speaks in other files."
+    )
     return corpus.with_recordings(corpus.recordings, note)
 
 
 def _name(path: Path) -> str:
     if path.is_dir():
         return path.resolve().name
-    return path.parent.resolve().name if path.stem.casefold() in _PLAIN_STEMS else path.stem
+    stem = formats.unpacked(path).stem
+    return path.parent.resolve().name if stem.casefold() in _PLAIN_STEMS else stem
 
 
 def _scale(scale: Sequence[float] | None) -> Scale | None:

@@ -66,7 +66,7 @@ def read_folder(path: Path, corpus: Corpus, columns: Columns, pattern: Pattern |
         for name, speaker, label in zip(folders, speakers, spell_alike(labels), strict=True)
     ]
     doubtful = tuple(_examples(folders, depth) for depth in levels.doubtful)
-    reading = describe(corpus.name, places, (), ())
+    reading = describe(corpus.name, places)
     return dataclasses.replace(
         corpus.with_recordings(recordings, *notes),
         scale=None,

@@ -1,63 +1,96 @@
-"""From a CSV, JSON Lines, .xlsx or .arff file to rows of text, from the header down."""
+"""From a CSV, JSON, .xlsx or .arff file to rows of text, from the header down."""
 
 import csv
+import gzip
 import io
 import itertools
-import json
 import re
 import zipfile
+import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 import pandas as pd
 from bs4.dammit import UnicodeDammit
 
+from jaxemo.corpora.json_tables import json_rows
 from jaxemo.errors import JaxemoError
 
 MAX_BYTES = 512 * 2**20
+JSON = (".json", ".jsonl", ".ndjson")
 
 _HEADER_WITHIN = 100  # rows
 _DELIMITERS = "\t;,|"  # a column's name is likelier to hold a later one
 _ENCODINGS = ["utf-8", "windows-1252"]  # in this order, unless a byte-order mark names another
 _UNSUPPORTED = {
-    *(".xls", ".xlsb", ".ods", ".numbers", ".parquet", ".feather", ".arrow", ".json", ".xml"),
+    *(".xls", ".xlsb", ".ods", ".numbers", ".parquet", ".feather", ".arrow", ".xml"),
     *(".yaml", ".yml", ".html", ".npy", ".h5", ".hdf5", ".pkl", ".pickle", ".pt", ".sav", ".dta"),
     *(".rds", ".rdata", ".db", ".sqlite", ".zip", ".gz", ".bz2", ".xz", ".tar", ".tgz", ".7z"),
     *(".pdf", ".doc", ".docx", ".textgrid", ".eaf", ".rttm"),
 }
-_FORMATS = "a table is .csv, .tsv, .xlsx, .jsonl or .arff, and a matrix is .npz or .mat"
+_FORMATS = "a table is .csv, .tsv, .xlsx, .json, .jsonl or .arff, and a matrix is .npz or .mat"
 
 Rows = Iterator[tuple[int, Sequence[str]]]  # each with the number that an editor shows
 Known = Callable[[Iterable[str]], int]
+
+
+def unpacked(path: Path) -> Path:
+    """Returns a path without a last ``.gz``."""
+    return path.with_suffix("") if path.suffix.lower() == ".gz" else path
+
+
+def suffix(path: Path) -> str:
+    """Returns the suffix that gives a table's format.
+
+    >>> suffix(Path("train.JSONL.gz"))
+    '.jsonl'
+    """
+    return unpacked(path).suffix.lower()
 
 
 def read_rows(path: Path, known: Known) -> tuple[Rows, str | None]:
     """Returns the header and the rows below it, and the delimiter if the file is text.
 
     Args:
-        path: The file. Its suffix tells a workbook, JSON Lines and ARFF from delimited text.
+        path: The file. Its `suffix` tells a workbook, JSON and ARFF from delimited text.
         known: Counts the names in a row that the caller knows. They tell a header from a title.
     """
-    if path.suffix.lower() in _UNSUPPORTED:
-        raise JaxemoError(f"{path.suffix} is an unsupported format: {_FORMATS}")
+    if suffix(path) in _UNSUPPORTED:
+        raise JaxemoError(f"{suffix(path)} is an unsupported format: {_FORMATS}")
     if not path.stat().st_size:
         raise JaxemoError("is empty")
     if path.suffix.lower() in (".xlsx", ".xlsm"):
         return _sheet_rows(path, known), None
-    _check_size(path.stat().st_size)
-    text = UnicodeDammit(path.read_bytes(), user_encodings=_ENCODINGS).unicode_markup
+    text = UnicodeDammit(_content(path), user_encodings=_ENCODINGS).unicode_markup
     if text is None or "\0" in text:
         raise JaxemoError(f"is not a table, or is in an unsupported format: {_FORMATS}")
     # A table that was copied from a page may have kept its Markdown fence.
     lines = ["\n" if each.startswith("```") else each for each in io.StringIO(text, newline=None)]
-    if path.suffix.lower() == ".arff":
+    if suffix(path) == ".arff":
         return _arff_rows(lines), ","
-    if path.suffix.lower() in (".jsonl", ".ndjson"):
-        return _json_rows(lines), None
+    if suffix(path) in JSON:
+        return json_rows(lines, known), None
     start = _header_at((re.split(f'[{_DELIMITERS}"]', line) for line in lines), known)
     delimiter = _delimiter(lines[start], known)
     reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True, strict=True)
     return _numbered(reader, start + 1), delimiter
+
+
+def _content(path: Path) -> bytes:
+    """Returns a file's bytes. A gzipped one is unpacked no further than the limit."""
+    _check_size(path.stat().st_size)
+    if path == unpacked(path):
+        return path.read_bytes()
+    try:
+        with gzip.open(path) as file:
+            content = file.read(MAX_BYTES + 1)
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise JaxemoError(f"is damaged, or is not gzipped ({error})") from None
+    if len(content) > MAX_BYTES:
+        raise JaxemoError(f"unpacks to more than {MAX_BYTES >> 20} MiB, the limit for a table")
+    if not content:
+        raise JaxemoError("is empty")
+    return content
 
 
 def _check_size(size: int) -> None:
@@ -110,41 +143,6 @@ def _sheet_rows(path: Path, known: Known) -> Rows:
         raise JaxemoError(f"has a table on each of the sheets {', '.join(best)}: keep one")
     start = _header_at(sheets[best[0]], known)
     return enumerate(sheets[best[0]][start:], start=start + 1)
-
-
-def _json_rows(lines: Sequence[str]) -> Rows:
-    """Reads an object from each line. The header is all the keys that any of them has."""
-    records = {}
-    for number, line in enumerate(lines, start=1):
-        if not line.strip():
-            continue
-        try:
-            record = json.loads(line, parse_float=str, parse_int=str, parse_constant=str)
-            if not isinstance(record, dict):
-                raise ValueError("it has no braces")
-            records[number] = dict(_flattened(record))
-        except (ValueError, RecursionError) as error:
-            cause = getattr(error, "msg", error)
-            raise JaxemoError(f"row {number}: is not one JSON object ({cause})") from None
-    header = list(dict.fromkeys(itertools.chain.from_iterable(records.values())))
-    if not header:
-        raise JaxemoError("is empty")
-    yield 0, header
-    for number, record in records.items():
-        yield number, [record.get(name, "") for name in header]
-
-
-def _flattened(value: object, *keys: object) -> Iterator[tuple[str, str]]:
-    """Yields cells with headers such as ``audio.path`` and ``embedding.0``."""
-    if isinstance(value, dict | list):
-        for each, inner in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _flattened(inner, *keys, each)
-    else:
-        cell = "" if value is None else str(value)
-        if "\0" in cell:
-            raise ValueError("it holds a NUL character")
-        # JSON may hold half of a surrogate pair, which is no text that a report could show.
-        yield ".".join(map(str, keys)), cell.encode(errors="backslashreplace").decode()
 
 
 def _arff_rows(lines: Sequence[str]) -> Rows:

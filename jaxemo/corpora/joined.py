@@ -63,18 +63,21 @@ def join_utterances(
             f"point. Its labels are: {tally([each.label for each in corpus.recordings])}."
         )
     plans = {}
-    for speaker, utterances in _by_speaker(usable, places).items():
+    numbers = collections.Counter[str | None]()
+    for (speaker, _), utterances in _by_voice(usable, places).items():
         rng = np.random.default_rng([seed, *(speaker or "").encode(errors="surrogateescape")])
         ordered = _in_episodes(rng, utterances, min(EPISODE_SECONDS, seconds / 5))
-        for number, part in enumerate(_cut(ordered, seconds), start=1):
-            plans[f"{speaker or 'joined'}_{number:03}.wav"] = speaker, part
+        for part in _cut(ordered, seconds):
+            numbers[speaker] += 1
+            plans[f"{speaker or 'joined'}_{numbers[speaker]:03}.wav"] = speaker, part
     recordings = []
     repairs: dict[audio.Segment, str] = {}
     with tempfile.TemporaryDirectory() as scratch:
         sounds = _Sounds([each.segment for each in usable if each.segment], Path(scratch))
         for name, (speaker, part) in track(plans.items(), f"Joining {corpus.name}", len(plans)):
             path, repaired = _audio(part, sounds)
-            recordings.append(Recording(name, path, speaker, ratings=_ratings(part)))
+            origins = tuple(each.segment for each in part)
+            recordings.append(Recording(name, path, speaker, None, _ratings(part), origins=origins))
             repairs.update(repaired)
     notes = *_notes(corpus, usable), *audio.repairs_note(repairs)
     joined = corpus.with_recordings(recordings, *notes)
@@ -101,9 +104,14 @@ def _places(
     return {old: places[new] for old, new in SYNONYMS.items() if new in places} | places
 
 
-def _by_speaker(
+def _by_voice(
     recordings: Sequence[Recording], places: Mapping[str, np.ndarray]
-) -> dict[str | None, list[_Utterance]]:
+) -> dict[tuple[str | None, Path | None], list[_Utterance]]:
+    """Sorts utterances by their speaker, and those without one by their file if it has several.
+
+    Utterances of several long files in one recording would tie all those files into one group.
+    """
+    per_file = collections.Counter(each.path for each in recordings)
     means = {
         e: np.nanmean(e.ratings, axis=0)
         for e in recordings
@@ -125,7 +133,8 @@ def _by_speaker(
             curves = ratings.constant(places[canonical(each.label)], extent.duration)
         # Without a class, the mood is the quadrant.
         mood = class_of(each.label) if each.label else str(means[each] > centre)
-        utterances[each.speaker].append(_Utterance(each.segment, *extent, curves, mood))
+        file = each.path if not each.speaker and per_file[each.path] > 1 else None
+        utterances[each.speaker, file].append(_Utterance(each.segment, *extent, curves, mood))
     raise_together("Cannot join these utterances", list(dict.fromkeys(problems)))
     return utterances
 

@@ -14,10 +14,10 @@ import numpy as np
 import pandas as pd
 import scipy  # loads its parts on first use
 
+from jaxemo.corpora import table
 from jaxemo.corpora.columns import PEOPLE, RATINGS
 from jaxemo.corpora.corpus import listed
 from jaxemo.corpora.labels import canonical
-from jaxemo.corpora.table import key
 
 ONLY_IDS = "its only numbers are serial numbers and ids"
 
@@ -99,8 +99,7 @@ def _spread(rows: np.ndarray) -> np.ndarray:
 
 def _words(header: str) -> list[str]:
     """Splits ``SpkrID_2`` into spkr, id and 2."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", header).casefold()
-    parts = re.findall(r"[^\W\d_]+|\d+", spaced)
+    parts = table.words(header)
     glued = (re.fullmatch(r"(.+)(id)", part) for part in parts)
     return [
         word
@@ -112,7 +111,8 @@ def _words(header: str) -> list[str]:
 def _is_bookkeeping(header: str) -> bool:
     words = set(_words(header))
     about_ratings = words & {*RATINGS, "activation"} and words & _SPREADS
-    return key(header) in _ROW_NUMBERS or key(header).startswith("unnamed:") or bool(about_ratings)
+    name = table.key(header)
+    return name in _ROW_NUMBERS or name.startswith("unnamed:") or bool(about_ratings)
 
 
 def _is_id(header: str) -> bool:

@@ -14,6 +14,7 @@ from jaxemo.corpora import leaks, predicted, ratings, segments
 from jaxemo.corpora.columns import RATINGS, USUAL, Columns, describe, is_reserved
 from jaxemo.corpora.corpus import DIMENSIONS, Corpus, Recording, how_to_name, listed, numbered
 from jaxemo.corpora.labels import plain, spell_alike
+from jaxemo.corpora.locating import Located, check_found, find_files, locate
 from jaxemo.corpora.patterns import Pattern
 from jaxemo.corpora.table import Table, key, mostly_numbers, read_cells
 from jaxemo.errors import JaxemoError
@@ -46,16 +47,25 @@ def read_manifest(
     """
     whole = read_cells(path, columns.known)
     headers, roles = tuple(whole.cells), _roles(whole, columns, pattern)
-    if (probabilities := predicted.probabilities(whole, roles)) is not None:
-        whole, corpus = _with_speech(whole, roles["label"], probabilities, corpus)
-    table, taken = whole.select(roles), {*roles.values(), *(probabilities or ())}
+    of_model, withheld = predicted.model_columns(whole, roles), list[str]()
+    if is_predicted := of_model is not None:
+        roles, withheld = predicted.settle_roles(whole, roles, columns)
+        if "label" in roles:
+            whole, corpus = _with_speech(whole, roles["label"], of_model or [], corpus)
+    located = find_files(whole.select(roles), search=not is_predicted) if "file" in roles else {}
+    is_unnamed = "channel" in roles and "channel" not in columns.given
+    if is_unnamed and not segments.names_a_channel(whole, roles, located):
+        del roles["channel"]
+    table, taken = whole.select(roles), {*roles.values(), *(of_model or ())}
     others = whole.select({h: h for h in headers if h not in taken and not is_reserved(h)})
-    rows, rating_problems = _rows(table, roles, corpus.scale, pattern, probabilities is not None)
+    rows, rating_problems = _rows(table, roles, located, corpus.scale, pattern)
     features = _features(others, rows)
     if "file" not in table and not (features.names or features.bad_cells or table.problems):
         _check_other_use(whole, features)
     if "file" not in table:
         table.problems.extend(features.bad_cells)
+    elif not features.names:
+        check_found(located, path, is_predicted=is_predicted)
     if table.problems or not rows.label.any():  # classes are of use without their ratings
         table.problems.extend(rating_problems)
     if table.problems and "file" in table and not features.names:
@@ -64,8 +74,7 @@ def read_manifest(
 
     places = {role: repr(header) for role, header in roles.items()}
     places |= dict.fromkeys(pattern.fields, "the pattern") if pattern else {}
-    used = {*roles.values(), *features.names}
-    left = [header for header in headers if header not in used]
+    left = [header for header in headers if header not in roles.values()]
     doubted = "speaker" not in columns.given and not rows.speaker.any()
     corpus = dataclasses.replace(
         corpus,
@@ -75,19 +84,20 @@ def read_manifest(
             *_with_rows(path, features.bad_cells),
             *(f"{path}: {cause}" for cause in features.problems),
         ),
-        rating_problems=_with_rows(path, rating_problems),
+        rating_problems=(*withheld, *_with_rows(path, rating_problems)),
         possible_speakers=_possible_speakers(others, rows, features) if doubted else (),
         headers=headers,
-        reading=describe(corpus.name, places, features.names, left),
+        reading=describe(corpus.name, places, left),
+        feature_reading=describe(corpus.name, places, left, features.names),
     )
     return _filled_with(corpus, rows, features.values, delay)
 
 
 def _with_speech(
-    table: Table, header: str, probabilities: list[str], corpus: Corpus
+    table: Table, header: str, of_model: list[str], corpus: Corpus
 ) -> tuple[Table, Corpus]:
     """Leaves out the rows in which ``label`` or ``adapt`` found no speech, and notes that."""
-    spoken = predicted.with_speech(table, header, probabilities)
+    spoken = predicted.with_speech(table, header, of_model)
     if spoken.cells.empty:
         raise JaxemoError(f"{table.path}: none of its rows has speech")
     count = len(table.cells) - len(spoken.cells)
@@ -145,7 +155,7 @@ def _audio_column(table: Table, roles: Mapping[str, str]) -> str | None:
 
     def exists(cell: str) -> bool:
         named = cell.lower().endswith(suffixes)
-        return named and os.path.isfile(segments.locate(cell, table.path.parent)[1])  # noqa: PTH113
+        return named and os.path.isfile(locate(cell, table.path.parent)[1])  # noqa: PTH113
 
     firsts = zip(table.cells, table.cells.to_numpy()[:20].T, strict=True)
     found = [header for header, cells in firsts if any(map(exists, cells))]
@@ -156,9 +166,9 @@ def _audio_column(table: Table, roles: Mapping[str, str]) -> str | None:
 def _rows(
     table: Table,
     roles: Mapping[str, str],
+    located: Located,
     scale: Scale | None,
     pattern: Pattern | None,
-    is_predicted: bool,
 ) -> tuple[pd.DataFrame, list[tuple[int, str]]]:
     """Returns the roles' values with each row's recording, and the problems of the ratings."""
     apart = dataclasses.replace(table, problems=[])
@@ -177,7 +187,6 @@ def _rows(
         names = numbered(len(rows))
         return rows.assign(name=names, file=names, segment=None, seconds=1.0), apart.problems
 
-    located = predicted.find_files(table, is_predicted=is_predicted)
     rows = rows.join(segments.read_segments(table, roles, located, measured="arousal" in table))
     named = rows[rows.file != ""]
     if pattern:

@@ -17,7 +17,9 @@ from jaxemo.corpora import leaks, ratings
 from jaxemo.corpora.columns import RATINGS, USUAL, Columns, describe
 from jaxemo.corpora.corpus import DIMENSIONS, Corpus, Recording, listed, numbered
 from jaxemo.corpora.labels import plain, spell_alike
+from jaxemo.corpora.locating import find_files
 from jaxemo.corpora.patterns import Pattern
+from jaxemo.corpora.segments import read_segments
 from jaxemo.corpora.table import Table
 from jaxemo.errors import JaxemoError, raise_together
 
@@ -25,7 +27,7 @@ SUFFIXES = (".npz", ".mat")
 MAX_BYTES = 4 * 2**30
 
 _FEATURES = ("features", "x", "fts", "fea", "feas", "data", "feature")
-_USUAL = {role: USUAL[role] for role in ("file", "label", "speaker", *RATINGS)}
+_USUAL = {role: USUAL[role] for role in ("file", "start", "end", "label", "speaker", *RATINGS)}
 _USUAL["label"] = ["labels", "label", "y", "gnd", *USUAL["label"]]
 
 
@@ -47,6 +49,9 @@ def read_matrix(
         arrays = _arrays(path)
         headers, roles = tuple(arrays), columns.assign(list(arrays), _USUAL)
         features = _features(arrays, roles.values())
+        for edge in {"start", "end"} & {*roles} - {*columns.given}:
+            if "file" not in roles or arrays[roles[edge]].size != arrays[roles["file"]].size:
+                del roles[edge]  # it cuts no file
         if "label" not in roles and "label" not in columns.given and (beside := _label_file(path)):
             roles["label"], arrays[beside.name] = beside.name, _sole_vector(beside)
         if any(len(features) != arrays[name].size == features.shape[1] for name in roles.values()):
@@ -61,11 +66,14 @@ def read_matrix(
         rows = _rows(table, corpus.scale, pattern)
     except JaxemoError as error:
         raise JaxemoError(f"{path}: {error}") from None
+    rows = rows.join(_segments(table, roles))
     raise_together(f"Cannot use {path}", _problems(features, rows.name.tolist()))
     if not rows.label.any():
         table.raise_problems()
 
-    kept, problems = leaks.screen(names, features, rows.drop(columns="speaker"))
+    kept, problems = leaks.screen(
+        names, features, rows.drop(columns=["speaker", "file", "segment"])
+    )
     kept = [] if problems else kept
     unused = [n for n, a in arrays.items() if a.size == count and n not in roles.values()]
     others = pd.DataFrame({n: _texts(arrays, n, count) for n in unused}, rows.index, dtype=object)
@@ -80,29 +88,41 @@ def read_matrix(
         feature_names=used,
         feature_problems=tuple(f"{path}: {cause}" for cause in problems),
         rating_problems=tuple(f"{path}, row {row}: {cause}" for row, cause in table.problems),
-        possible_speakers=leaks.possible_speakers(candidates, rows.assign(file=rows.name), None),
+        possible_speakers=leaks.possible_speakers(candidates, rows, None),
         headers=headers,
-        reading=describe(corpus.name, places, used, [*unused, *sorted(set(names) - set(used))]),
+        reading=describe(corpus.name, places, [*unused, *names]),
+        feature_reading=describe(corpus.name, places, [*unused, *names], used),
     )
     features = features if len(kept) == width else features[:, kept]
     return corpus.with_recordings(map(_recording, rows.to_dict("records"), features))
 
 
 def _rows(table: Table, scale: tuple[float, float] | None, pattern: Pattern | None) -> pd.DataFrame:
-    """Returns each row's name, speaker, label and ratings, and records faults of the last."""
+    """Returns each row's speaker, label and ratings, and records faults of the last."""
     if sum(each in table for each in DIMENSIONS) == 1:
         raise JaxemoError("needs both arousal and valence, or neither")
     rows = ratings.bounded(table, [each for each in RATINGS if each in table], scale)
-    rows["name"] = table.cells.file if "file" in table else numbered(len(rows))
-    found = pattern.require(rows.name) if pattern else {}
-    if pattern and (unmatched := [name for name in rows.name if name not in found]):
+    files = table.cells.file if "file" in table else numbered(len(rows))
+    found = pattern.require(files) if pattern else {}
+    if pattern and (unmatched := [name for name in files if name not in found]):
         raise JaxemoError(f"its file {unmatched[0]} does not fit the pattern {pattern.text}")
     for role, tidy in (("speaker", plain), ("label", str)):
         from_pattern = pattern and role in pattern.fields
         rows[role] = (
-            [tidy(found[n][role]) for n in rows.name] if from_pattern else table.text(role, tidy)
+            [tidy(found[n][role]) for n in files] if from_pattern else table.text(role, tidy)
         )
     return rows.assign(label=spell_alike(rows.label))
+
+
+def _segments(table: Table, roles: Mapping[str, str]) -> pd.DataFrame:
+    """Returns each row's ``name``, ``file`` and ``segment``, by which splits know its recording."""
+    if "file" not in table:
+        names = numbered(len(table.cells))
+        return pd.DataFrame({"name": names, "file": names, "segment": None}, table.cells.index)
+    table = dataclasses.replace(table, problems=[])
+    rows = read_segments(table, roles, find_files(table, search=True), measured=False)
+    table.raise_problems()
+    return rows.drop(columns="seconds")
 
 
 def _recording(row: Mapping[str, Any], features: np.ndarray) -> Recording:
@@ -110,7 +130,8 @@ def _recording(row: Mapping[str, Any], features: np.ndarray) -> Recording:
     dominance = None if np.isnan(row.get("dominance", np.nan)) else row["dominance"]
     speaker, label = row["speaker"] or None, row["label"] or None
     own = features if features.size else None
-    return Recording(row["name"], None, speaker, label, rated, own, dominance)
+    path, *part = row["segment"] or [None]
+    return Recording(row["name"], path, speaker, label, rated, own, dominance, *part)
 
 
 def _label_file(path: Path) -> Path | None:

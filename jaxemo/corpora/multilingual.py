@@ -3,6 +3,7 @@
 With EmoDB, RAVDESS and CREMA-D they make the multilingual benchmark. docs/data.md credits them.
 """
 
+import dataclasses
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -17,6 +18,7 @@ class _Naming(NamedTuple):
     pattern: str
     codes: Mapping[str, str]
     speaker: str  # a regular expression
+    misspelt_speakers: Mapping[str, str] = {}
 
 
 def _words(text: str) -> dict[str, str]:
@@ -49,7 +51,8 @@ _NAMINGS = {
         "the Toronto emotional speech set",
         "{speaker}_*_{label}",
         _words("angry disgust fear happy neutral sad") | {"ps": "surprise"},
-        "[OY]AF",
+        "[OY]AF|OA",
+        {"OA": "OAF"},  # OA_bite_neutral.wav has lost a letter
     ),
     "turev": _Naming(
         "https://github.com/Xeonen/TurEV-DB",
@@ -71,4 +74,6 @@ def load(root: str | Path, name: str, *, speakers: Sequence[str | int] | None = 
     naming = _NAMINGS[name]
     layout = Layout.under(root, name, f"Put {naming.origin} there.")
     found = layout.utterances(naming.codes, naming.pattern, speaker=naming.speaker)
+    for wrong, right in naming.misspelt_speakers.items():
+        found = [dataclasses.replace(e, speaker=right) if e.speaker == wrong else e for e in found]
     return select_speakers(Corpus(name, "speech", (), cast=name).with_recordings(found), speakers)

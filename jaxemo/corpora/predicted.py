@@ -1,115 +1,133 @@
-"""The tables of ``label`` and ``adapt``, which come back as manifests once they are corrected.
+"""The tables of ``label``, ``adapt`` and ``predict``, which come back as manifests.
 
-Their ``file`` is a name as the command was given it, or one within its target, so it need not lead
-from the table to the audio. A hidden note beside the table then does.
+Their probabilities and ratings are a model's, so a study that took them for truth or for features
+would score the model against itself. A table is recognised by its content, in any order of columns
+and rows, since it may have been renamed and saved by a spreadsheet.
 """
 
 import dataclasses
-import json
-import os
 import re
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 
-from jaxemo.corpora.labels import canonical, is_emotion
-from jaxemo.corpora.segments import Located, in_a_subfolder, locate
-from jaxemo.corpora.table import Table
-from jaxemo.layouts import PATHS
-from jaxemo.outputs import RECORD, record_of
+import numpy as np
+import pandas as pd
+
+from jaxemo.corpora.columns import RATINGS, Columns
+from jaxemo.corpora.corpus import DIMENSIONS
+from jaxemo.corpora.labels import canonical, is_emotion, plain
+from jaxemo.corpora.table import Table, key
 from jaxemo.spreadsheet import unguarded
 
 NO_SPEECH = ("silence", "music", "noise")
 
-_FIRST = ["file", "channel", "start", "end", "label"]
 _PROBABILITY = re.compile(r"[pP][_ ]")
+_OF_CURVES = ("arousalsd", "valencesd", "sound")
+_OF_STRETCHES = {"start", "end", "label"}
+_SAMPLED_ROWS = 200
+_DETECTOR_STEPS = 50  # in a second
 
 
-def probabilities(table: Table, roles: Mapping[str, str]) -> list[str] | None:
-    """Returns the ``p_<class>`` columns of such a table, and None for any other.
+def model_columns(table: Table, roles: Mapping[str, str]) -> list[str] | None:
+    """Returns the columns that only a model writes, or None if the table is not jaxemo's.
 
-    Features may have such names too, but are not both named for classes and like probabilities.
+    They are the ``p_<class>`` columns, or a curve's deviations and ``sound``. If the user deleted
+    them, the list is empty, and the table is recognised by its ratings' digits or by its times.
     """
-    if not {"file", "label"} <= roles.keys():
+    if "file" not in roles:
         return None
-    if not (headers := list(filter(_PROBABILITY.match, table.cells))):  # they may be deleted
-        return [] if list(table.cells)[: len(_FIRST)] == _FIRST and _own_note(table.path) else None
-    sample = dataclasses.replace(table, cells=table.cells.head(100), problems=[])
+    sample = dataclasses.replace(table, cells=table.cells.head(_SAMPLED_ROWS), problems=[])
+    headers = {key(header): header for header in table.cells}
+    if probabilities := _probabilities(sample, roles):
+        return probabilities
+    if "time" in roles:
+        extras = [headers[each] for each in _OF_CURVES if each in headers]
+        sounds = set(sample.text(headers.get("sound", ""), canonical))
+        # People's curves may have deviations too, or say which parts are speech, but hardly both.
+        has_both = len(extras) > 1 and sounds <= {"speech", *NO_SPEECH}
+        return extras if has_both or (extras and _has_float32_ratings(sample, roles)) else None
+    if headers.keys() >= _OF_STRETCHES and _has_detected_times(sample, headers):
+        return []
+    has_layout = headers.keys() >= _OF_STRETCHES or headers.keys() <= {"file", "track", *RATINGS}
+    return [] if has_layout and _has_float32_ratings(sample, roles) else None
+
+
+def _probabilities(sample: Table, roles: Mapping[str, str]) -> list[str]:
+    """Features may have such names too, but are not both named for classes and bounded."""
+    headers = list(filter(_PROBABILITY.match, sample.cells))
+    if not headers or not {"label", "arousal"} & {*roles, *map(key, sample.cells)}:
+        return []
     values, classes = sample.numbers(headers), _classes(headers)
-    named = any(map(is_emotion, classes)) or table.text(roles["label"], label).isin(classes).any()
+    labels = sample.text(roles.get("label", ""), _class)
+    named = any(map(is_emotion, classes)) or labels.isin(classes).any()
     bounded = not (values < 0).any(axis=None) and values.sum(axis=1).median() < 1.1
-    return headers if named and bounded else None
+    return headers if named and bounded else []
 
 
-def label(cell: str) -> str:
-    """Returns the class that a cell names."""
-    return canonical(unguarded(cell))
+def _has_float32_ratings(sample: Table, roles: Mapping[str, str]) -> bool:
+    """Says whether many ratings have eight digits or more, and just those of a float32.
+
+    People's ratings have few digits, and their means are rounded or have a float64's sixteen.
+    """
+    headers = [roles[each] for each in DIMENSIONS if each in roles]
+    values = np.unique(sample.numbers(headers).dropna().to_numpy()).tolist()
+    long = [each for each in values if float(f"{each:.7g}") != each]
+    exact = [each for each in long if float(str(np.float32(each))) == each]
+    return len(exact) >= max(4, len(values) / 10, 0.9 * len(long))
 
 
-def with_speech(table: Table, header: str, probabilities: list[str]) -> Table:
+def _has_detected_times(sample: Table, headers: Mapping[str, str]) -> bool:
+    """Says whether a blank ``channel`` stands beside starts that lie on the detector's steps."""
+    if "channel" not in headers or sample.text(headers["channel"]).any():
+        return False
+    starts = sample.seconds(headers["start"]).dropna()
+
+    def on_steps(per_second: int) -> pd.Series:
+        return (starts * per_second).round(6) % 1 == 0
+
+    return bool(on_steps(_DETECTOR_STEPS).mean() >= 0.9 and not on_steps(10).all())
+
+
+def settle_roles(
+    table: Table, roles: Mapping[str, str], columns: Columns
+) -> tuple[dict[str, str], list[str]]:
+    """Returns the roles in one of jaxemo's tables, and why its ratings are unused, if they are.
+
+    The ratings count only if the user names them. Only here does ``track`` mean a sound track
+    without being named, since in a table of songs it is a title or a number on an album.
+    """
+    roles = dict(roles)
+    for header in table.cells:
+        is_free = key(header) == "track" and header not in roles.values()
+        if is_free and "track" not in columns.given and _is_numbers(table.text(header, plain)):
+            roles["track"] = header
+    is_named = all(columns.given.get(each) for each in DIMENSIONS)
+    unused = [e for e in RATINGS if e in roles and not (is_named and e in columns.given)]
+    kept = {role: header for role, header in roles.items() if role not in unused}
+    if "arousal" not in unused:
+        return kept, []
+    keys = " ".join(f"columns.{each}={roles[each]}" for each in DIMENSIONS)
+    return kept, [
+        f"{table.path}: looks like a table that jaxemo wrote, so its arousal and valence are a "
+        "model's own predictions and not ratings. If people have rated or corrected them, name "
+        f"them with {keys} under source or target. For a target with no ratings, set both to null."
+    ]
+
+
+def _is_numbers(cells: pd.Series) -> bool:
+    return "".join(cells).isdecimal()
+
+
+def with_speech(table: Table, header: str, model_columns: Iterable[str]) -> Table:
     """Drops the rows that say there is no speech. A source may have had a class of such a name."""
-    labels, classes = table.text(header, label), _classes(probabilities)
+    probabilities = list(filter(_PROBABILITY.match, model_columns))
+    labels, classes = table.text(header, _class), _classes(probabilities)
     is_class = labels.isin(classes) & (table.cells[probabilities] != "").any(axis=1)
     return dataclasses.replace(table, cells=table.cells[is_class | ~labels.isin(NO_SPEECH)])
 
 
+def _class(cell: str) -> str:
+    return canonical(unguarded(cell))
+
+
 def _classes(headers: Iterable[str]) -> set[str]:
     return {canonical(each[2:]) for each in headers}
-
-
-def note_paths(paths: Mapping[str, Path], folder: Path, note: Path) -> None:
-    """Notes the recordings that a manifest in a folder would not lead to, if there are any."""
-    folder, astray = folder.resolve(), {}
-    for file, path in paths.items():
-        path = path.parent.resolve() / path.name
-        if os.path.realpath(locate(file.strip(), folder)[1]) != os.path.realpath(path):
-            # Relative, so that a project's folder can be moved as a whole.
-            near = Path(os.path.relpath(path, folder)) if path.drive == folder.drive else path
-            astray[file.strip()] = near.as_posix()
-    if astray:
-        note.write_text(json.dumps(astray, indent=1))
-
-
-def find_files(table: Table, *, is_predicted: bool) -> Located:
-    """Returns the name and the path for each cell of ``file``, and records those in doubt.
-
-    A table under the name that jaxemo gave it goes by its own note. One that was saved under
-    another may be a copy of any in its folder, or have been moved away from the current one.
-    """
-    folder, cells = table.path.parent, table.cells["file"]
-    own = _own_note(table.path)
-    others = sorted(folder.glob(f".*{RECORD}{PATHS}")) if is_predicted else []
-    notes = list(filter(None, map(_read, [own] if own else others)))
-    located = {cell: locate(cell, folder) for cell in cells.unique()}
-    for cell, (_, beside) in located.items() if notes or is_predicted else ():
-        name = unguarded(cell).strip()
-        found = [folder / note[name] for note in notes if name in note]
-        found = _distinct(found if own and _distinct(found) else [beside, *found])
-        if not found and is_predicted:
-            found = _distinct([locate(cell, Path.cwd())[1]])
-        if len(found) > 1:
-            cause = f"could be {found[0]} or {found[1]}: give the table its first name again"
-            table.flag((cells == cell) & ~cells.duplicated(), "file", cause)
-        elif found and found[0] != beside:
-            located[cell] = name, found[0]
-    return located if is_predicted else in_a_subfolder(located, table.path)
-
-
-def _own_note(table: Path) -> Path | None:
-    """Returns where a table's note would be, if jaxemo wrote it or the CSV of the same name."""
-    records = (each.with_name(record_of(each)) for each in (table, table.with_suffix(".csv")))
-    return next((Path(f"{each}{PATHS}") for each in records if each.exists()), None)
-
-
-def _distinct(paths: Iterable[Path]) -> list[Path]:
-    """Returns the first path to each file that exists."""
-    files: dict[str, Path] = {}
-    for path in filter(os.path.isfile, paths):
-        files.setdefault(os.path.realpath(path), path)
-    return list(files.values())
-
-
-def _read(note: Path) -> dict[str, str]:
-    try:
-        return {file: str(path) for file, path in json.loads(note.read_bytes()).items()}
-    except (OSError, ValueError, AttributeError):
-        return {}

@@ -156,7 +156,7 @@ def read_cells(path: Path, known: Set[str]) -> Table:
     """Reads a table whose header may lie under a title.
 
     Args:
-        path: A text table, JSON Lines, a workbook or an ARFF file.
+        path: A text table, JSON, a workbook or an ARFF file.
         known: The `key` of some headers. They tell the header from a title, and the sheet.
     """
     try:
@@ -200,6 +200,16 @@ def key(cell: str) -> str:
     'starttimes'
     """
     return re.sub(r"[\s_.()\[\]-]", "", unicodedata.normalize("NFKC", cell)).casefold()
+
+
+def words(header: str) -> list[str]:
+    """Splits a header into words and numbers, in lower case.
+
+    >>> words("SegmentStart_2 (s)")
+    ['segment', 'start', '2', 's']
+    """
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", header).casefold()
+    return re.findall(r"[^\W\d_]+|\d+", spaced)
 
 
 def _flag_summaries(table: Table) -> None:

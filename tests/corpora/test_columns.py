@@ -44,10 +44,9 @@ def test_named_columns_win_and_the_load_says_what_it_used(put):
         put("m.csv", text), columns={"file": "clip", "label": "gt", "speaker": "who"}
     )
     assert listed(corpus) == CLEAN
-    assert corpus.reading == (
-        "m: file from 'clip', label from 'GT', speaker from 'who'; "
-        "precomputed features from 'f0'; left out 'label'."
-    )
+    roles = "m: file from 'clip', label from 'GT', speaker from 'who'; "
+    assert corpus.reading == roles + "left out 'label', 'f0'."
+    assert corpus.feature_reading == roles + "precomputed features from 'f0'; left out 'label'."
 
 
 @pytest.mark.parametrize(
@@ -159,7 +158,7 @@ def test_a_line_that_is_no_object_is_named(put, line):
         custom.load(put("m.jsonl", f'{{"file": "a.wav"}}\n{line}\n'))
 
 
-@pytest.mark.parametrize("suffix", [".xls", ".ods", ".parquet", ".JSON", ".npy", ".csv.gz", ".bin"])
+@pytest.mark.parametrize("suffix", [".xls", ".ods", ".parquet", ".JSON", ".npy", ".tar.gz", ".bin"])
 def test_an_unsupported_format_is_called_that(put, suffix):
     with pytest.raises(JaxemoError, match=r"unsupported format: a table is \.csv"):
         custom.load(put(f"m{suffix}", b"\x00\x01"))

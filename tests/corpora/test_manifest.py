@@ -31,7 +31,8 @@ def test_labels_and_speakers_are_tidied_and_rows_sorted_by_name(put):
 
 def test_recordings_without_a_speaker_among_others_are_noted(put):
     corpus = custom.load(put("m.csv", "file,speaker\na.wav,ann\nb.wav,\nc.wav,\n"))
-    assert corpus.notes == ("m: 2 recordings name no speaker, so each counts as another person.",)
+    (note,) = corpus.notes
+    assert note.startswith("m: 2 recordings name no speaker. A split keeps each")
 
 
 @pytest.mark.parametrize(

@@ -50,6 +50,7 @@ def test_an_absent_corpus_says_where_it_was_sought(tmp_path, name):
         ("korean", "ema/wav/ema00201", "pfd/pfd00026", ("ema", "sadness")),
         ("nemo", "samples/WR0_surprised_64", "my_anger_notes", ("WR0", "surprise")),
         ("tess", "OAF_Sad/OAF_take_sad", "7testYAF_hall_sad", ("OAF", "sadness")),
+        ("tess", "OAF_neutral/OA_bite_neutral", "YA_bite_neutral", ("OAF", "neutral")),
         ("turev", "Sound Source/Calm/1984_sk_yanki", "x_kz_y", ("1984", "neutral")),
         ("urdu", "Sad/SM24_F9_S021", "Sad/My_Fine_Song", ("SM24", "sadness")),
     ],

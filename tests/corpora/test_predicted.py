@@ -63,9 +63,8 @@ def test_probabilities_are_no_features_and_rows_without_speech_no_class():
     write("out.csv", {"x.wav": "x.wav", "y.wav": "y.wav"})
     corpus = custom.load("out.csv", scale=[-1, 1])
     assert not (corpus.feature_names or corpus.feature_problems or corpus.possible_speakers)
-    assert corpus.summary() == "out: 4 recordings, 2 anger, 2 sadness, 6 rated seconds"
+    assert corpus.summary() == "out: 4 recordings, 2 anger, 2 sadness"
     assert corpus.notes == ("out: rows without speech, which are left out: 2.",)
-    corpus.check_ratings()
     pd.read_csv("out.csv").query("label == 'noise'").to_csv("out.csv", index=False)
     with pytest.raises(JaxemoError, match="none of its rows has speech"):
         read("out.csv")
@@ -84,27 +83,31 @@ def test_a_spreadsheet_may_mend_it_and_the_project_may_move(name, monkeypatch, t
     assert read(f"notes/{name}") == expected
 
 
-@pytest.mark.parametrize("deleted", [["p_anger"], ["p_anger", "p_sadness", "arousal", "valence"]])
+@pytest.mark.parametrize("deleted", [["p_anger"], ["p_anger", "arousal", "valence"]])
 def test_columns_may_be_deleted(deleted):
     write("out.csv", {"x.wav": "calls/x.wav"})
     pd.read_csv("out.csv").drop(columns=deleted).to_csv("out.csv", index=False)
     assert read("out.csv") == stretches("calls/x.wav")
 
 
-def test_a_copy_elsewhere_is_read_from_the_current_folder(tmp_path):
-    write("out.csv", {"calls/x.wav": "calls/x.wav"})
-    assert read(shutil.copy("out.csv", tmp_path)) == stretches("calls/x.wav")
+def test_a_saved_copy_keeps_its_own_audio():
+    write("out.csv", {"x.wav": "monday/x.wav"})
+    shutil.copy("out.csv", "saved.csv")
+    write("out.csv", {"x.wav": "tuesday/x.wav"})
+    assert read("saved.csv") == stretches("monday/x.wav")
+    assert read("out.csv") == stretches("tuesday/x.wav")
 
 
-def test_another_recording_of_the_same_name_is_never_taken():
-    write("monday/own.csv", {"x.wav": "monday/x.wav"})
-    write("monday/other.csv", {"x.wav": "tuesday/x.wav"})
-    assert read("monday/own.csv") == stretches("monday/x.wav")
-    assert read("monday/other.csv") == stretches("tuesday/x.wav")
-    with pytest.raises(JaxemoError, match=r"row 2: file 'x\.wav' could be .*monday.* or .*tuesday"):
-        read(shutil.copy("monday/other.csv", "monday/copy.csv"))
-    Path("monday/mine.csv").write_text("file,label\nx.wav,anger\n")
-    assert read("monday/mine.csv")[0][0] == "monday/x.wav"
+@pytest.mark.parametrize("cell", ["x.wav", "tuesday/x.wav", "D:/monday/x.wav"])
+def test_paths_that_miss_their_audio_get_one_message_and_no_guess(put, cell):
+    put("project/tuesday/x.wav"), put("project/notes/wednesday/x.wav")
+    if ":" in cell:
+        put("project/notes/x.wav")
+    rows = f"{cell},0,0.05,anger,0.9,0.1\n{cell},0.05,0.1,sadness,0.2,0.8\n"
+    path = put("project/notes/old.csv", "file,start,end,label,p_anger,p_sadness\n" + rows)
+    with pytest.raises(JaxemoError, match=r"do not lead from its own folder.*Move it") as caught:
+        custom.load(path)
+    assert "\n" not in str(caught.value)
 
 
 @pytest.mark.parametrize("out", ["out.csv", "notes/out.csv"])

@@ -46,7 +46,7 @@ def test_minutes_hours_and_an_offset_in_json_lines(load, put):
 def test_segments_are_ordered_by_time_and_grouped_by_their_file(load):
     rows = "a.wav,10,11,\na.wav.wav,,,\na.wav,2,3,left\na.wav,0 days 00:00:00,NaT,\na.wav,2,3,\n"
     corpus = load("file,start,end,channel\n" + rows)
-    assert [(each.name, each.group) for each in corpus.recordings] == [
+    assert [(each.name, each.file) for each in corpus.recordings] == [
         ("a.wav", "a.wav"),
         ("a.wav@2-3", "a.wav"),
         ("a.wav@2-3#0", "a.wav"),
@@ -84,8 +84,6 @@ def test_times_that_cut_nothing_can_be_set_aside_and_are_no_features(load):
     assert parts(load("file,channel\na.wav,phone\n")) == [("a.wav", 0, None, None)]
     with pytest.raises(JaxemoError, match=r"no column end, so .* would overlap.*'until'"):
         load("file,start,until\na.wav,0,1\na.wav,1,2\n")
-    with pytest.raises(JaxemoError, match="'start_sample' is not seconds"):
-        load("file,start_sample,end_sample\na.wav,0,8000\n")
 
 
 def test_one_rating_covers_its_segment(load):

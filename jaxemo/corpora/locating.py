@@ -1,0 +1,93 @@
+"""From the cells of a table's ``file`` column to the files on disk."""
+
+import os
+import re
+import unicodedata
+from collections.abc import Mapping
+from pathlib import Path, PureWindowsPath
+
+from jaxemo.corpora.corpus import printable
+from jaxemo.corpora.table import Table
+from jaxemo.errors import JaxemoError
+from jaxemo.progress import say
+
+Located = Mapping[str, tuple[str, Path]]  # for each cell of ``file``, a name and a path
+
+_TRIED = 10  # of a table's files, in each place where they might lie
+_BYTE = re.compile(rb"\\x([89a-f][0-9a-f])")
+_PLACEHOLDER = re.compile(r"\{\w+\}|\$\w+")  # for a folder, as in SpeechBrain's tables
+
+
+def find_files(table: Table, *, search: bool) -> Located:
+    """Returns the name and the path for each cell of ``file``, which is relative to the table.
+
+    With ``search``, files that are not there are looked for in a subfolder or under a suffix.
+    jaxemo's own tables are never searched, since another batch may have files of the same names.
+    """
+    folder = table.path.parent
+    located = {cell: locate(cell, folder, search=search) for cell in table.cells["file"].unique()}
+    return _in_a_subfolder(located, table.path) if search else located
+
+
+def check_found(located: Located, table: Path, *, is_predicted: bool) -> None:
+    """Refuses, in one message, a table whose paths miss their audio for a known cause."""
+    cells = [cell for cell in located if is_predicted or _PLACEHOLDER.match(cell)]
+    lost = [cell for cell in cells if cell and not os.path.isfile(located[cell][1])]  # noqa: PTH113
+    if 2 * len(lost) <= len(located):
+        return
+    if placeholder := _PLACEHOLDER.match(lost[0]):
+        raise JaxemoError(
+            f"{table}: its paths start with {placeholder[0]}. Replace that with the audio's folder."
+        )
+    raise JaxemoError(
+        f"{table}: its paths do not lead from its own folder to the audio: {len(lost)} of "
+        f"{len(located)} files are missing, such as {located[lost[0]][1]}. The table was moved, or "
+        "an earlier release wrote it. Move it to the folder where its paths start, or put that "
+        "folder before each path in the column `file`."
+    )
+
+
+def locate(cell: str, folder: Path, *, search: bool = True) -> tuple[str, Path]:
+    """Returns the name and the path of a file, as written on any system."""
+    written = PureWindowsPath(cell)
+    endings = [written.as_posix()]
+    if written.drive and search:  # from another machine: its longest end that lies in the folder
+        endings += ["/".join(written.parts[n:]) for n in range(1, len(written.parts))]
+    endings.append(endings[0].removeprefix("'"))  # with which jaxemo's tables guard text
+    # macOS stores accents decomposed, and spreadsheets composed.
+    forms = [
+        each
+        for end in endings
+        for each in (end, unicodedata.normalize("NFC", end), unicodedata.normalize("NFD", end))
+    ]
+    # Names on disk are UTF-8 even where a batch job's locale is ASCII.
+    forms = [os.fsdecode(each.encode()) for each in forms] + forms
+    # A backslash may also be part of a name, or stand for a byte that `printable` could not show.
+    spelled = cell.removeprefix("'").encode()
+    forms += [cell, os.fsdecode(_BYTE.sub(lambda byte: bytes.fromhex(byte[1].decode()), spelled))]
+    choices = [folder / each for each in dict.fromkeys(forms)]
+    path = next(filter(os.path.isfile, choices), choices[0])
+    name = os.path.relpath(path, folder) if path.drive == folder.drive else str(path)
+    return printable(Path(name).as_posix()), path
+
+
+def _in_a_subfolder(located: Located, table: Path) -> Located:
+    """Finds files that a corpus's table names without their folder, their suffix, or both.
+
+    That is only if none is where the table says, and just one such reading leads to any.
+    """
+    folder = table.parent
+    names = [name for name, _ in located.values() if not name.startswith(".")]
+    if any(map(os.path.isfile, (path for _, path in located.values()))):
+        return located
+    readings = [
+        (place, suffix)
+        for place in (folder, *filter(os.path.isdir, folder.glob("[!.]*")))
+        for suffix in ("", ".wav", ".flac", ".mp3")
+        if any(map(os.path.isfile, (place / f"{name}{suffix}" for name in names[:_TRIED])))
+    ]
+    if len(readings) != 1:
+        return located
+    [(place, suffix)] = readings
+    say(f"{table.name}: each file is taken to be {place / 'FILE'}{suffix}.")
+    return {cell: (name, locate(name + suffix, place)[1]) for cell, (name, _) in located.items()}
