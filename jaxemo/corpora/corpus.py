@@ -173,7 +173,10 @@ class Corpus:
             lacks = self._lacks("file column", "file")
             raise JaxemoError(f"{lacks if self.headers else f'{self.name} has no audio.'}{advice}")
         if usable and paths and not any(map(os.path.isfile, paths)):
-            raise JaxemoError(f"None of {self.name}'s files exists, such as {paths[0]}.{advice}")
+            raise JaxemoError(
+                f"None of {self.name}'s files exists, such as {paths[0]}. A table's paths must "
+                f"lead from its own folder to the audio.{advice}"
+            )
 
     def _lacks(self, what: str, *roles: str) -> JaxemoError:
         return JaxemoError(
