@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 
+import av
 import jax
 import numpy as np
 import pandas as pd
@@ -15,6 +16,7 @@ from jaxemo.studies.splits import Splitter
 from jaxemo.studies.stack import stack
 
 CLASSES = ("anger", "happiness", "neutral", "sadness")
+RATE = 16000
 
 
 @contextlib.contextmanager
@@ -58,7 +60,7 @@ def splitter_of(protocol, sources, target=None, *, validation=None, shots=0):
 def splits_of(*data, trials=1, **options):
     """The (folds, draws, segments) masks, and each segment's group."""
     _, splitter = splitter_of(*data, **options)
-    return splitter.draw(trials), splitter.data.groups
+    return splitter.draw(trials), splitter.data.groups.units
 
 
 def write_manifest(dataset, path):
@@ -74,6 +76,28 @@ def write_tone(path, hertz=440.0, *, seconds=1.0, gain=0.1, rate=16000):
     path.parent.mkdir(parents=True, exist_ok=True)
     times = np.arange(round(seconds * rate)) / rate
     soundfile.write(path, gain * np.sin(2 * np.pi * hertz * times), rate)
+    return path
+
+
+def babble(seed, seconds):
+    """Harmonics whose pitch, level and timbre wander, so that no two moments sound alike."""
+    rng, times = np.random.default_rng(seed), np.arange(round(seconds * RATE)) / RATE
+    knots = np.arange(0, seconds + 0.2, 0.12)
+
+    def wander(low, high):
+        return np.interp(times, knots, rng.uniform(low, high, len(knots)))
+
+    phase = 2 * np.pi * np.cumsum(wander(100, 220)) / RATE
+    voice = sum(wander(0, 1) * np.sin(number * phase) for number in range(1, 16))
+    return np.float32(0.04 * wander(0.2, 1) * voice)
+
+
+def write_mp3(path, samples):
+    frame = av.AudioFrame.from_ndarray(np.float32(samples)[None], "fltp", "mono")
+    frame.rate = RATE
+    with av.open(str(path), "w") as container:
+        stream = container.add_stream("libmp3lame", RATE, layout="mono", bit_rate=24000)
+        container.mux([*stream.encode(frame), *stream.encode(None)])
     return path
 
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import jax
 import joblib
+import pandas as pd
 
 import jaxemo
 from jaxemo.files import cache_folder, copy_verified, digest, write_text
@@ -29,7 +30,7 @@ _CODE = [digest(path) for path in sorted(Path(jaxemo.__file__).parent.rglob("*.p
 
 def fingerprint(config: Mapping[str, Any], prepared: Prepared) -> str:
     """Returns a hash of all that a run depends on: its config, its data and the code."""
-    data = [
+    data: list[Any] = [
         (
             dataclasses.replace(dataset.corpus, recordings=()),
             dataset.names,
@@ -40,6 +41,9 @@ def fingerprint(config: Mapping[str, Any], prepared: Prepared) -> str:
         )
         for dataset in prepared.datasets
     ]
+    parts = [e.parts for dataset in prepared.datasets for e in dataset.corpus.recordings]
+    paths = [part.path.resolve() for each in parts for part in each]
+    data.append(pd.factorize(pd.Series(paths, dtype=object))[0])  # which rows are of one file
     precision = jax.config.values["jax_enable_x64"]
     return joblib.hash((json.dumps(config), data, _CODE, versions(), precision), "sha1")
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
+from jaxemo.report.blocks import Row
 from jaxemo.report.comparison import Comparison, leaves_out
 from jaxemo.report.scores import MEAN, SIGNIFICANT, Scores, stated
 
@@ -16,7 +17,7 @@ def findings(comparison: Comparison, tables: Sequence[Scores]) -> list[str]:
     if not tables:
         return ["The test set has no labels or ratings to score the predictions against."]
     columns = [(scores, column) for scores in tables for column in scores.headlines()]
-    paragraphs = [" ".join(_result(*each)) for each in columns]
+    paragraphs = [" ".join(_result(*each, tables[0].cells.measure.iloc[0])) for each in columns]
     caveats = [*_weak_baseline(comparison), *(e for each in columns for e in _caveats(*each))]
     paragraphs.append(" ".join(dict.fromkeys(caveats)))
     if comparison.run.keys["selection"] == "oracle":
@@ -32,21 +33,56 @@ def where(scores: Scores, column: pd.DataFrame) -> str:
     return f"averaged over {scores.cells.task.nunique() - 1} {tasks}"
 
 
-def _result(scores: Scores, column: pd.DataFrame) -> Iterator[str]:
+def _result(scores: Scores, column: pd.DataFrame, first_measure: str) -> Iterator[str]:
     ranked = column.sort_values("value", ascending=False, kind="stable")
     best = ranked.iloc[0]
     lead = "The" if len(column) == 1 else f"Of {len(column)} systems, the highest"
     interval = scores.interval(best) and f"95% interval {scores.interval(best)}; "
     chance = _value(scores, best.chance) if scores.percent else "0"
+    scored, others = _coverage(scores.comparison, best.row, best.task)
     yield (
         f"{lead} {best.measure} {where(scores, column)} is {_value(scores, best.value)} "
-        f"({interval}chance is {chance}), with {scores.comparison.name(best.row)}."
+        f"({interval}chance is {chance}), with {scores.comparison.name(best.row)}{scored}."
     )
+    if others and best.measure == first_measure:
+        yield others
     if best.value <= best.chance or best.low <= best.chance:
         yield "It is not clearly better than chance."
     if column.p.notna().any():
         yield _against_baseline(scores, ranked)
         yield from _without_transfer(scores, ranked)
+
+
+def _coverage(comparison: Comparison, row: Row, task: str) -> tuple[str, str]:
+    """Returns a clause on how many segments a score rests on, and a sentence on the others."""
+    tables = [
+        part
+        for entry in comparison.entries
+        if comparison.row(entry) == row and "coverage" in entry.run.details
+        for name, part in comparison.parts(
+            entry, entry.run.table("coverage").rename(columns={"corpus": "fold"})
+        ).items()
+        if task in (name, MEAN)
+    ]
+    if not tables:  # a run folder of an earlier release has no counts
+        return "", ""
+    counts = pd.concat(tables)[["segments", "labelled", "scored"]].sum()
+    total, labelled, scored = counts.round().astype(int)
+    if scored == total:
+        return f", on all {total} segments", ""
+    lacking = (
+        "unlabelled or not in the study's classes"
+        if comparison.run.task == "classes"
+        else "unrated"
+    )
+    reasons = {
+        f"the study leaves out {total - labelled}, such as those that are {lacking}": total
+        - labelled,
+        f"the split holds back {labelled - scored}": labelled - scored,
+    }
+    why = ", and ".join(reason for reason, count in reasons.items() if count)
+    each = " in an average trial" * (scored < labelled)
+    return f", on {scored} of the {total} segments{each}", f"Of the others, {why}."
 
 
 def _value(scores: Scores, value: float) -> str:

@@ -61,11 +61,12 @@ def _split(run: Run) -> str:
     kind = study.get("split", "whole") or ("random" if target else "whole")
     if kind == "whole":
         return f"{lead}All the source is trained on. All the target is seen unlabelled, and scored."
+    by_speaker = " With shots, the target is divided by speaker where it names any."
     return (
         f"{lead}Each trial trains on a random {study['train_share']:.0%} of each corpus's "
-        f"{'speakers' if kind == 'speaker' else 'segments'}, the target's unlabelled, and scores "
+        f"{'speakers' if kind == 'speaker' else 'recordings'}, the target's unlabelled, and scores "
         "the rest of the target."
-    )
+    ) + by_speaker * (kind == "random" and run.config["shots"] > 0 and "coverage" in run.details)
 
 
 def _chance(scores: Scores) -> str:

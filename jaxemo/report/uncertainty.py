@@ -131,9 +131,13 @@ def holm(p: pd.Series) -> pd.Series:
 
 def _units(table: pd.DataFrame, cast: str) -> pd.Series:
     """Returns the unit of each file."""
-    speakers = table.drop_duplicates("file").set_index("file").reindex(columns=["speaker"]).speaker
-    alone = speakers.index.to_series().astype(str)
-    if len(alone) > _MOST_UNITS:
+    files = table.drop_duplicates("file").set_index("file", drop=False)
+    speakers = files.reindex(columns=["speaker"]).speaker
+    alone = files.get("recording", files.file).astype(
+        str
+    )  # earlier run folders have no such column
+    speakers = speakers.where(speakers.notna(), speakers.groupby(alone).transform("first"))
+    if alone.nunique() > _MOST_UNITS:
         alone = alone.map(lambda name: str(zlib.crc32(name.encode()) % _MOST_UNITS))
     named = speakers.notna() & (speakers.nunique() > 1)
     return (f"{cast}/" + speakers.astype(str)).where(named, cast + _RECORDING + alone)

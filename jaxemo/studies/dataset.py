@@ -2,15 +2,17 @@
 
 import dataclasses
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
 
+from jaxemo.audio import Segment
 from jaxemo.corpora.corpus import Corpus, Recording, numbered
 from jaxemo.errors import JaxemoError
 from jaxemo.features.cache import Recipe, extract_all, identity
+from jaxemo.features.fingerprints import fingerprints
 from jaxemo.features.pretrained.states import States
 
 if TYPE_CHECKING:
@@ -31,6 +33,7 @@ class Dataset:
         sets: The number of features in each set, if they are several sets side by side.
         audio: The `identity` of each recording's sound, if the features were extracted from it.
         encoder: Their extractor, if states for fine-tuning follow each recording's features.
+        fingerprints: The acoustic fingerprint of each file, by which a study finds copies.
     """
 
     corpus: Corpus
@@ -39,6 +42,7 @@ class Dataset:
     sets: tuple[int, ...] = ()
     audio: tuple[str, ...] = ()
     encoder: States | None = None
+    fingerprints: Mapping[Segment, np.ndarray] = dataclasses.field(default_factory=dict)
 
     @classmethod
     def from_arrays(
@@ -117,7 +121,8 @@ def with_features(corpus: Corpus, recipe: Recipe) -> Dataset:
     sets = tuple(len(part.names) for part in recipe.parts if part.names)
     encoder = recipe.extractor if isinstance(recipe.extractor, States) else None
     audio = tuple(map(identity, segments))
-    return Dataset(noted, tuple(features), recipe.names, sets, audio, encoder)
+    prints = fingerprints(part for each in corpus.recordings for part in each.parts)
+    return Dataset(noted, tuple(features), recipe.names, sets, audio, encoder, prints)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

@@ -174,7 +174,7 @@ def _fit_wide(
     # A regression needs no stopping, so it also learns from what a blind run validates on.
     untested = np.where(split.test[:, None], np.nan, targets)
     sets = data.datasets[0].sets or (data.features.shape[1],)
-    groups = data.per_row(data.groups)
+    groups = data.per_row(data.groups.units)
     matrix, rows = fit_reduction(
         scaled, untested, plan.segments, groups, sets=sets, columns=columns
     )

@@ -97,7 +97,8 @@ class Ratings(base.Task):
         scored, table = voters.sum(axis=0) > 0, self.table(outputs, voters)
         ratings = pd.DataFrame(fitted.targets, columns=self.names).add_suffix("_rating")
         both = pd.concat(
-            [fitted.rows[["file", "speaker"]], table, fitted.rows.fold, ratings], axis=1
+            [fitted.rows[["file", "speaker"]], table, fitted.rows[["fold", "recording"]], ratings],
+            axis=1,
         )[scored]
         own = fitted.plan.prepared
         means = own.offset[own.split.test.any(axis=1).argmax(axis=0), 0][fitted.rows.segment]

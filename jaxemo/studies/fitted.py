@@ -52,7 +52,10 @@ class Fitted:
 
     @functools.cached_property
     def segments(self) -> pd.DataFrame:
-        """``file,speaker,label,fold`` of the scored corpora, by their place in the stack."""
+        """``file,speaker,label,fold,recording`` of the scored corpora, by their place in the stack.
+
+        A recording is named after the first of its segments.
+        """
         data, several = self.splitter.data, not (self.splitter.has_target or self.splitter.within)
         split, corpora = self.plan.prepared.split, [each.corpus for each in data.datasets]
         rows = [
@@ -66,7 +69,9 @@ class Fitted:
             table["fold"] = [corpora[at].name for at in data.corpora]
             casts = [f"{corpora[at].cast or corpora[at].name}/" for at in data.corpora]
             table["speaker"] = casts + table.speaker.astype("string")
-        return table[several | (data.corpora == data.corpora[-1])]
+        table["recording"] = data.groups.recordings
+        table = table[several | (data.corpora == data.corpora[-1])]
+        return table.assign(recording=table.groupby("recording").file.transform("first"))
 
     @functools.cached_property
     def rows(self) -> pd.DataFrame:
@@ -146,6 +151,7 @@ class Fitted:
     def details(self) -> dict[str, pd.DataFrame]:
         """Returns those of the tables about the fitting itself that the pipeline has."""
         tables = {} if self.grid is None else {"grid": self.grid}
+        tables["coverage"] = self._coverage()
         sound = list(zip(self.results, map(np.sort, self.members), strict=True))
         if self.results[0].history is not None:
             histories = [row for each, trials in sound for row in each.history[trials].tolist()]
@@ -179,13 +185,25 @@ class Fitted:
         if self.losses.shape[1] < self.study.trials:
             yield "Neither the split nor the pipeline is random, so all trials are the same."
 
+    def _coverage(self) -> pd.DataFrame:
+        """Counts each scored corpus's segments: those with targets, and a trial's mean scored."""
+        data, tested = self.splitter.data, self.plan.prepared.split.test
+        scored = tested[:, self.draws[: self.losses.shape[1]]].any(axis=0).mean(axis=0)
+        recordings = [each for dataset in data.datasets for each in dataset.corpus.recordings]
+        sizes = np.array([len(each.origins) or 1 for each in recordings]) * data.labelled
+        counts = pd.DataFrame({"labelled": sizes, "scored": sizes * scored})
+        counts = counts.loc[self.segments.index].groupby(data.corpora[self.segments.index]).sum()
+        corpora = [data.datasets[at].corpus for at in counts.index]
+        counts.insert(0, "segments", [each.loaded or len(each.recordings) for each in corpora])
+        return counts.set_axis([each.name for each in corpora]).reset_index(names="corpus")
+
     @functools.cached_property
     def _gains(self) -> np.ndarray:
         """(folds, draws, outputs), over the temperature that each fold finds for itself."""
         own, data = self.plan.prepared, self.splitter.data
         gains, trials = own.gain.copy(), self._calibrating
         for fold, result in enumerate(self.results if trials else ()):
-            scored = np.isin(data.contents, data.contents[own.split.test[fold].any(axis=0)])
+            scored = data.groups.same_sound(own.split.test[fold].any(axis=0))
             left_out = own.split.validation[fold, self.draws[trials]] & ~scored
             scores, rows = result.scores[trials][left_out], left_out.nonzero()[1]
             if (usable := np.isfinite(scores.max(axis=1))).any():

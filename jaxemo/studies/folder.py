@@ -20,6 +20,7 @@ KEYS = ("study", "source", "target", "features", "normalise", "method", "model",
 RECORD, FAILURE, COMMAND, SUPERSEDED = "run.json", "error.txt", "command.txt", "superseded.txt"
 
 _TEXT = (*KEYS, "file", "speaker", "label", "prediction", "feature", "fold", "trial")
+_TEXT += ("recording", "corpus")
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

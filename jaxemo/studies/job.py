@@ -98,6 +98,7 @@ def prepare(job: Job, *, cache_layers: bool = False) -> Prepared:
             corpus.check_files()
     check_label_map(corpora, job.label_map)
     join = {**job.join, "seed": job.seed} if job.join and job.extractor else None
+    corpora = [dataclasses.replace(each, loaded=len(each.recordings)) for each in corpora]
     corpora = [job.protocol.select(corpus, job.label_map, join) for corpus in corpora]
     say("\n".join(corpus.summary() for corpus in corpora))
     job.study.check(corpora[: len(job.sources)], job.target and corpora[-1])

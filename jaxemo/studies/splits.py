@@ -1,4 +1,7 @@
-"""Which segments a trial trains on, validates on and scores. Only shots are drawn by label."""
+"""Which segments a trial trains on, validates on and scores. Only shots are drawn by label.
+
+Every split deals the groups of `jaxemo.studies.groups`, and never single rows.
+"""
 
 from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
@@ -6,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from jaxemo.errors import JaxemoError
+from jaxemo.studies.groups import related
 from jaxemo.studies.protocol import Protocol
 from jaxemo.studies.stack import Stack
 
@@ -54,7 +58,7 @@ class Splitter(NamedTuple):
         protocol: How to split.
         has_target: Whether the last corpus is a target. Otherwise the sources are cross-validated.
         validation: What validates: a share of the ``train`` set, the ``test`` set, or nothing.
-        shots: How many labelled test segments of each stratum join the training side.
+        shots: How many labelled target segments of each stratum join the training side.
         strata: (segments,), each one's class, or 0 for ratings. It is -1 without a label.
         seed: Settles all draws.
         scoring: Whether the test set will be scored, so that no copy of it may be trained on.
@@ -82,7 +86,7 @@ class Splitter(NamedTuple):
     @property
     def varies(self) -> bool:
         """Whether another trial would draw another split."""
-        return self.shots > 0 or (not self.within and (self.kind != "whole" or self.protocol.apart))
+        return not self.within and (self.shots > 0 or self.kind != "whole" or self.protocol.apart)
 
     def draw(self, draws: int) -> Split:
         """Returns (folds, draws, segments) masks, and then any draws that calibrate."""
@@ -93,7 +97,7 @@ class Splitter(NamedTuple):
         return Split(*np.stack(splits, axis=1).reshape(5, len(tests), -1, len(tests[0])))
 
     def _test_sets(self) -> Iterator[np.ndarray]:
-        corpora, groups = self.data.corpora, self.data.groups
+        corpora, groups = self.data.corpora, self.data.groups.units
         last = corpora == corpora[-1]
         if not self.within:
             yield from [last] if self.has_target else corpora == np.unique(corpora)[:, None]
@@ -104,7 +108,8 @@ class Splitter(NamedTuple):
         folds = self.protocol.folds or (count if count <= _MOST_LEFT_OUT_ALONE else _FEW_FOLDS)
         if count < max(folds, 2):
             raise JaxemoError(
-                f"Cross-validation needs {max(folds, 2)} speakers or pieces, and there are {count}"
+                f"Cross-validation needs {max(folds, 2)} speakers or pieces, and there are {count}."
+                f"{self._why_joined(last)}"
             )
         folding = GroupKFold(folds, shuffle=True, random_state=self.seed)
         folding = LeaveOneGroupOut() if folds == count else folding
@@ -112,63 +117,104 @@ class Splitter(NamedTuple):
             yield last & np.isin(groups, groups[last][tested])
 
     def _draw(self, test: np.ndarray, fold: int, trial: int) -> Split:
-        data, labelled = self.data, self.strata >= 0
-        *rngs, shot_rng = np.random.default_rng([self.seed, trial]).spawn(4)
+        data, groups, labelled = self.data, self.data.groups, self.strata >= 0
+        apart_rng, source_rng, target_rng, shot_rng = np.random.default_rng(
+            [self.seed, trial]
+        ).spawn(4)
+        shots = unlabelled = np.zeros_like(test)
         if self.within:
             target = self.has_target & (data.corpora == data.corpora[-1])
-            train, unlabelled = ~np.isin(data.groups, data.groups[test]), np.zeros_like(test)
+            train = ~related(groups.units, test)
         else:
             target = test
-            train, unlabelled, test = self._across(target, *rngs)
-        # Shots come from the part of the target that is not scored, where there is one.
-        spare = unlabelled & ~test
-        shots, seen = self._shots(spare if spare.any() else test, shot_rng)
-        test = test & ~seen
-        copies = self.scoring & np.isin(data.contents, data.contents[test])
+            source, kept = self._apart(~target, target, apart_rng)
+            train = self._source_part(source, source_rng)
+            unlabelled, test = self._target_parts(kept, target_rng)
+            if self.shots:
+                shots, test = self._shots(kept, test, shot_rng)
+            if self.kind == "speaker":
+                train = train & ~related(groups.units, test)
+        copies = self.scoring & groups.same_sound(test)
+        if (train & labelled & ~copies).sum() < 2 or not test.any():
+            raise self._nothing_left(train & labelled & copies, test)
         train, shots = train & labelled & ~copies, shots & ~copies
-        if train.sum() < 2 or not test.any():
-            found = "; ".join(each.corpus.summary() for each in data.datasets)
-            raise JaxemoError(
-                "A trial needs something to score, and two labelled or rated recordings besides "
-                f"those and their copies. Found {found}"
-            )
         validation = self._validation(train, test & labelled, [self.seed, fold])
         train = train & ~validation
         return Split(
             train | shots, validation, test, (unlabelled | train & target) & ~shots, target
         )
 
-    def _across(self, target: np.ndarray, *rngs: np.random.Generator) -> tuple[np.ndarray, ...]:
-        """Returns the source's training part, the target's, and the target's test part."""
-        (apart_rng, source_rng, target_rng), groups, source = rngs, self.data.groups, ~target
-        if self.protocol.apart:
-            shared = apart_rng.permutation(np.intersect1d(groups[source], groups[target]))
-            source = source & ~np.isin(groups, shared[::2])
-            target = target & ~np.isin(groups, shared[1::2])
-        if self.kind == "whole":
-            return source, target, target
-        units = groups if self.kind == "speaker" else np.arange(len(groups))
-        parts = [source & (self.data.corpora == each) for each in set(self.data.corpora[source])]
-        if not parts or min(len(set(units[each])) for each in (*parts, target)) < 2:
-            what = "speakers" if self.kind == "speaker" else "recordings"
-            raise JaxemoError(f"study.split={self.kind} needs two or more {what} in each corpus")
+    def _apart(
+        self, source: np.ndarray, target: np.ndarray, rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Gives each group that is in both domains to one of them, if the protocol asks."""
+        if not self.protocol.apart:
+            return source, target
+        units = self.data.groups.units
+        shared = rng.permutation(np.intersect1d(units[source], units[target]))
+        return source & ~np.isin(units, shared[::2]), target & ~np.isin(units, shared[1::2])
+
+    def _source_part(self, source: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """Returns the segments of the sources that a trial may train on."""
+        if self.kind == "whole" or not source.any():
+            return source
+        corpora = [source & (self.data.corpora == each) for each in set(self.data.corpora[source])]
         share = self.protocol.train_share
-        train = np.any([_share(units, each, share, source_rng) for each in parts], axis=0)
-        unlabelled = _share(units, target, share, target_rng)
-        return train, unlabelled, target & ~unlabelled
+        return np.any([_share(self._dealt(each), each, share, rng) for each in corpora], axis=0)
 
-    def _shots(self, pool: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """Returns the shots, and all the segments whose labels were read to find them.
+    def _target_parts(
+        self, target: np.ndarray, rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Returns the target's unlabelled part and its test part. One recording serves as both."""
+        if self.kind == "whole":
+            return target, target
+        ids = self._dealt(target)
+        if self.shots:  # they come from the unlabelled part, which must then hold no scored speaker
+            ids = self._dealt_for_shots(target)
+        unlabelled = _share(ids, target, self.protocol.train_share, rng)
+        return unlabelled, target & ~unlabelled if (target & ~unlabelled).any() else target
 
-        Those are not scored either, or a test label would have decided which shots are taken.
+    def _dealt(self, pool: np.ndarray) -> np.ndarray:
+        """Returns the ids that the kind of split deals: of recordings, or of whole groups."""
+        if self.kind != "speaker":
+            return self.data.groups.recordings
+        if _count(self.data.groups.units, pool) < 2:
+            raise JaxemoError(
+                "study.split=speaker needs two or more speakers in each corpus."
+                f"{self._why_joined(pool)}"
+            )
+        return self.data.groups.units
+
+    def _dealt_for_shots(self, target: np.ndarray) -> np.ndarray:
+        """Returns the ids of whole groups, or of recordings if no second speaker is named."""
+        groups = self.data.groups
+        has_others = _count(groups.speakers, target & (groups.speakers >= 0)) > 1
+        ids = groups.units if has_others or _count(groups.units, target) > 1 else groups.recordings
+        if _count(ids, target) < 2:
+            raise JaxemoError(
+                "Shots come from other speakers or recordings than those that are scored, but the "
+                f"target has no others.{self._why_joined(target)}"
+            )
+        return ids
+
+    def _shots(
+        self, target: np.ndarray, test: np.ndarray, rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Returns the shots, and the test set without any group whose labels were read for them.
+
+        If such a group were scored, a test label would have decided which shots are taken.
         """
-        order = rng.permutation(len(pool))
+        ids, order = self._dealt_for_shots(target), rng.permutation(len(target))
+        if not (pool := target & ~test).any():
+            # All the target could be scored, so the shots use up one group before the next.
+            pool = _share(ids, target, self.protocol.train_share, rng)
+            order = order[np.argsort(rng.permutation(ids.max() + 1)[ids[order]], kind="stable")]
         order = order[(pool & (self.strata >= 0))[order]]
-        shots, seen = masks = np.zeros((2, len(pool)), bool)
-        for stratum in set(self.strata[order]) if self.shots else ():
+        shots, seen = np.zeros((2, len(pool)), bool)
+        for stratum in set(self.strata[order]):
             places = np.flatnonzero(self.strata[order] == stratum)[: self.shots]
             shots[order[places]] = seen[order[: places[-1] + 1]] = True
-        return masks
+        return shots, test & ~related(ids, seen)
 
     def _validation(self, train: np.ndarray, test: np.ndarray, seed: list[int]) -> np.ndarray:
         validation = test & (self.validation == "test")
@@ -177,40 +223,85 @@ class Splitter(NamedTuple):
         if self.validation != "train":
             return validation
         for corpus in set(self.data.corpora[train]):  # so that each has a say
-            part, units = train & (self.data.corpora == corpus), self.data.groups
-            units = units if np.ptp(units[part]) else np.arange(len(units))
-            if part.sum() > 1:
+            if (part := train & (self.data.corpora == corpus)).sum() > 1:
                 rng = np.random.default_rng(seed)
-                validation |= _share(units, part, self.protocol.held_out_share, rng)
+                validation |= _share(self._largest(part), part, self.protocol.held_out_share, rng)
         if not validation.any():
             raise JaxemoError("Early stopping needs two rated training recordings in one corpus")
         return validation
 
+    def _largest(self, train: np.ndarray) -> np.ndarray:
+        """Returns the ids of the largest groups into which a training set can be divided.
+
+        Nothing there is scored, so the rows of its only recording may be divided as a last resort.
+        """
+        groups = self.data.groups
+        levels = (each for each in (groups.units, groups.recordings) if _count(each, train) > 1)
+        return next(levels, np.arange(len(train)))
+
     def _calibration(self, test: np.ndarray, fold: int) -> list[Split]:
-        """Returns copies of the first split that validate on some training speakers, or segments.
+        """Returns copies of the first split that validate on some of the training groups.
 
         They have no shots and no copies of what any trial may score.
         """
-        split, contents = self._replace(shots=0)._draw(test, fold, 0), self.data.contents
-        train = split.train & ~np.isin(contents, contents[test])
-        names, units = np.unique(self.data.groups[train], return_inverse=True)
+        split = self._replace(shots=0)._draw(test, fold, 0)
+        train = split.train & ~self.data.groups.same_sound(test)
         folds = np.full(len(train), -1)
-        folds[train] = (units if len(names) > 1 else np.arange(len(units))) % CALIBRATION_FOLDS
+        folds[train] = (
+            np.unique(self._largest(train)[train], return_inverse=True)[1] % CALIBRATION_FOLDS
+        )
         left_out = folds == np.arange(CALIBRATION_FOLDS)[:, None]
         return [split._replace(train=train & ~out, validation=out) for out in left_out]
 
+    def _nothing_left(self, dropped: np.ndarray, test: np.ndarray) -> JaxemoError:
+        """Returns the error of a trial that lacks something to train on or to score."""
+        recordings = [e for each in self.data.datasets for e in each.corpus.recordings]
+        if dropped.any():
+            first = np.arange(len(dropped)) == dropped.argmax()
+            scored = recordings[(self.data.groups.same_sound(first) & test).argmax()]
+            return JaxemoError(
+                f"Nothing is left to train on: {dropped.sum()} labelled segments are copies of "
+                "scored ones or parts of the same recordings, such as "
+                f"{recordings[first.argmax()].name} and {scored.name}. Give source and target "
+                "different recordings, or put all rows in one table and cross-validate it."
+            )
+        found = "; ".join(each.corpus.summary() for each in self.data.datasets)
+        return JaxemoError(
+            "A trial needs something to score, and two labelled or rated recordings besides "
+            f"those and their copies. Found {found}"
+        )
+
+    def _why_joined(self, pool: np.ndarray) -> str:
+        """Returns sentences on the speakers whom recordings join into one group, if any."""
+        groups = self.data.groups
+        named = pool & (groups.speakers >= 0)
+        people, count = _count(groups.speakers, named), _count(groups.units, named)
+        if people == count:
+            return ""
+        return (
+            f" Speakers who share a recording stay together, so {people} speakers make {count} "
+            f"group{'s' * (count > 1)}. If one of them is in many recordings, as an interviewer "
+            "is, keep the others with source.speakers or target.speakers."
+        )
+
     def notes(self, splits: Split) -> Iterator[str]:
         """Yields what a reader must know of (folds, draws, segments) splits."""
-        data, last = self.data, self.data.datasets[-1].corpus
+        groups, last = self.data.groups, self.data.datasets[-1].corpus
         if self.protocol.together:
             yield f"One model learns from all corpora, and is cross-validated on {last.name}."
         if self.within and last.domain == "speech" and not any(e.speaker for e in last.recordings):
             yield f"{last.name} names no speakers, so one person may be on both sides of a fold."
+        if self.within and (why := self._why_joined(self.data.corpora == self.data.corpora[-1])):
+            yield why.strip()
         targets = splits.target[:, 0]
-        if copies := max(np.isin(data.contents[t], data.contents[~t]).sum() for t in targets):
-            yield f"{copies} recordings are in both corpora. No trial learns one that it scores."
-        shared = max(len(np.intersect1d(data.groups[t], data.groups[~t])) for t in targets)
-        if shared and not self.within and self.protocol.apart:
+        if copies := max((groups.same_sound(~each) & each).sum() for each in targets):
+            yield (
+                f"{copies} recordings are in both corpora, whole or in part. No trial learns one "
+                "that it scores."
+            )
+        named = np.where(groups.speakers >= 0, groups.speakers, np.nan)
+        shared = max(len(np.intersect1d(named[each], named[~each])) for each in targets)
+        if shared and not self.within and (self.protocol.apart or self.kind == "speaker"):
             yield f"The {shared} speakers who are in both corpora are on one side in each trial."
         elif shared and not self.within:
             yield (
@@ -221,26 +312,33 @@ class Splitter(NamedTuple):
             yield from self._notes_on_shots(splits)
 
     def _notes_on_shots(self, splits: Split) -> Iterator[str]:
+        if self.within:
+            yield (
+                "Shots add nothing here. They never come from a speaker or a recording that is "
+                "scored, and cross-validation trains on all the others already."
+            )
+            return
         drawn = splits.test.shape[1] - CALIBRATION_FOLDS * self.protocol.calibrate
-        without = self._replace(shots=0).draw(drawn)
-        taken, lost = (
-            each[:, :drawn].sum(axis=-1)
-            for each in (splits.train & ~without.train, without.test & ~splits.test)
-        )
+        taken = (splits.train & splits.target)[:, :drawn].sum(axis=-1)
         classes = np.array([[len(set(self.strata[each]) - {-1})] for each in self._test_sets()])
         if (fewest := (taken / np.maximum(classes, 1)).min()) < self.shots:
             yield f"For want of labels, a trial has only {fewest:.3g} shots on average."
-        if (lost > taken).any():
-            yield f"Finding the shots took up to {lost.max()} segments out of a trial's test set."
+        if any(self._dealt_for_shots(e) is self.data.groups.recordings for e in self._test_sets()):
+            yield "The target has one speaker, so shots come from that speaker's other recordings."
+
+
+def _count(ids: np.ndarray, mask: np.ndarray) -> int:
+    return len(np.unique(ids[mask]))
 
 
 def _share(
     units: np.ndarray, pool: np.ndarray, share: float, rng: np.random.Generator
 ) -> np.ndarray:
-    """Draws a share of the units in a pool: one at least, and never all."""
+    """Draws a share of the units in a pool: one at least, and never all of several."""
     from sklearn.model_selection import GroupShuffleSplit  # for which `predict` should not wait
 
-    count = len(np.unique(units[pool]))
+    if (count := _count(units, pool)) < 2:
+        return pool
     size = int(np.clip(round(share * count), 1, count - 1))
     splitter = GroupShuffleSplit(
         1, test_size=size, random_state=np.random.RandomState(rng.bit_generator)

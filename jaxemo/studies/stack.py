@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from jaxemo.errors import JaxemoError, raise_together
 from jaxemo.features.extractor import Unit
 from jaxemo.studies.dataset import Dataset
+from jaxemo.studies.groups import Groups, find_groups, sorted_ids
 from jaxemo.studies.protocol import Task
 
 
@@ -22,8 +22,7 @@ class Stack(NamedTuple):
         lengths: (segments,), the rows of each.
         corpora: (segments,), the place of its dataset.
         speakers: (segments,) ids that no two corpora share, or -1.
-        groups: (segments,) ids of the speaker, or else the file. One person has one id throughout.
-        contents: (segments,) ids that only copies share.
+        groups: Which segments a split must keep together.
     """
 
     datasets: tuple[Dataset, ...]
@@ -32,8 +31,7 @@ class Stack(NamedTuple):
     lengths: np.ndarray
     corpora: np.ndarray
     speakers: np.ndarray
-    groups: np.ndarray
-    contents: np.ndarray
+    groups: Groups
 
     def per_row(self, values: np.ndarray) -> np.ndarray:
         """Repeats (..., segments) values as (..., rows)."""
@@ -64,25 +62,12 @@ def stack(datasets: Sequence[Dataset], task: Task, unit: Unit) -> Stack:
     ]
     raise_together(f"These recordings lack a row of finite features for each {unit}", broken)
     rows = [np.atleast_2d(each) for each in features]
-    casts = [each.corpus.cast or f"#{at}" for at, each in enumerate(datasets)]
     return Stack(
         tuple(datasets),
         np.concatenate(rows, dtype=np.float32),
         np.concatenate([task.targets(each) for each in datasets]),
         np.array([len(each) for each in rows]),
         np.array([at for at, _ in places], np.int32),
-        _ids([f"{at:04}/{each.speaker}" if each.speaker else None for at, each in places]),
-        _ids([f"{casts[at] if each.speaker else at}/{each.group}" for at, each in places]),
-        _copies(datasets),
+        sorted_ids(f"{at:04}/{each.speaker}" if each.speaker else None for at, each in places),
+        find_groups(datasets),
     )
-
-
-def _copies(datasets: Sequence[Dataset]) -> np.ndarray:
-    """Numbers segments alike if their features are equal, or their audio is."""
-    ids = pd.Series(_ids([key for each in datasets for key in each.contents()]))
-    audio = [key for each in datasets for key in each.audio or [None] * len(each.features)]
-    return ids.groupby(np.array(audio)).transform("min").fillna(ids).to_numpy(int)
-
-
-def _ids(names: Sequence[object]) -> np.ndarray:
-    return pd.factorize(pd.Series(names, dtype=object), sort=True)[0].astype(np.int32)

@@ -46,6 +46,15 @@ def test_a_run_fills_its_folder_and_prints_its_table(jaxemo, pair, capsys):
     assert page.count("data:image/png") == 4 and f"jaxemo run {' '.join(pair)} method=utcl" in page
 
 
+def test_the_closing_sentence_counts_what_was_scored(jaxemo, pair, undrawn, capsys):
+    jaxemo("run", *pair, "method=none", "study.classes=[anger,neutral,sadness]")
+    printed = capsys.readouterr().out  # 30% of the 48 segments of those classes
+    assert "with no transfer + svm, on 14 of the 64 segments in an average trial." in printed
+    assert "leaves out 16, such as" in printed and "the split holds back 34" in printed
+    jaxemo("run", *pair, "method=none", "study.split=whole")
+    assert "on all 64 segments." in capsys.readouterr().out
+
+
 def test_no_target_leaves_each_speaker_out(jaxemo, pair, undrawn):
     jaxemo("run", *QUICK, "source=custom", "source.path=studio.csv")
     assert set(ensemble().fold) == {"0", "1", "2", "3", "all"}
@@ -94,6 +103,7 @@ def test_segments_give_what_the_same_samples_give_as_files(jaxemo, tones, undraw
     )
     table.to_csv("call.csv", index=False)
     common = "run", "-m", *tones[:3], *CROSSINGS, "method=none", "trials=3"
+    common.append("study.split=whole")  # a draw would keep the segments of one file together
     jaxemo(*common, "target.path=phone", "hydra.sweep.dir=files")
     jaxemo(*common, "target.path=call.csv", "hydra.sweep.dir=parts")
     one, other = (pd.read_csv(f"{each}/0/predictions.csv") for each in ("files", "parts"))

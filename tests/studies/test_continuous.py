@@ -294,7 +294,7 @@ def test_context_stays_inside_a_recording():
     [
         (lambda: run(songs("few", 0, count=2)), "needs 2 speakers or pieces"),
         (lambda: run(rerated(SOURCE, lambda _: None), TARGET), "has no ratings"),
-        (lambda: run(SOURCE, SOURCE), "their copies"),
+        (lambda: run(SOURCE, SOURCE), "are copies of scored ones"),
         (
             lambda: run(SOURCE, rerated(TARGET, lambda _: None), selection="oracle"),
             "needs labels or ratings",

@@ -174,7 +174,8 @@ def test_shots_are_so_many_of_each_class_nested_and_never_scored(split):
     taken = (three.train & three.target)[0, :, 48:]
     assert (taken.reshape(4, 12, 4).sum(axis=1) == 3).all() and len(np.unique(taken, axis=0)) == 4
     assert not (three.train & three.test).any() and (one.train <= three.train).all()
-    assert split == "whole" or (three.test == none.test).all()
+    assert split == "whole" or (three.test == one.test).all()
+    assert split != "speaker" or (three.test == none.test).all()
 
 
 def test_shots_teach_what_the_source_cannot():
