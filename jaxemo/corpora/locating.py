@@ -15,6 +15,7 @@ Located = Mapping[str, tuple[str, Path]]  # for each cell of ``file``, a name an
 
 _TRIED = 10  # of a table's files, in each place where they might lie
 _BYTE = re.compile(rb"\\x([89a-f][0-9a-f])")
+_PORTABLE = re.compile(r"\w[\w.-]*(/\w[\w.-]*)*", re.ASCII)  # reads alike on every system
 _PLACEHOLDER = re.compile(r"\{\w+\}|\$\w+")  # for a folder, as in SpeechBrain's tables
 
 
@@ -49,6 +50,8 @@ def check_found(located: Located, table: Path, *, is_predicted: bool) -> None:
 
 def locate(cell: str, folder: Path, *, search: bool = True) -> tuple[str, Path]:
     """Returns the name and the path of a file, as written on any system."""
+    if _PORTABLE.fullmatch(cell):
+        return cell, folder / cell
     written = PureWindowsPath(cell)
     endings = [written.as_posix()]
     if written.drive and search:  # from another machine: its longest end that lies in the folder

@@ -45,10 +45,11 @@ def model_columns(table: Table, roles: Mapping[str, str]) -> list[str] | None:
         # People's curves may have deviations too, or say which parts are speech, but hardly both.
         has_both = len(extras) > 1 and sounds <= {"speech", *NO_SPEECH}
         return extras if has_both or (extras and _has_float32_ratings(sample, roles)) else None
-    if headers.keys() >= _OF_STRETCHES and _has_detected_times(sample, headers):
+    is_detected = "start" in headers and _on_detector_steps(sample.seconds(headers["start"]))
+    if is_detected and "channel" in headers and not sample.text(headers["channel"]).any():
         return []
     has_layout = headers.keys() >= _OF_STRETCHES or headers.keys() <= {"file", "track", *RATINGS}
-    return [] if has_layout and _has_float32_ratings(sample, roles) else None
+    return [] if (is_detected or has_layout) and _has_float32_ratings(sample, roles) else None
 
 
 def _probabilities(sample: Table, roles: Mapping[str, str]) -> list[str]:
@@ -75,16 +76,10 @@ def _has_float32_ratings(sample: Table, roles: Mapping[str, str]) -> bool:
     return len(exact) >= max(4, len(values) / 10, 0.9 * len(long))
 
 
-def _has_detected_times(sample: Table, headers: Mapping[str, str]) -> bool:
-    """Says whether a blank ``channel`` stands beside starts that lie on the detector's steps."""
-    if "channel" not in headers or sample.text(headers["channel"]).any():
-        return False
-    starts = sample.seconds(headers["start"]).dropna()
-
-    def on_steps(per_second: int) -> pd.Series:
-        return (starts * per_second).round(6) % 1 == 0
-
-    return bool(on_steps(_DETECTOR_STEPS).mean() >= 0.9 and not on_steps(10).all())
+def _on_detector_steps(starts: pd.Series) -> bool:
+    """Says whether times lie on the detector's steps, and are not just rounded to tenths."""
+    on_steps, on_tenths = ((starts * each).round(6) % 1 == 0 for each in (_DETECTOR_STEPS, 10))
+    return bool(on_steps.mean() >= 0.9 and not on_tenths.all())
 
 
 def settle_roles(

@@ -17,6 +17,7 @@ from jaxemo.errors import JaxemoError, raise_together
 _BLANKS = {"", "na", "n/a", "#n/a", "nan", "null", "?"}
 _SUMMARIES = {"average", "mean", "sum", "total", "totals", "grand total"}
 _THOUSANDS = re.compile(r"^[-+\N{MINUS SIGN}]?[1-9]\d{0,2}[.,]\d{3}$", re.MULTILINE)
+_DECIMAL = re.compile(r"-?\d+[.,]\d+")
 # Wider than what is read, so that `1 200` or `15%` is reported and is not taken for prose.
 _LIKE_A_NUMBER = re.compile(r"[-+(\N{MINUS SIGN}]?[\d.,'\s]*\d\.?([eE][-+]?\d+)?\s?[-%)]?")
 _SAMPLED_CELLS = 100
@@ -99,7 +100,8 @@ class Table:
         """Returns times that are numbers, ``mm:ss.f`` or ``0 days 00:00:01.5``, and NaN for NaT."""
         cells = self.cells[column]
         clocks = cells.map({cell: _clock(cell) for cell in cells.unique()}).astype(float)
-        rest = cells.where(clocks.isna() & (cells.str.casefold() != "nat"), "").to_frame()
+        rest = self.cells.copy(deep=False)
+        rest[column] = cells.where(clocks.isna() & (cells.str.casefold() != "nat"), "")
         numbers = dataclasses.replace(self, cells=rest).numbers([column])[column]
         return clocks.fillna(numbers / per_second)
 
@@ -109,6 +111,9 @@ class Table:
         if "," not in text and self.delimiter != ";":
             return np.zeros(cells.shape, bool)
         clear = _THOUSANDS.sub("", text)
+        if clear != text and "," not in clear and "." not in clear:  # other columns may show it
+            others = filter(_DECIMAL.fullmatch, self.cells.to_numpy()[:_SAMPLED_CELLS].ravel())
+            clear = _THOUSANDS.sub("", "\n".join(others))
         shown = {mark for mark in ",." if mark in clear} or ({","} if self.delimiter == ";" else ())
         doubtful = {
             number

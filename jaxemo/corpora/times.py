@@ -47,7 +47,7 @@ def read_times(table: Table, roles: Mapping[str, str], located: Located) -> tupl
         times[role] = in_units(own, role, roles[role])
     headers = {role: roles[role] for role in ("start", last) if role in table}
     if headers:
-        paths = table.cells["file"].map(lambda cell: located[cell][1])
+        paths = table.cells["file"].map({cell: path for cell, (_, path) in located.items()})
         times = _in_seconds(times, headers, roles.get("duration"), paths, table.path)
     start = times.start.fillna(0).round(6) + 0.0  # the sum turns -0 into 0
     end = (times.end if last == "end" else start + times.duration).round(6)
@@ -56,8 +56,8 @@ def read_times(table: Table, roles: Mapping[str, str], located: Located) -> tupl
     outside = f"is not seconds between 0 and {audio.MAX_HOURS} hours"
     if "start" in table:
         table.flag((start < 0) | (start > longest), "start", outside)
-    if "start" in table and "end" in table:
         lost = (table.text("start") == "") | (table.cells.start.str.casefold() == "nat")
+        lost &= (last == "end") | (table.cells.start != "")  # NeMo leaves out an offset of 0
         table.flag(lost & end.notna(), "start", "is blank, but the segment has an end")
     if last in table:
         table.flag(end > longest, last, outside)
@@ -125,6 +125,8 @@ def _are_counts(times: pd.DataFrame, durations: pd.Series, paths: pd.Series) -> 
     if {"start", "end"} <= {*times} and (times.end - times.start > 100 * durations).mean() > 0.5:
         return True
     largest = times.max(axis=1).dropna()
+    if not largest.median() > 100:  # which spares most tables a look at their audio
+        return False
     extents = audio.inspect(paths[largest.index].unique())
     lengths = {at.path: e.duration for at, e in extents.items() if isinstance(e, audio.Extent)}
     limits = (20 * paths[largest.index].map(lengths)).fillna(audio.MAX_HOURS * 3600)

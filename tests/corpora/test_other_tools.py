@@ -70,6 +70,16 @@ def test_times_of_other_tools_give_the_segments(load, text):
     assert load(text) == CLEAN
 
 
+def test_a_start_shows_that_the_comma_of_an_end_marks_decimals(load):
+    assert load('file,start,end\na.wav,"0,1","1,492"\n') == [("a.wav@0.1-1.492", None)]
+
+
+def test_an_offset_may_be_left_out_but_not_unknown(load):
+    assert load('{"wav": "a.wav", "offset": null, "duration": 1}', "m.json")[0][0] == "a.wav@0-1"
+    with pytest.raises(JaxemoError, match="row 1: start 'NaN' is blank"):
+        load('{"wav": "a.wav", "offset": NaN, "duration": 1}', "m.json")
+
+
 def test_samples_are_known_by_their_duration_even_if_they_could_be_seconds(load):
     text = "ID,duration,wav,start,stop,emo\n0,0.5,gone.wav,1600,9600,anger\n"
     assert load(text) == [("gone.wav@0.1-0.6", "anger")]

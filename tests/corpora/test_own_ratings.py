@@ -32,6 +32,7 @@ OWN = {
     "no label": LABELLED.drop(columns="label").round(2),
     "no probabilities": LABELLED.drop(columns=[*PROBABILITIES, "channel"]).assign(speaker="ann"),
     "no probabilities, rounded": LABELLED.drop(columns=PROBABILITIES).round(2),
+    "times and ratings alone": LABELLED[["file", "start", "end", *NAMED]],
     "curves": CURVES,
     "curves, rounded": CURVES.round(2),
     "curves without sound": CURVES.drop(columns="sound"),
