@@ -103,7 +103,7 @@ def test_segments_give_what_the_same_samples_give_as_files(jaxemo, tones, undraw
     )
     table.to_csv("call.csv", index=False)
     common = "run", "-m", *tones[:3], *CROSSINGS, "method=none", "trials=3"
-    common.append("study.split=whole")  # a draw would keep the segments of one file together
+    common += ("study.split=whole",)  # a draw would keep the segments of one file together
     jaxemo(*common, "target.path=phone", "hydra.sweep.dir=files")
     jaxemo(*common, "target.path=call.csv", "hydra.sweep.dir=parts")
     one, other = (pd.read_csv(f"{each}/0/predictions.csv") for each in ("files", "parts"))
