@@ -93,7 +93,7 @@ def prepare(job: Job, *, cache_layers: bool = False) -> Prepared:
     corpora, unit = [*job.sources, *filter(None, [job.target])], job.protocol.unit
     for corpus in corpora:
         if corpus.reading:
-            say(corpus.reading)
+            say(corpus.reading if job.extractor else corpus.feature_reading or corpus.reading)
         if job.extractor:
             corpus.check_files()
     check_label_map(corpora, job.label_map)
