@@ -296,6 +296,40 @@ def test_limiting_the_bandwidth_keeps_only_what_lies_below():
     assert audio.limit_bandwidth(limited, 20_000) is limited
 
 
+@pytest.mark.parametrize(
+    ("kind", "subtype", "zero"),
+    [("i2", "PCM_16", 0), (">i2", "PCM_16", 0), ("i4", "PCM_32", 0), ("u1", "PCM_U8", 128)],
+)
+@pytest.mark.parametrize("channels", [1, 2])
+def test_an_array_of_pcm_gives_what_its_file_gives(tmp_path, kind, subtype, zero, channels):
+    floats = np.c_[tone(), tone(hertz=700)][:, :channels].squeeze()
+    path = write(tmp_path / "a.wav", floats, subtype=subtype)
+    whole, _ = soundfile.read(path, dtype="int32")
+    pcm = ((whole >> 32 - 8 * np.dtype(kind).itemsize) + zero).astype(kind)
+    expected = audio.read(path)
+    for sound in audio.Audio(pcm, RATE), audio.Audio(pcm.T, RATE), expected._replace(samples=pcm):
+        assert sound.samples.dtype == np.float32
+        np.testing.assert_array_equal(sound.samples, expected.samples)
+
+
+@pytest.mark.parametrize(
+    ("samples", "rate", "cause"),
+    [
+        ([1, 2, 3], RATE, "not int64"),
+        (np.ones(9, complex), RATE, "not complex"),
+        ("a.wav", RATE, "must be floats"),
+        ([[0.1], [0.1, 0.2]], RATE, "array of numbers"),
+        ([0.1, np.nan], RATE, "NaN"),
+        (np.zeros((2, 2, 99)), RATE, r"shape \(2, 2, 99\)"),
+        (np.zeros((80, 3000)), RATE, "1 to 64 channels"),
+        *[([0.1], rate, "sample rate") for rate in (0, 44.1, None, np.nan)],
+    ],
+)
+def test_bad_arrays_are_refused(samples, rate, cause):
+    with pytest.raises(JaxemoError, match=cause):
+        audio.Audio(samples, rate)
+
+
 @pytest.mark.parametrize(("duration", "seconds"), [(0.01, 1), (1.49, 1), (1.5, 2), (10, 10)])
 def test_a_last_part_counts_from_half_a_second(duration, seconds):
     assert audio.Audio(tone(duration), RATE).seconds == seconds

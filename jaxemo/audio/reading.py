@@ -89,7 +89,7 @@ class Reader:
 
     def _cut(self, segment: Segment) -> Audio:
         samples, rate = self._tracks[segment.track].cut(segment)
-        return Audio(samples.copy() if len(self._wanted) > 1 else samples, rate)
+        return Audio.unchecked(samples.copy() if len(self._wanted) > 1 else samples, rate)
 
     def _forget(self, segment: Segment) -> None:
         self._wanted.pop(segment, None)

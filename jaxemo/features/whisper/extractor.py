@@ -70,4 +70,4 @@ class Whisper(Pretrained):
 
     def frames(self, audio: Audio) -> np.ndarray:
         """Returns the spectrogram's frames of samples."""
-        return cut_frames(waveform(Audio(audio.samples, audio.rate * self.speed)))
+        return cut_frames(waveform(Audio.unchecked(audio.samples, audio.rate * self.speed)))
