@@ -10,7 +10,7 @@ import soxr
 
 from jaxemo.audio import mixing, sndfile
 from jaxemo.audio.limits import BLOCK, UNREADABLE, check_length, finite_peak
-from jaxemo.audio.track import Track
+from jaxemo.audio.track import Track, centre_of
 from jaxemo.errors import JaxemoError
 
 _JITTER = 0.015  # seconds by which timestamps stray: less than a lost frame of speech
@@ -29,6 +29,7 @@ _SAMPLES = {
 }
 
 Timed = tuple[av.AudioFrame, float]  # a frame, and the seconds of silence that come before it
+Format = tuple[int, str, av.AudioLayout]  # a frame's rate, sample format and channels
 
 
 def mono_blocks(
@@ -51,8 +52,8 @@ def blocks(track: Track, gaps: list[tuple[float, float]]) -> Iterator[np.ndarray
         return
     length = 0
     # Joined files may change their format part-way.
-    for (rate, *_), run in itertools.groupby(_timed(track, gaps), _format):
-        decoded = (_with_channels(block, track.channels) for block in _gathered(run, rate))
+    for form, run in itertools.groupby(_timed(track, gaps), _format):
+        rate, decoded = form[0], _with_channels(run, form, track.channels)
         for block in decoded if rate == track.rate else _resampled(decoded, rate, track):
             length += len(block)
             yield block
@@ -66,10 +67,8 @@ def blocks(track: Track, gaps: list[tuple[float, float]]) -> Iterator[np.ndarray
 def excerpts(track: Track, seconds: float, period: float) -> Iterator[np.ndarray]:
     """Yields (time, channels) float32 of the first seconds of each period, and decodes no more."""
     wanted = (each for each in track.packets() if track.seconds % period <= seconds)
-    for (rate, *_), run in itertools.groupby(
-        ((each, 0.0) for each in _frames(track, wanted)), _format
-    ):
-        yield from (_with_channels(block, track.channels) for block in _gathered(run, rate))
+    for form, run in itertools.groupby(((each, 0.0) for each in _frames(track, wanted)), _format):
+        yield from _with_channels(run, form, track.channels)
 
 
 def _within_limits(decoded: Iterable[np.ndarray], rate: int) -> Iterator[np.ndarray]:
@@ -139,9 +138,9 @@ def _looking_ahead(track: Track) -> Iterator[tuple[av.AudioFrame, float, float, 
         yield *queue.popleft(), queue
 
 
-def _format(timed: Timed) -> tuple[int, str, str]:
+def _format(timed: Timed) -> Format:
     frame, _ = timed
-    return frame.rate, frame.format.name, frame.layout.name
+    return frame.rate, frame.format.name, frame.layout
 
 
 def _gathered(run: Iterable[Timed], rate: int) -> Iterator[np.ndarray]:
@@ -171,9 +170,13 @@ def _samples(frame: av.AudioFrame | None) -> Iterator[np.ndarray]:
         yield block if scale == 1 else (block - zero if zero else block) * np.float32(1 / scale)
 
 
-def _with_channels(block: np.ndarray, channels: int) -> np.ndarray:
-    is_right = block.shape[1] == channels
-    return block if is_right else np.tile(block.mean(axis=1, keepdims=True), channels)
+def _with_channels(run: Iterable[Timed], form: Format, channels: int) -> Iterator[np.ndarray]:
+    """Yields a run's blocks. With another number of channels, its mix goes on every channel."""
+    rate, _, layout = form
+    if layout.nb_channels == channels:
+        return _gathered(run, rate)
+    mixed = mixing.with_mix(_gathered(run, rate), rate, centre_of(layout))
+    return (np.tile(mono[:, None], channels) for _, mono in mixed)
 
 
 def _resampled(decoded: Iterable[np.ndarray], rate: int, track: Track) -> Iterator[np.ndarray]:

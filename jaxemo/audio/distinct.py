@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from jaxemo.audio import decoding, surround, track
-from jaxemo.audio.frames import covariance, frame_length, framed
+from jaxemo.audio.frames import covariance, frame_length, framed, variance
 from jaxemo.audio.inspecting import channel_count, duration
 from jaxemo.audio.memo import per_version
 from jaxemo.audio.segment import Segment, Source
@@ -40,7 +40,7 @@ def _are_distinct(path: Path, number: int | None) -> bool:
         for block in decoding.excerpts(file, _SECONDS, period):
             frames = framed(block.T, frame)
             shared += abs(covariance(frames, frames[:1])).sum(axis=1)
-            power += covariance(frames, frames).sum(axis=1)
+            power += variance(frames).sum(axis=1)
             film += surround.sounds_like_film(block.T, frame).tolist()
     if power.max() <= 0 or sum(film) > len(film) / 2:
         return False

@@ -23,6 +23,13 @@ def covariance(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return (np.einsum("...t,...t->...", first, second) - offsets) / length
 
 
+def variance(frames: np.ndarray) -> np.ndarray:
+    """Returns each frame's power, without any constant offset."""
+    length = frames.shape[-1]
+    offsets = np.einsum("...t->...", frames).astype(float) ** 2 / length
+    return np.maximum(np.einsum("...t,...t->...", frames, frames) - offsets, 0) / length
+
+
 def moving_mean(values: np.ndarray, seconds: float) -> np.ndarray:
     """Returns the mean of (frames,) values over a centred window, with zeros past both ends."""
     reach = round(seconds * FRAME_RATE) // 2

@@ -25,11 +25,11 @@ def inspect(sources: Iterable[Source]) -> dict[Segment, Extent | JaxemoError]:
     for segments in by_file(sources).values():
         measures = {whole: _measure_or_fault(whole) for whole in {each.whole for each in segments}}
         for each in segments:
+            if isinstance(measure := measures[each.whole], JaxemoError):
+                found[each] = measure
+                continue
             try:
-                measure = measures[each.whole]
-                found[each] = (
-                    measure if isinstance(measure, JaxemoError) else _extent(each, *measure)
-                )
+                found[each] = _extent(each, *measure)
             except JaxemoError as error:
                 found[each] = error
     return found

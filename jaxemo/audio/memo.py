@@ -15,7 +15,7 @@ Arguments = TypeVarTuple("Arguments")
 
 
 def per_version(function: Callable[[Path, *Arguments], T]) -> Callable[[Path, *Arguments], T]:
-    """Remembers a function's result for each file and its other arguments, until that file changes."""
+    """Remembers a function's result for each file and arguments, until that file changes."""
 
     @functools.lru_cache(maxsize=2**18)
     def remembered(path: Path, stamp: tuple[int, ...], arguments: tuple[*Arguments]) -> T:

@@ -5,18 +5,17 @@ The mix is the mean of the channels, sample for sample, except where the mean wo
 centre channel around a film's dialogue. Files and arrays are mixed by the same code.
 """
 
-import functools
 from collections.abc import Iterable, Iterator
 
 import numpy as np
 
 from jaxemo.audio import polarity, surround
-from jaxemo.audio.frames import frame_length
+from jaxemo.audio.frames import FRAME_RATE, frame_length
 from jaxemo.audio.limits import BLOCK
 
 # Sound is mixed in chunks at fixed times, each with context on both sides. The result therefore
 # does not depend on the sizes of the blocks in which the sound arrives.
-_CHUNK_FRAMES, _CONTEXT_FRAMES = 1000, 150
+_CHUNK_FRAMES, _CONTEXT_FRAMES = 20 * FRAME_RATE, 3 * FRAME_RATE
 
 
 def mix(samples: np.ndarray, rate: int, centre: int | None = None) -> np.ndarray:
@@ -68,8 +67,7 @@ def _joined(parts: list[np.ndarray]) -> np.ndarray:
 
 
 def _mix_window(channels: np.ndarray, frame: int, centre: int | None) -> np.ndarray:
-    channels = surround.faded(channels, frame, centre)
-    total = functools.reduce(
-        lambda total, one: total + polarity.aligned(one, total, frame), channels
-    )
+    total, *others = surround.faded(channels, frame, centre)
+    for channel in others:
+        total = total + polarity.aligned(channel, total, frame)
     return total / np.float32(len(channels))

@@ -1,14 +1,22 @@
-"""Finds where a channel's polarity is inverted, so that it would cancel the others in a mix."""
+"""Finds where a channel's polarity is inverted, so that it would cancel the others in a mix.
+
+Ordinary stereo is often out of phase at a few frequencies, as when microphones stand apart. An
+inverted channel is out of phase at all of them. The generalised cross-correlation (GCC) tells the
+two apart: only an inversion gives it a negative peak at lag 0 that stands out from all other lags.
+"""
 
 import numpy as np
+import scipy  # loads its parts on first use
 
-from jaxemo.audio.frames import covariance, framed, moving_mean
+from jaxemo.audio.frames import FRAME_RATE, covariance, framed, moving_mean, variance
 
-# Over so many seconds, a correlation below this value shows an inversion. Ordinary stereo is often
-# out of phase for a moment, so a short stretch needs stronger evidence.
-_EVIDENCE = {0.06: -0.98, 0.3: -0.85, 1.5: -0.55}
-# The least share of the two channels' power that must cancel. A channel 12 dB down cancels this.
-_LOSS = 0.45
+_WINDOWS = (0.06, 0.3, 1.5)  # seconds; a long window finds an inversion under more noise
+_LOSS = 0.4  # the least share of the power that must cancel, as a copy 13 dB down does
+_PEAK = 2.0  # how many times the GCC at lag 0 must exceed its highest positive value
+_WHITENING = 0.85  # at 1, faint bins of noise would count as much as loud ones
+_BINS = 80  # of a frame's spectrum, which reach 4 kHz
+# A pure tone has no single peak, so it must have this correlation for this many seconds.
+_TONE_CORRELATION, _TONE_SECONDS = -0.98, 1.5
 _IN_PHASE = 0.5  # the correlation of a frame that ends an inversion
 _HOLD = 1  # seconds for which an inversion carries on through pauses and noise
 _FLOOR = 1e-12  # the power of a frame that is too faint to have a polarity
@@ -35,20 +43,44 @@ def aligned(channel: np.ndarray, reference: np.ndarray, frame: int) -> np.ndarra
 
 
 def _inverted_frames(channel: np.ndarray, reference: np.ndarray) -> np.ndarray:
+    """Marks the inverted ones among (frames, length) samples."""
     cross = covariance(channel, reference)
-    own, other = (np.maximum(covariance(each, each), 0) + _FLOOR for each in (channel, reference))
-    inverted = np.zeros(len(cross), bool)
-    for seconds, limit in _EVIDENCE.items():
-        both, first, second = (moving_mean(each, seconds) for each in (cross, own, other))
-        inverted |= (both < limit * np.sqrt(first * second)) & (
-            -2 * both > _LOSS * (first + second)
-        )
-    if not inverted.any():
-        return inverted
+    own, other = (variance(each) + _FLOOR for each in (channel, reference))
+    excess = -2 * cross - _LOSS * (own + other)
+    if not (excess > 0).any():
+        return excess > 0
+    cancelling = {seconds: moving_mean(excess, seconds) > 0 for seconds in _WINDOWS}
+    shared, *powers = (moving_mean(each, _TONE_SECONDS) for each in (cross, own, other))
+    is_tone = shared < _TONE_CORRELATION * np.sqrt(powers[0] * powers[1])
+    certain = _has_peak(channel, reference, cancelling) | (is_tone & (excess > 0))
     possible = cross < _IN_PHASE * np.sqrt(own * other)
-    inverted &= possible
     runs = np.cumsum(~possible)
-    return possible & np.isin(runs, runs[inverted]) & (moving_mean(inverted, 2 * _HOLD) > 0)
+    is_near = moving_mean(certain & possible, 2 * _HOLD) > 0
+    return possible & is_near & np.isin(runs, runs[certain & possible])
+
+
+def _has_peak(
+    channel: np.ndarray, reference: np.ndarray, suspects: dict[float, np.ndarray]
+) -> np.ndarray:
+    """Marks the suspect frames that have the GCC of an inversion over so many seconds."""
+    windows = [moving_mean(marks, seconds) > 0 for seconds, marks in suspects.items()]
+    needed = np.any(windows, axis=0)  # few frames of ordinary stereo are, so it costs few FFTs
+    spectra = _spectra(channel[needed]) * _spectra(reference[needed]).conj()
+    gcc = scipy.fft.irfft(spectra / (abs(spectra) + _FLOOR) ** _WHITENING, 4 * _BINS)
+    totals = np.cumsum(np.pad(gcc, ((1, 0), (0, 0))), axis=0)
+    found = np.zeros(len(needed), bool)
+    for seconds, marks in suspects.items():
+        rows, reach = np.flatnonzero(marks[needed]), round(seconds * FRAME_RATE) // 2
+        first, last = np.clip([rows - reach, rows + reach + 1], 0, len(gcc))
+        summed = totals[last] - totals[first]
+        found[marks] |= -summed[:, 0] > _PEAK * summed.max(axis=1)
+    return found
+
+
+def _spectra(frames: np.ndarray) -> np.ndarray:
+    spectra = scipy.fft.rfft(frames * np.hanning(frames.shape[1]).astype(np.float32))[:, :_BINS]
+    spectra[:, :2] = 0  # where a constant offset lies
+    return spectra.astype(complex)
 
 
 def _switch(channel: np.ndarray, reference: np.ndarray, near: int, reach: int, sign: int) -> int:

@@ -1,14 +1,17 @@
 """Keeps a film's dialogue, which is in its centre channel, from drowning in its other channels."""
 
 import numpy as np
+import scipy  # loads its parts on first use
 
-from jaxemo.audio.frames import covariance, framed, moving_mean
+from jaxemo.audio.frames import FRAME_RATE, framed, moving_mean, variance
 
 # Where no layout is declared, a 5.1, 6.1 or 7.1 film has its channels in the standard order of WAV.
 _COUNTS, _FRONT, _CENTRE, _LFE = (6, 7, 8), slice(0, 2), 2, 3
+_DITHER = 1e-9  # the power, at a full scale of 1, of a channel that holds nothing
+_BED = 0.4  # the least share of frames that must sound like a film, where no layout is declared
 # These are ratios of power.
 _LEAK = 0.03  # the most treble in the low-frequency effects (LFE), against a front channel's
-_SILENT = 0.003  # a centre that is weaker than this, against the loudest other channel, is unused
+_SILENT = 0.01  # a centre that is weaker than this, against the loudest other channel, is unused
 _SOLO = 10  # a channel that is so much louder than all others is a voice or a microphone
 # These are seconds.
 _SYLLABLE, _PHRASE = 0.2, 1
@@ -19,7 +22,8 @@ def faded(channels: np.ndarray, frame: int, centre: int | None) -> np.ndarray:
     """Returns the channels with all but the centre faded out around a film's dialogue.
 
     The others stay where the centre is silent, and where one of them stands out alone, since music
-    and effects come in pairs of channels. Sound that is not a film's is returned as it is.
+    and effects come in pairs of channels. Sound that is not a film's is returned as it is, and
+    channels that are faded out throughout are left out.
 
     Args:
         channels: (channels, time) samples.
@@ -28,16 +32,17 @@ def faded(channels: np.ndarray, frame: int, centre: int | None) -> np.ndarray:
     """
     if (centre is None and len(channels) not in _COUNTS) or channels.shape[1] < frame + 2:
         return channels
-    frames = framed(channels, frame)
-    fade = _has_dialogue(covariance(frames, frames), _CENTRE if centre is None else centre)
+    kept = _CENTRE if centre is None else centre
+    fade = _has_dialogue(variance(framed(channels, frame)), kept)
     if centre is None:
-        fade &= moving_mean(sounds_like_film(channels, frame), 2 * _HOLD) > 0.4
+        fade &= moving_mean(sounds_like_film(channels, frame), 2 * _HOLD) > _BED
     if not fade.any():
         return channels
+    if fade.all():
+        return channels[kept : kept + 1]
     gains = 1 - moving_mean(fade, _SYLLABLE) / moving_mean(np.ones(len(fade)), _SYLLABLE)
     middles = (np.arange(len(gains)) + 0.5) * frame
     result = channels * np.interp(np.arange(channels.shape[1]), middles, gains).astype(np.float32)
-    kept = _CENTRE if centre is None else centre
     result[kept] = channels[kept]
     return result
 
@@ -56,7 +61,11 @@ def sounds_like_film(channels: np.ndarray, frame: int) -> np.ndarray:
 
 def _has_dialogue(power: np.ndarray, centre: int) -> np.ndarray:
     """Marks the frames to fade, from their (channels, frames) power."""
-    others = [moving_mean(each, _PHRASE) for each in np.delete(power, centre, axis=0)]
-    *_, second, loudest = np.sort(others, axis=0)
-    sounds = moving_mean(power[centre], _SYLLABLE) > _SILENT * np.maximum(loudest, 1e-6)
-    return (moving_mean(sounds, 2 * _HOLD) > 0) & (loudest <= _SOLO * second)
+    *_, second, loudest = np.sort(np.delete(power, centre, axis=0), axis=0)
+    level = moving_mean(loudest, _PHRASE)
+    is_solo = moving_mean(loudest * (loudest > _SOLO * second), _PHRASE) > level / 2
+    speaking = moving_mean(power[centre], _SYLLABLE)
+    nearby = scipy.ndimage.maximum_filter1d(speaking, 2 * _HOLD * FRAME_RATE + 1)
+    # The others' level is taken at its highest, so that the ends of their words are kept too.
+    level = scipy.ndimage.maximum_filter1d(level, _PHRASE * FRAME_RATE + 1)
+    return (nearby > np.maximum(_SILENT * level, _DITHER)) & ~is_solo

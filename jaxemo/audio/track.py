@@ -68,6 +68,12 @@ def opened(path: Path, number: int | None = None) -> Iterator["Track"]:
         raise JaxemoError(f"{path}: cannot be read ({error.strerror})") from None
 
 
+def centre_of(layout: av.AudioLayout) -> int | None:
+    """Returns the index of a surround layout's centre channel, or None if it names none."""
+    names = [each.name for each in layout.channels] if layout.nb_channels > 2 else []
+    return names.index("FC") if "FC" in names else None
+
+
 def _wave_options(size: headers.Size) -> dict[str, str]:
     return {
         "ignore_length": "0" if size.declared else "1",
@@ -113,10 +119,7 @@ class Track:
         if opus.startswith(b"OpusHead") and (source := int.from_bytes(opus[12:16], "little")):
             self.rate = next((each for each in _OPUS_RATES if each >= source), self.rate)
         check_format(self.rate, self.channels)
-        names = (
-            [] if self.format in _IMPLY_A_LAYOUT else [c.name for c in self.stream.layout.channels]
-        )
-        self.centre = names.index("FC") if "FC" in names and self.channels > 2 else None
+        self.centre = None if self.format in _IMPLY_A_LAYOUT else centre_of(self.stream.layout)
         self.seconds = self.damaged = self._others_end = 0.0
         self._stated = self._stated_length(size)
         check_length(self._stated, self.rate)

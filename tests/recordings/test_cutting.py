@@ -11,8 +11,13 @@ from jaxemo.errors import JaxemoError
 from jaxemo.features.activity import crosstalk
 from jaxemo.features.activity.detector import detect_with_levels
 from jaxemo.features.activity.spans import speech_spans
+from jaxemo.features.cache import Recipe
 from jaxemo.recordings import cutting
 from jaxemo.recordings.cutting import Stretch, cut
+from jaxemo.recordings.passages import bridged, find_contents
+from jaxemo.recordings.utterances import as_utterances
+from tests.films import film
+from tests.toys import Crossings
 
 RATE = 16_000
 TURNS = [(1, 3), (4.5, 7), (9, 11)]
@@ -123,6 +128,19 @@ def test_a_bad_source_gets_the_readers_error_and_costs_no_other(tmp_path, monkey
         with pytest.raises(JaxemoError) as error:
             audio.read(source)
         assert problem == str(error.value)
+
+
+def test_stretches_and_utterances_keep_their_track(tmp_path):
+    path = film(tmp_path / "a.mkv", {"samples": talk(TURNS[:1])}, {"samples": talk(TURNS)})
+    found, _, notes = cut([path, second := Segment(path, track=1)])
+    assert [len(found[each]) for each in (Segment(path), second)] == [1, 3]
+    assert {each.segment.track for each in found[second]} == {1}
+    assert "--track" in notes[0]
+    kinds = ("speech", "music")  # with which a recording stays whole
+    (whole,) = as_utterances(found, Recipe(Crossings(), "utterance"), kinds)[0][second]
+    assert (whole.segment, whole.end) == (second, pytest.approx(12, abs=0.01))
+    contents = find_contents([second])[0][second]
+    assert [each.segment.track for each in bridged(contents, pause=1.7)] == [1, 1]
 
 
 def test_an_interrupted_run_picks_up_its_finished_tiles(tmp_path, monkeypatch):
