@@ -23,12 +23,13 @@ from jaxemo.files import data_folder
 from jaxemo.models.svm import Hyperplanes
 from jaxemo.recordings.heads import Heads
 from jaxemo.recordings.predict import Model, predict
+from jaxemo.steps import Pipeline
 from jaxemo.studies.checkpoint import Checkpoint
 from jaxemo.studies.continuous import Curves
+from jaxemo.studies.ensemble import Ensemble
 from jaxemo.studies.job import SPEECH_BANDWIDTH
 from jaxemo.studies.normalise import Scaler
-from jaxemo.studies.pipeline import Ensemble, Pipeline, Preprocessor
-from jaxemo.transfer.none import Identity
+from jaxemo.studies.predict import Scorer
 
 ENCODER = "openai/whisper-small"
 POINTS = configs.shipped("join", "default")["points"]
@@ -93,7 +94,7 @@ def utterances(corpus: Corpus) -> list[Example]:
             soundfile.write(path, samples / (np.abs(samples).max() + 1e-9), RATE, "PCM_24")
         found = extract_all(paths, recipe("speech"))
     return [
-        Example(features, np.array(POINTS[each.label]), corpus.name, each.group)
+        Example(features, np.array(POINTS[each.label]), corpus.name, each.speaker or each.file)
         for each, features in zip(recordings, found, strict=True)
     ]
 
@@ -102,7 +103,7 @@ def excerpts(songs: Sequence[Recording]) -> list[Example]:
     """Returns examples of music."""
     found = extract_all([each.path for each in songs], recipe("music"))
     return [
-        Example(features, np.nanmean(each.ratings, axis=0), "songs", each.group)
+        Example(features, np.nanmean(each.ratings, axis=0), "songs", each.speaker or each.file)
         for each, features in zip(songs, found, strict=True)
     ]
 
@@ -124,9 +125,7 @@ def fit(examples: Sequence[Example], kind: str) -> Checkpoint:
     priors = np.repeat(np.transpose([*SHARES[kind].values()]) / spreads, widths, axis=1)
     fits = [_ridges(rows, *each, folds) for each in zip(ratings.T, np.float32(priors), strict=True)]
     model = Hyperplanes(*(np.float32(np.stack(each, axis=1)) for each in zip(*fits, strict=True)))
-    first = Preprocessor(Scaler(mean[None, None], gain[None, None]), Identity(), 0)
-    offset, scale = np.zeros((1, 2), np.float32), np.ones((1, 2), np.float32)
-    members = Pipeline(first, Identity(), model, offset, scale, False, "source")
+    members = Pipeline((Scaler(mean[None, None], gain[None, None]), Scorer(model)))
     return Checkpoint(Ensemble.of(Curves(DIMENSIONS), members), used, used.extractor.version, {})
 
 

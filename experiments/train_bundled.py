@@ -29,8 +29,9 @@ from jaxemo.outputs import RECORD
 from jaxemo.recordings.predict import BUNDLED
 from jaxemo.recordings.stored import BUNDLED_FOLDER
 from jaxemo.studies import checkpoint, continuous
-from jaxemo.studies.dataset import Outcome, with_features
+from jaxemo.studies.dataset import with_features
 from jaxemo.studies.job import SPEECH_BANDWIDTH
+from jaxemo.studies.outcome import Outcome
 from jaxemo.training.regression import Training
 
 # Dissonance told the corpus and the pitch of the voice more than the emotion.

@@ -4,11 +4,10 @@ import os
 import sys
 import warnings
 
-_LOOPS = "--xla_backend_extra_options"
 _FLAGS = {
     # XLA's CPU runtime dispatches each operation of a loop's step on its own, which for a dozen
     # units costs more than the arithmetic. A loop whose step touches fewer bytes is one kernel.
-    _LOOPS: "xla_cpu_small_while_loop_byte_threshold=65536",
+    "--xla_backend_extra_options": "xla_cpu_small_while_loop_byte_threshold=65536",
     # Trying out a GPU's kernels takes longer than most runs, so products go straight to cuBLAS.
     "--xla_gpu_autotune_level": "0",
     "--xla_gpu_enable_triton_gemm": "false",
@@ -29,8 +28,3 @@ def configure_xla() -> None:
         warnings.warn("JAX has computed already, so configure_xla() comes too late", stacklevel=2)
     else:
         os.environ["XLA_FLAGS"] = " ".join([given, *missing]).strip()
-
-
-def fuses_small_loops() -> bool:
-    """Tells whether that was done, or the user has set the CPU's options in their own way."""
-    return _LOOPS in os.environ.get("XLA_FLAGS", "")

@@ -26,12 +26,11 @@ def private_cache(tmp_path_factory):
 @pytest.fixture(scope="module")
 def quick_trials():
     """Compiles a study's trials `unoptimised`, and no program that other modules' tests share."""
-    from jaxemo.studies import designs, trials
+    from jaxemo.studies import trials
     from tests.toys import unoptimised
 
     with pytest.MonkeyPatch.context() as patch:
-        for module in designs, trials:
-            patch.setattr(module, "map_trials", unoptimised()(module.map_trials))
+        patch.setattr(trials, "map_trials", unoptimised()(trials.map_trials))
         yield
 
 

@@ -13,8 +13,9 @@ import pytest
 from jaxemo import configure_xla
 from jaxemo.cli.configs import build, shipped
 from jaxemo.features import States, Whisper
-from jaxemo.models import LSTM, MLP, SRN, FineTune, Nearest, Regressor
-from jaxemo.studies import Dataset, categorical, continuous, designs, dimensional, trials
+from jaxemo.finetune import FineTune
+from jaxemo.models import LSTM, MLP, SRN, Nearest, Regressor
+from jaxemo.studies import Dataset, categorical, continuous, dimensional, trials
 from jaxemo.training import Training
 from jaxemo.training.trials import equations
 from jaxemo.transfer import DANN, MMD, reduction
@@ -57,9 +58,9 @@ def dataset(*seconds):
 
 def with_states():
     encoder = States(Whisper(str(save_model(Path.cwd(), random_weights(seed=0))), (1,)), 1)
-    rows = np.random.default_rng(0).normal(size=(16, 5 * WIDTH + 2)).astype(np.float32)
-    rows[:, 2 * WIDTH : 2 * WIDTH + 2] = 1, 3  # one window, of three steps
-    return dataclasses.replace(dataset(), features=tuple(rows), encoder=encoder)
+    rows = np.random.default_rng(0).normal(size=(16, 5, WIDTH)).astype(np.float32)
+    features, states = tuple(rows[:, :2].reshape(16, -1)), [encoder.of([e[2:]]) for e in rows]
+    return dataclasses.replace(dataset(), features=features, states=states)
 
 
 QUICK = continuous.Protocol(Training(epochs=2))
@@ -81,19 +82,18 @@ def test_every_task_is_two_calls_that_are_ready_under_vmap(name, monkeypatch, tm
     monkeypatch.chdir(tmp_path)
     calls = []
 
-    def lowered(function, batched, shared):
+    def lowered(function, batched, shared, **_):
         calls.append(many := jax.vmap(function, in_axes=(0, None)))
         assert_ready(many, batched, shared)
+        if len(calls) == 2:  # the first steps, and then the method with the model
+            sys.exit()
         return jax.tree.map(
             lambda e: np.ones(e.shape, e.dtype), jax.eval_shape(many, batched, shared)
         )
 
-    for module in designs, trials:
-        monkeypatch.setattr(module, "map_trials", lowered)
-    monkeypatch.setattr("jaxemo.studies.study._losses", lambda *_: sys.exit())
-    with pytest.raises(SystemExit):  # once the trials are fitted, the device has no more to do
+    monkeypatch.setattr(trials, "map_trials", lowered)
+    with pytest.raises(SystemExit):
         STUDIES[name]()
-    assert len(calls) == 2
 
 
 def test_the_reduction_of_wide_features_is_ready():

@@ -60,7 +60,7 @@ def splitter_of(protocol, sources, target=None, *, validation=None, shots=0):
 def splits_of(*data, trials=1, **options):
     """The (folds, draws, segments) masks, and each segment's group."""
     _, splitter = splitter_of(*data, **options)
-    return splitter.draw(trials), splitter.data.groups.units
+    return splitter.draw(trials), splitter.stack.groups.units
 
 
 def write_manifest(dataset, path):

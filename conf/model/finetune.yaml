@@ -5,7 +5,7 @@ defaults:
   - override /features: whisper
 
 model:
-  _target_: jaxemo.models.finetune.FineTune
+  _target_: jaxemo.finetune.FineTune
   hidden: []  # of the head that trains the adapters; dropout acts on these units alone
   blocks: 4  # that are adapted, up to the deepest of features.layers
   rank: 8

@@ -6,6 +6,7 @@ Adam. Its whole clips are sorted by length and padded to the longest in their ba
 seed on each core, for equal epochs.
 """
 
+import dataclasses
 from collections.abc import Iterator
 from typing import Any
 
@@ -13,13 +14,12 @@ import jax
 import numpy as np
 
 from experiments.benchmarks.harness import Timing, cold_and_warm, in_torch, timed, torch_processes
+from jaxemo.features.pretrained.states import HiddenStates
 from jaxemo.features.whisper.encoder import Encoder
-from jaxemo.models import FineTune
-from jaxemo.models.finetune import Blocks
+from jaxemo.finetune import FineTune
+from jaxemo.steps import Fitted, Keys, Pipeline, Rows, Split, Step, Trial
 from jaxemo.studies.protocol import ADAM
-from jaxemo.studies.splits import Split
-from jaxemo.studies.tuning import TunedNet, Windows
-from jaxemo.training import Frames, map_trials
+from jaxemo.training import map_trials
 
 CLIPS, VALIDATED, RATE = 544, 32, 50
 WIDTH, HEADS, CLASSES = 384, 6, 4
@@ -36,13 +36,13 @@ def measure(seeds: int | None = None) -> Iterator[Timing]:
 
 def _compare(name: str, crop: float, epochs: int, seeds: int) -> Timing:
     (windows, labels), held_out = _data(), np.arange(CLIPS) < VALIDATED
-    training = TRAINING.replace(epochs=epochs)
-    net = TunedNet(MODEL.clone(crop=crop), training, windows=windows, linear=None)
-    split = Split(~held_out, held_out, held_out, held_out, held_out)
-    shared = labels, split, net.sequences(np.ones(CLIPS), split)
+    model, training = dataclasses.replace(MODEL, crop=crop), TRAINING.replace(epochs=epochs)
+    step = model.step(windows, _Unscaled(), training, CLASSES)
+    split = Split(~held_out, *[held_out] * 5)
+    shared = step, labels, split, step.layout(split, np.ones(CLIPS))
 
     def ours() -> np.ndarray:
-        return map_trials(_trial, np.arange(seeds), (net, *shared))
+        return map_trials(_trial, np.arange(seeds), shared)
 
     losses, ours_s, compile_s = cold_and_warm(ours)
     theirs, seconds = in_torch(_torch, jax.device_get(windows), labels, int(crop * RATE), epochs)
@@ -52,7 +52,7 @@ def _compare(name: str, crop: float, epochs: int, seeds: int) -> Timing:
     return Timing(name, "the same net in PyTorch", ours_s, peer_s, compile_s, 1)
 
 
-def _data() -> tuple[Windows, np.ndarray]:
+def _data() -> tuple[HiddenStates, np.ndarray]:
     """Returns random blocks and states, and classes that shift those states."""
     rng = np.random.default_rng(0)
     steps, classes = rng.gamma(4, 15, CLIPS).astype(int).clip(0, 185) + 65, np.arange(CLIPS) % 4
@@ -69,26 +69,38 @@ def _data() -> tuple[Windows, np.ndarray]:
             return np.full(leaf.shape, path[-1].key == "weight", np.float32)
         return np.float32(rng.normal(size=leaf.shape) / np.sqrt(leaf.shape[1]) / 2)
 
-    blocks = Blocks(jax.tree.map_with_path(draw, shapes), encoder, start=0)
-    windows = Windows(blocks, np.float32(states), steps, np.arange(CLIPS), RATE)
+    encoder_fields = jax.tree.map_with_path(draw, shapes), encoder, 0, False, RATE
+    windows = HiddenStates(
+        np.float32(states), steps, np.arange(CLIPS), steps.max(), *encoder_fields
+    )
     return windows, np.eye(CLASSES, dtype=np.float32)[classes]
 
 
+class _Unscaled(Step):
+    """Leaves the head's inputs as they are, as the peer does."""
+
+    def fit(self, rows: Rows, trial: Trial) -> Fitted:
+        return Fitted(Pipeline(()))
+
+
 def _trial(seed: jax.Array, shared: Any) -> jax.Array:
-    net, labels, split, sequences = shared
-    frames = Frames(jax.numpy.zeros((CLIPS, 2 * WIDTH)), labels)
-    tuned = net.tune(jax.random.key(seed), frames, split, sequences, lambda x, _: x)
-    unused = 0 * tuned.features.sum()  # or XLA would leave them out
-    return tuned.trained.history[:, 0].mean() + unused
+    step, labels, split, layout = shared
+    ids, keys = jax.numpy.arange(CLIPS), Keys(*[jax.random.key(seed)] * 3)
+    rows = Rows(jax.numpy.zeros((CLIPS, 2 * WIDTH)), ids, ids, split.target)
+    fitted = step.fit(rows, Trial(keys, split, labels, ids, layout))
+    unused = 0 * fitted.values.sum()  # or XLA would leave them out
+    return fitted.trained.history[:, 0].mean() + unused
 
 
-def _torch(windows: Windows, labels: np.ndarray, crop: int, epochs: int) -> tuple[float, float]:
+def _torch(
+    windows: HiddenStates, labels: np.ndarray, crop: int, epochs: int
+) -> tuple[float, float]:
     """Returns the mean training loss, and the seconds that the trial took."""
     import torch
     from torch.nn import functional
 
-    blocks = jax.tree.map(torch.tensor, windows.blocks.parameters["params"]).values()
-    clips = torch.tensor(windows.states).split(windows.steps.tolist())
+    blocks = jax.tree.map(torch.tensor, windows.parameters["params"]).values()
+    clips = torch.tensor(windows.values).split(windows.steps.tolist())
     classes, steps = torch.tensor(labels).argmax(1), torch.tensor(windows.steps)
     rng, head = np.random.default_rng(0), (torch.zeros(CLASSES, 2 * WIDTH), torch.zeros(CLASSES))
     trained = [each.requires_grad_() for each in head]

@@ -16,6 +16,8 @@ from experiments.benchmarks.harness import Timing, cold_and_warm, timed
 from experiments.benchmarks.inputs import real_pair, speech_like
 from jaxemo.models import SVM
 from jaxemo.studies import Study, categorical
+from jaxemo.studies.study import settings_of
+from jaxemo.studies.trials import take
 from jaxemo.transfer import UTCL
 
 PEER = "NumPy in float32, sparse, Cholesky"
@@ -52,23 +54,22 @@ def one_fit() -> Timing:
 def sweep() -> Timing:
     """Fits 20 splits of EmoDB and RAVDESS speech, with 1582 features, at each of 27 settings.
 
-    The study also scales the rows, and trains and scores an SVM for each fit. The peer is spared
+    The study also scales the rows, and trains an SVM for each fit and for the baseline.
+    The peer is spared
     that, and neither side makes the three further fits that calibrate probabilities.
     """
     protocol, pair = categorical.Protocol(calibrate=False), real_pair()
     study = Study(protocol, SVM(), UTCL(), GRID, selection="oracle", trials=OUR_TRIALS)
-    fitted, ours, compiling = cold_and_warm(lambda: study.fit(*pair))
-    assert fitted.grid is not None
-    chosen = UTCL().replace(**fitted.grid.query("chosen")[list(GRID)].to_dict("records")[0])
-    own, split, _ = fitted.plan.view(0, 0)
-    inputs = np.asarray(fitted.plan.inputs(own, split))
+    (testing, (fold,), _), ours, compiling = cold_and_warm(lambda: study.fit(*pair))
+    chosen, split = UTCL().replace(**settings_of(GRID)[fold.setting]), take(testing.splits, (0, 0))
+    inputs = np.asarray(take(fold.fits[0].transform, 0).apply(testing.data.rows))
     rows, cores = (inputs[split.train], inputs[split.unlabelled]), joblib.cpu_count()
     with joblib.Parallel(cores) as processes:  # each with one BLAS thread
         for fits in (1, PEER_FITS):  # the first round starts them
             runs = processes(joblib.delayed(_peer)(chosen, rows, fits) for _ in range(cores))
     histories, starts, each = zip(*runs, strict=True)
-    _check(fitted.results[0].history[0], histories[0])
-    peer = (np.mean(starts) + len(fitted.grid) * np.mean(each)) * TRIALS / cores
+    _check(fold.fits[1].details["history"][0], histories[0])
+    peer = (np.mean(starts) + len(fold.merits) * np.mean(each)) * TRIALS / cores
     return Timing("utcl_sweep", PEER, ours * TRIALS / OUR_TRIALS, peer, compiling, 4)
 
 

@@ -103,7 +103,8 @@ def _most_errors(frames: int) -> float:
 
 def _over_rms(amplitudes: np.ndarray) -> np.ndarray:
     """Divides amplitudes by their root mean square."""
-    return np.float32(amplitudes / (np.sqrt(np.mean(np.square(amplitudes, dtype=float))) or 1))
+    rms = np.sqrt(np.mean(np.square(amplitudes, dtype=float)))
+    return (amplitudes / (rms or 1)).astype(np.float32)
 
 
 def _candidates(codes: Sequence[np.ndarray], amplitudes: Sequence[np.ndarray]) -> np.ndarray:

@@ -16,8 +16,10 @@ from jaxemo.report.blocks import Page
 from jaxemo.studies import folder as run_folder
 from jaxemo.studies import job as study
 from jaxemo.studies import parts, saving
+from jaxemo.studies.study import Study
 
-_PASSED_ON = ("normalise", "selection", "trials", "seed", "bandwidth", "label_map", "join", "shots")
+_OF_STUDY = ("normalise", "selection", "trials", "seed", "shots")
+_OF_JOB = ("bandwidth", "label_map", "join")
 
 
 def run(config: Config, output: Output, *, alone: bool) -> Page:
@@ -60,19 +62,18 @@ def _sources(config: Config) -> list[Corpus]:
 
 
 def _job(config: Config) -> study.Job:
-    passed_on = {key: config[key] for key in _PASSED_ON}
-    check_arguments(study.Job, passed_on)
+    of_study, of_job = ({key: config[key] for key in keys} for keys in (_OF_STUDY, _OF_JOB))
+    check_arguments(Study, of_study)
+    check_arguments(study.Job, of_job)
     check_arguments(join_utterances, config["join"] or {}, "join")
     model = build(config["model"], "model")
     if isinstance(model, nn.Module):
         parts.describe(model, {})  # refuses one that could not be saved after its training
+    protocol, method = build(config["study"], "study"), build(config["method"], "method")
     return study.Job(
-        protocol=build(config["study"], "study"),
+        Study(protocol, model, method, config["method"].get("grid") or {}, **of_study),
         extractor=build(config["features"], "features"),
-        method=build(config["method"], "method"),
-        model=model,
         source=_sources(config),
         target=build(config["target"], "target"),
-        grid=config["method"].get("grid") or {},
-        **passed_on,
+        **of_job,
     )

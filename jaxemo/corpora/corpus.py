@@ -84,11 +84,6 @@ class Recording:
         return self.name.removesuffix(part) if self.name.endswith(part) else str(self.path)
 
     @property
-    def group(self) -> str:
-        """What a split must keep on one side: the speaker, or else the file."""
-        return self.speaker or self.file
-
-    @property
     def order(self) -> tuple[str, float, float, str]:
         """What recordings are sorted by: the file, and within it the time."""
         return self.file, self.start, math.inf if self.end is None else self.end, self.name

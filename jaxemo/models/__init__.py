@@ -2,7 +2,6 @@
 
 from jaxemo.models.autoencoder import Autoencoder
 from jaxemo.models.cells import LSTM, SRN, Cell
-from jaxemo.models.finetune import FineTune
 from jaxemo.models.mlp import MLP
 from jaxemo.models.nearest import Nearest
 from jaxemo.models.network import Network
@@ -17,7 +16,6 @@ __all__ = [
     "SVM",
     "Autoencoder",
     "Cell",
-    "FineTune",
     "Nearest",
     "Network",
     "Regressor",

@@ -25,11 +25,12 @@ from jaxemo.recordings.label import Rows, check_shares, in_classes, label_rows, 
 from jaxemo.recordings.labeller import Labeller
 from jaxemo.recordings.stored import SavedLabeller
 from jaxemo.recordings.utterances import SPEECH, as_utterances
+from jaxemo.steps import Pipeline
 from jaxemo.studies.categorical import Classes
 from jaxemo.studies.checkpoint import Checkpoint
+from jaxemo.studies.ensemble import Ensemble
 from jaxemo.studies.job import shared_bandwidth
-from jaxemo.studies.pipeline import Ensemble, Pipeline, Preprocessor
-from jaxemo.transfer.none import Identity
+from jaxemo.studies.transfer import OwnClassifier
 from jaxemo.transfer.recommended import Adapted
 
 # The settings of `Whisper` that label best from a single source.
@@ -244,10 +245,7 @@ def _checkpoint(
     model: Labeller, fit: Adapted, kinds: tuple[str, ...], classes: tuple[str, ...]
 ) -> Checkpoint:
     """Returns a fit as an ensemble of one trial, which `predict` takes."""
-    ones = np.ones(len(model.classes), np.float32)
-    pipeline = Pipeline(
-        Preprocessor(model.scaler, Identity(), 0), fit, None, 0 * ones, ones, False, "target"
-    )
+    pipeline = Pipeline((model.scaler, OwnClassifier(fit)))
     trials = jax.tree.map(lambda leaf: np.asarray(leaf)[None], pipeline)
     ensemble = Ensemble.of(Classes(model.classes), trials)
     version = model.extractor_version

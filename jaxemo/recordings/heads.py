@@ -12,7 +12,7 @@ from jaxemo.audio import Audio
 from jaxemo.features.cache import Recipe
 from jaxemo.features.extractor import Extractor, Unit
 from jaxemo.studies.checkpoint import Checkpoint
-from jaxemo.studies.pipeline import Ensemble
+from jaxemo.studies.ensemble import Ensemble
 
 WINDOW = 10  # the most seconds that are levelled and encoded together, as in training
 COLUMNS = ("arousal", "valence", "arousal_sd", "valence_sd")

@@ -107,7 +107,7 @@ def check_shares(shares: Mapping[str, float] | None, classes: Sequence[str]) -> 
         raise JaxemoError(
             f"There is a share for {', '.join(unknown)}, but the classes are {', '.join(classes)}"
         )
-    Recommended(shares=dict(shares or {})).for_classes(classes).check(0, 0, 0)
+    Recommended(shares=dict(shares or {})).for_classes(classes, canonical).check(0, 0, 0)
 
 
 def labels_note(table: pd.DataFrame) -> list[str]:

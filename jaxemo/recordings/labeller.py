@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from jaxemo.corpora.corpus import DIMENSIONS
+from jaxemo.corpora.labels import canonical
 from jaxemo.features.cache import Recipe
 from jaxemo.studies.categorical import Classes
 from jaxemo.studies.normalise import Scaler, fit_scaler
@@ -88,7 +89,7 @@ class Labeller:
         originals = _ids([hashlib.sha256(each.tobytes()).digest() for each in features])
         kept = np.unique(originals, return_index=True)[1]
         ids = _ids([None] * len(features) if speakers is None else speakers)
-        method = Recommended(shares=dict(shares or {})).for_classes(self.classes)
+        method = Recommended(shares=dict(shares or {})).for_classes(self.classes, canonical)
         # With an entry for every class, all shares take one compiled program.
         stated = {each: float(method.shares.get(each, math.nan)) for each in method.classes}
         method = method.replace(shares=stated)

@@ -11,6 +11,7 @@ import pandas as pd
 from jaxemo.audio import Segment, identity
 from jaxemo.corpora.corpus import Recording
 from jaxemo.errors import JaxemoError
+from jaxemo.features.pretrained.states import hidden_states
 from jaxemo.paths import as_text
 from jaxemo.recordings import heads
 from jaxemo.recordings.batch import Batch, Places, extract_good, gather, stack
@@ -156,7 +157,8 @@ def _by_file(contents: Mapping[Segment, Contents], model: Checkpoint) -> _Tables
         if source not in spans:
             tables[source] = _no_emotion(model, "noise" if "noise" in each.sounds else "silence")
         elif spans[source] in found:
-            tables[source] = model.predictor.predict(names[source], found[spans[source]])
+            states = hidden_states([spans[source]], recipe_of(model))
+            tables[source] = model.predictor.predict(names[source], found[spans[source]], *states)
     return tables, problems
 
 

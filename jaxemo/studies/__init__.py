@@ -5,9 +5,9 @@ from jaxemo.exports import on_first_use
 _MODULES = {
     "Checkpoint": "checkpoint",
     "Dataset": "dataset",
-    "Ensemble": "pipeline",
+    "Ensemble": "ensemble",
     "Job": "job",
-    "Outcome": "dataset",
+    "Outcome": "outcome",
     "Study": "study",
     "with_features": "dataset",
 }

@@ -15,11 +15,10 @@ import tensorstore
 from jaxemo import layouts
 from jaxemo.errors import JaxemoError
 from jaxemo.features.cache import Recipe
-from jaxemo.features.pretrained.states import States
-from jaxemo.studies import migrations, parts
-from jaxemo.studies.pipeline import Ensemble
+from jaxemo.studies import parts
+from jaxemo.studies.ensemble import Ensemble
 
-FORMAT = 2
+FORMAT = 3
 STRUCTURE = "structure.json"
 # Orbax misreads other paths, such as those with brackets, or with bytes that are not UTF-8.
 _PLAIN_PATH = r"[\w /.@+-]+"
@@ -44,12 +43,6 @@ class Checkpoint:
     extractor_version: int | None
     scored: dict[str, str]
     speech_only: bool = False
-
-    def __post_init__(self) -> None:
-        if self.recipe and isinstance(states := self.recipe.extractor, States):
-            # Both must read the frozen weights from one place, also when the recipe is moved.
-            predictor = dataclasses.replace(self.predictor, encoder=states)
-            object.__setattr__(self, "predictor", predictor)
 
 
 def save(checkpoint: Checkpoint, folder: Path, *, force: bool = False) -> None:
@@ -80,8 +73,7 @@ def load(folder: Path) -> Checkpoint:
         if description["format"] > FORMAT:
             raise JaxemoError(f"{folder} has format {description['format']}: upgrade jaxemo")
         arrays = _read_arrays(folder / "arrays")
-        find = migrations.find_in_format_1 if description["format"] == 1 else parts.find_class
-        return parts.build(description["tree"], arrays, find)
+        return parts.build(description["tree"], arrays, description["format"])
     except PermissionError as error:
         raise JaxemoError(f"Cannot read {error.filename}: {error.strerror}") from error
     except _DAMAGE as error:

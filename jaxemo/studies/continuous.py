@@ -13,15 +13,15 @@ from jaxemo.corpora.joined import join_utterances
 from jaxemo.corpora.labels import select_classes
 from jaxemo.models import Regressor
 from jaxemo.studies import dimensional
-from jaxemo.studies.dataset import Dataset, Outcome
-from jaxemo.studies.fitted import Fitted
-from jaxemo.studies.protocol import mean
+from jaxemo.studies.dataset import Dataset
+from jaxemo.studies.outcome import Outcome
+from jaxemo.studies.predictions import Predictions
 from jaxemo.studies.study import Sources, Study
+from jaxemo.studies.task import Description, mean
 from jaxemo.training import Training
 
 # Rated recordings that are typically shorter than this are utterances, and are joined.
 _UTTERANCE_SECONDS = 8
-_UNIT_SCALE = (-1.0, 1.0)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -75,17 +75,17 @@ class Curves(dimensional.Ratings):
         spread = pd.DataFrame(deviation, columns=self.names).add_suffix("_sd")
         return super().table(outputs, voters).join(spread).reset_index(names="time")
 
-    def describe(self, fitted: Fitted) -> tuple[pd.DataFrame, dict[str, pd.DataFrame], list[str]]:
+    def describe(self, predictions: Predictions) -> Description:
         """Counts the time from each segment's start."""
-        predictions, details, notes = super().describe(fitted)
-        details[self.name] = details[self.name].assign(time=fitted.rows.time)
-        return predictions.assign(time=fitted.rows.time), details, notes
+        table, details, notes = super().describe(predictions)
+        details[self.name] = details[self.name].assign(time=predictions.rows.time)
+        return table.assign(time=predictions.rows.time), details, notes
 
     def _scores(self, ratings: Any, values: Any, segments: Any, span: float) -> dict[str, float]:
         return metrics.continuous_scores(ratings, values, segments, span=span)
 
-    def _notes(self, fitted: Fitted, table: pd.DataFrame) -> Iterator[str]:
-        yield from super()._notes(fitted, table)
+    def _notes(self, predictions: Predictions, table: pd.DataFrame) -> Iterator[str]:
+        yield from super()._notes(predictions, table)
         for name in self.names:
             rated = table.dropna(subset=f"{name}_rating")
             values = rated[f"{name}_rating"].to_numpy(), rated[name].to_numpy()
@@ -112,32 +112,3 @@ def run(
     given = {key: value for key, value in settings.items() if value is not None}
     settings = {"model": Regressor(), "normalise": "source"} | given
     return Study(protocol or Protocol(), **settings).run(source, target)
-
-
-def pool(*datasets: Dataset) -> Dataset:
-    """Joins corpora, such as music and speech, into one on a scale of -1 to 1.
-
-    As one source, they are cross-validated by speaker or piece, and scaled together. Features are
-    matched by position. Names gain their corpus's as a prefix, and speakers their cast's.
-    """
-    corpora, task, rows = [each.corpus for each in datasets], Curves(DIMENSIONS, _UNIT_SCALE), []
-    for corpus, dataset in zip(corpora, datasets, strict=True):
-        ends = np.cumsum([len(each) for each in dataset.features])
-        curves = np.split(task.targets(dataset), ends[:-1])
-        for each, ratings, features in zip(
-            corpus.recordings, curves, dataset.features, strict=True
-        ):
-            speaker = each.speaker and f"{corpus.cast or corpus.name}/{each.speaker}"
-            name = f"{corpus.name}/{each.name}"
-            rows.append(
-                (dataclasses.replace(each, name=name, speaker=speaker, ratings=ratings), features)
-            )
-    recordings, all_features = zip(*sorted(rows, key=lambda row: row[0].order), strict=True)
-    joined = Corpus(
-        "+".join(each.name for each in corpora),
-        "+".join(sorted({each.domain for each in corpora})),
-        recordings,
-        _UNIT_SCALE if all(each.scale for each in corpora) else None,
-        notes=tuple(dict.fromkeys(note for each in corpora for note in each.notes)),
-    )
-    return Dataset(joined, all_features, datasets[0].names, datasets[0].sets)

@@ -1,9 +1,9 @@
-"""What goes into a study and what comes out of it."""
+"""What a study takes: a corpus with its features."""
 
 import dataclasses
 import hashlib
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -13,10 +13,7 @@ from jaxemo.corpora.corpus import Corpus, Recording, numbered
 from jaxemo.errors import JaxemoError
 from jaxemo.features.cache import Recipe, extract_all, identity
 from jaxemo.features.fingerprints import fingerprints
-from jaxemo.features.pretrained.states import States
-
-if TYPE_CHECKING:
-    from jaxemo.studies.pipeline import Ensemble
+from jaxemo.features.pretrained.states import HiddenStates, hidden_states
 
 _FEW_VALUES = 16
 
@@ -32,7 +29,7 @@ class Dataset:
         names: The name of each feature.
         sets: The number of features in each set, if they are several sets side by side.
         audio: The `identity` of each recording's sound, if the features were extracted from it.
-        encoder: Their extractor, if states for fine-tuning follow each recording's features.
+        states: Each recording's hidden states in an encoder, if the extractor was of `States`.
         fingerprints: The acoustic fingerprint of each file, by which a study finds copies.
     """
 
@@ -41,7 +38,7 @@ class Dataset:
     names: tuple[str, ...]
     sets: tuple[int, ...] = ()
     audio: tuple[str, ...] = ()
-    encoder: States | None = None
+    states: tuple[HiddenStates, ...] = ()
     fingerprints: Mapping[Segment, np.ndarray] = dataclasses.field(default_factory=dict)
 
     @classmethod
@@ -101,9 +98,16 @@ def _items(values: Any) -> list[Any]:
     return list(values if isinstance(values, list | tuple) else np.asarray(values))
 
 
+def _text(value: Any) -> str | None:
+    """Returns a label or an id as text. The numbers 1 and 1.0 are the same one."""
+    if pd.isna(value):
+        return None
+    is_whole = isinstance(value, float | np.floating) and float(value).is_integer()
+    return str(int(value) if is_whole else value)
+
+
 def _recording(name: str, speaker: Any, label: Any, ratings: Any) -> Recording:
-    texts = (None if pd.isna(each) else str(each) for each in (speaker, label))
-    recording = Recording(name, None, *texts)  # type: ignore[arg-type]
+    recording = Recording(name, None, _text(speaker), _text(label))
     if ratings is None:
         return recording
     values = np.atleast_2d(np.asarray(ratings, np.float32))
@@ -118,27 +122,8 @@ def with_features(corpus: Corpus, recipe: Recipe) -> Dataset:
     segments, notes = [each.segment for each in corpus.recordings if each.segment], list[str]()
     features = extract_all(segments, recipe, on_note=notes.append)
     noted = dataclasses.replace(corpus, notes=(*corpus.notes, *notes))
-    sets = tuple(len(part.names) for part in recipe.parts if part.names)
-    encoder = recipe.extractor if isinstance(recipe.extractor, States) else None
+    sets = tuple(len(part.names) for part in recipe.parts)
+    states = tuple(hidden_states(segments, recipe))
     audio = tuple(map(identity, segments))
     prints = fingerprints(part for each in corpus.recordings for part in each.parts)
-    return Dataset(noted, tuple(features), recipe.names, sets, audio, encoder, prints)
-
-
-@dataclasses.dataclass(frozen=True, eq=False)
-class Outcome:
-    """The result of a study.
-
-    Attributes:
-        scores: The columns ``fold``, ``trial``, ``metric`` and ``value``.
-        predictions: The content of predictions.csv.
-        predictor: The ensemble that made the predictions.
-        details: Further tables by name, from which reports draw their figures.
-        notes: Sentences that a reader of the scores must see.
-    """
-
-    scores: pd.DataFrame
-    predictions: pd.DataFrame
-    predictor: "Ensemble"
-    details: dict[str, pd.DataFrame]
-    notes: tuple[str, ...]
+    return Dataset(noted, tuple(features), recipe.names, sets, audio, states, prints)

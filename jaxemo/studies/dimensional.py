@@ -14,9 +14,11 @@ from jaxemo import metrics
 from jaxemo.corpora.corpus import DIMENSIONS, Corpus
 from jaxemo.models import Ridge
 from jaxemo.studies import protocol as base
-from jaxemo.studies.dataset import Dataset, Outcome
-from jaxemo.studies.fitted import Fitted
+from jaxemo.studies.dataset import Dataset
+from jaxemo.studies.outcome import Outcome
+from jaxemo.studies.predictions import Predictions
 from jaxemo.studies.study import Sources, Study
+from jaxemo.studies.task import Description, Task, mean
 from jaxemo.training import Training
 
 
@@ -38,7 +40,7 @@ class Protocol(base.Protocol):
 
 
 @dataclasses.dataclass(frozen=True)
-class Ratings(base.Task):
+class Ratings(Task):
     """Ratings on one scale, to whose limits predictions are held. A scale of None has no limits."""
 
     name = "ratings"
@@ -73,17 +75,19 @@ class Ratings(base.Task):
 
     def combine(self, outputs: np.ndarray, voters: np.ndarray) -> np.ndarray:
         """Averages the ratings."""
-        return self._within(base.mean(outputs, voters))
+        return self._within(mean(outputs, voters))
 
     def table(self, outputs: np.ndarray, voters: np.ndarray) -> pd.DataFrame:
         """Returns a column for each dimension."""
         return pd.DataFrame(self.combine(outputs, voters), columns=self.names)
 
-    def scores(self, fitted: Fitted, rows: np.ndarray, outputs: np.ndarray) -> dict[str, float]:
+    def metrics(
+        self, predictions: Predictions, rows: np.ndarray, outputs: np.ndarray
+    ) -> dict[str, float]:
         """Returns the metrics of each dimension that has ratings."""
-        found, segments = dict[str, float](), fitted.rows.segment.to_numpy()[rows]
+        found, segments = dict[str, float](), predictions.rows.segment.to_numpy()[rows]
         for name, ratings, values in zip(
-            self.names, fitted.targets.T, self._within(outputs).T, strict=True
+            self.names, predictions.targets.T, self._within(outputs).T, strict=True
         ):
             if (rated := np.isfinite(ratings[rows])).any():
                 span = np.nanmax(ratings) - np.nanmin(ratings)
@@ -91,21 +95,17 @@ class Ratings(base.Task):
                 found |= {f"{name}_{metric}": value for metric, value in scores.items()}
         return found
 
-    def describe(self, fitted: Fitted) -> tuple[pd.DataFrame, dict[str, pd.DataFrame], list[str]]:
+    def describe(self, predictions: Predictions) -> Description:
         """The details hold predictions beside ratings, and the scores of the training mean."""
-        outputs, _, voters = fitted.test
-        scored, table = voters.sum(axis=0) > 0, self.table(outputs, voters)
-        ratings = pd.DataFrame(fitted.targets, columns=self.names).add_suffix("_rating")
-        both = pd.concat(
-            [fitted.rows[["file", "speaker"]], table, fitted.rows[["fold", "recording"]], ratings],
-            axis=1,
-        )[scored]
-        own = fitted.plan.prepared
-        means = own.offset[own.split.test.any(axis=1).argmax(axis=0), 0][fitted.rows.segment]
-        floor = self.scores(fitted, scored, means[scored])
+        rows, scored = predictions.rows, predictions.voters.sum(axis=0) > 0
+        table = self.table(predictions.outputs, predictions.voters)
+        ratings = pd.DataFrame(predictions.targets, columns=self.names).add_suffix("_rating")
+        columns = rows[["file", "speaker"]], table, rows[["fold", "recording"]], ratings
+        both = pd.concat(columns, axis=1)[scored]
+        floor = self.metrics(predictions, scored, predictions.training_means[scored])
         baseline = pd.DataFrame(floor.items(), columns=["metric", "value"])
-        predictions = both[[each for each in both if each in ("file", "time", *self.names)]]
-        return predictions, {self.name: both, "baseline": baseline}, list(self._notes(fitted, both))
+        table = both[[each for each in both if each in ("file", "time", *self.names)]]
+        return table, {self.name: both, "baseline": baseline}, list(self._notes(predictions, both))
 
     def _within(self, ratings: np.ndarray) -> np.ndarray:
         return np.clip(ratings, *self.scale) if self.scale else ratings
@@ -114,9 +114,9 @@ class Ratings(base.Task):
         rmse, r, ccc = metrics.agreement(ratings, values, np.zeros(len(ratings), int))
         return {"pooled_ccc": ccc[0], "pooled_r": r[0], "rmse": rmse[0]}
 
-    def _notes(self, fitted: Fitted, table: pd.DataFrame) -> Iterator[str]:
-        corpora = [each.corpus for each in fitted.splitter.data.datasets]
-        if np.isnan(fitted.targets).all():
+    def _notes(self, predictions: Predictions, table: pd.DataFrame) -> Iterator[str]:
+        corpora = predictions.corpora
+        if np.isnan(predictions.targets).all():
             yield f"{corpora[-1].name} has no ratings, so there are predictions but no scores."
         elif len({each.scale is None for each in corpora}) > 1:
             yield "Not every corpus declares its scale, so read r here, and not the errors or ccc."

@@ -19,8 +19,8 @@ FORMAT = 2
 KEYS = ("study", "source", "target", "features", "normalise", "method", "model", "selection")
 RECORD, FAILURE, COMMAND, SUPERSEDED = "run.json", "error.txt", "command.txt", "superseded.txt"
 
-_TEXT = (*KEYS, "file", "speaker", "label", "prediction", "feature", "fold", "trial")
-_TEXT += ("recording", "corpus")
+_NAMES = "file speaker label prediction feature fold trial recording corpus"
+_TEXT = (*KEYS, *_NAMES.split())
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

@@ -39,6 +39,18 @@ class Groups(NamedTuple):
         """Returns the segments that are copies of the masked ones or share their recordings."""
         return related(self.copies, mask) | related(self.recordings, mask)
 
+    def why_joined(self, mask: np.ndarray) -> str:
+        """Returns sentences on the masked speakers whom recordings join into one group, if any."""
+        named = mask & (self.speakers >= 0)
+        people, groups = (len(np.unique(ids[named])) for ids in (self.speakers, self.units))
+        if people == groups:
+            return ""
+        return (
+            f" Speakers who share a recording stay together, so {people} speakers make {groups} "
+            f"group{'s' * (groups > 1)}. If one of them is in many recordings, as an interviewer "
+            "is, keep the others with source.speakers or target.speakers."
+        )
+
 
 def related(ids: np.ndarray, mask: np.ndarray) -> np.ndarray:
     """Returns the segments that have the id of any masked segment."""
@@ -77,7 +89,7 @@ def sorted_ids(names: Iterable[object]) -> np.ndarray:
 
 def _components(count: int, links: Sequence[_Link]) -> np.ndarray:
     """Numbers the connected components of so many segments, in the order of their first."""
-    keys = collections.defaultdict[Hashable, int](lambda: count + len(keys))
+    keys: dict[Hashable, int] = collections.defaultdict(lambda: count + len(keys))
     edges = np.array([(row, keys[key]) for row, key in links if key is not None], int).reshape(
         -1, 2
     )

@@ -11,16 +11,13 @@ from jaxemo.errors import JaxemoError, raise_together
 from jaxemo.features.cache import Recipe, identity
 from jaxemo.features.extractor import Extractor, Unit
 from jaxemo.features.pretrained.extractor import Pretrained
-from jaxemo.features.pretrained.states import States
-from jaxemo.models import FineTune
 from jaxemo.progress import say
+from jaxemo.steps import FeatureLearner
 from jaxemo.studies.checkpoint import Checkpoint
-from jaxemo.studies.dataset import Dataset, Outcome, with_features
-from jaxemo.studies.normalise import Normalisation
-from jaxemo.studies.pipeline import Ensemble
-from jaxemo.studies.protocol import Protocol
+from jaxemo.studies.dataset import Dataset, with_features
+from jaxemo.studies.ensemble import Ensemble
+from jaxemo.studies.outcome import Outcome
 from jaxemo.studies.study import Study
-from jaxemo.transfer.base import Method
 
 # Speech corpora hold no more than this, though some are saved at a higher rate.
 SPEECH_BANDWIDTH = 8000.0
@@ -28,9 +25,10 @@ SPEECH_BANDWIDTH = 8000.0
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Job:
-    """Everything that ``jaxemo run`` is told: the fields of a `Study`, and these.
+    """A study, with the corpora and the features to run it on.
 
     Attributes:
+        study: The task, the split and the pipeline.
         source: The labelled corpus, or several.
         target: The corpus to score, or None to cross-validate.
         extractor: The features, or None for the corpora's precomputed ones.
@@ -39,33 +37,19 @@ class Job:
         join: The ``points`` and ``seconds`` with which a continuous study joins utterances.
     """
 
-    protocol: Protocol
+    study: Study
     source: Corpus | Sequence[Corpus]
     target: Corpus | None
     extractor: Extractor | None
-    method: Method
-    model: Any
-    normalise: Normalisation
-    grid: Mapping[str, Sequence[float]] = dataclasses.field(default_factory=dict)
-    selection: str = "blind"
-    trials: int = 20
-    seed: int = 0
     bandwidth: float | str | None = "auto"
     label_map: Mapping[str, str] = dataclasses.field(default_factory=dict)
     join: Mapping[str, Any] | None = None
-    shots: int = 0
 
     def __post_init__(self) -> None:
         if not isinstance(self.bandwidth, int | float) and self.bandwidth not in ("auto", None):
             raise JaxemoError(f"bandwidth={self.bandwidth} is not auto, null or a number of Hz")
         if not isinstance(self.label_map, Mapping):
             raise JaxemoError("A label map is written like +label_map.excitement=happiness")
-        _ = self.study  # refuses its own settings
-
-    @property
-    def study(self) -> Study:
-        """What runs once there are features."""
-        return Study(**{each.name: getattr(self, each.name) for each in dataclasses.fields(Study)})
 
     @property
     def sources(self) -> list[Corpus]:
@@ -90,21 +74,21 @@ def prepare(job: Job, *, cache_layers: bool = False) -> Prepared:
 
     With ``cache_layers``, jobs that differ in an encoder's layers share one pass through it.
     """
-    corpora, unit = [*job.sources, *filter(None, [job.target])], job.protocol.unit
+    corpora, unit = [*job.sources, *filter(None, [job.target])], job.study.protocol.unit
     for corpus in corpora:
         if corpus.reading:
             say(corpus.reading if job.extractor else corpus.feature_reading or corpus.reading)
         if job.extractor:
             corpus.check_files()
     check_label_map(corpora, job.label_map)
-    join = {**job.join, "seed": job.seed} if job.join and job.extractor else None
+    join = {**job.join, "seed": job.study.seed} if job.join and job.extractor else None
     corpora = [dataclasses.replace(each, loaded=len(each.recordings)) for each in corpora]
-    corpora = [job.protocol.select(corpus, job.label_map, join) for corpus in corpora]
+    corpora = [job.study.protocol.select(corpus, job.label_map, join) for corpus in corpora]
     say("\n".join(corpus.summary() for corpus in corpora))
     job.study.check(corpora[: len(job.sources)], job.target and corpora[-1])
     extractor: Any = job.extractor
-    if isinstance(job.model, FineTune):
-        extractor = States(extractor, job.model.blocks)
+    if isinstance(job.study.model, FeatureLearner):
+        extractor = job.study.model.extractor(extractor)
     if extractor is None:
         return Prepared(_precomputed(corpora, unit), None)
     shared = shared_bandwidth(corpora)

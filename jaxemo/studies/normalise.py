@@ -1,12 +1,13 @@
 """Z-scoring by the source's statistics, by each corpus's own, or by each speaker's."""
 
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from flax import struct
 
+from jaxemo.steps import Fitted, Rows, Step, Transform, Trial
 from jaxemo.transfer.base import Domain
 
 Normalisation = Literal["source", "corpus", "speaker"]
@@ -18,7 +19,7 @@ _CONSTANT = 1e-6
 _FEWEST_SPEAKER_ROWS = 4
 
 
-class Scaler(struct.PyTreeNode):
+class Scaler(Transform):
     """Frozen statistics: a row for each speaker or corpus, if any, and a last row for the rest.
 
     Attributes:
@@ -36,9 +37,13 @@ class Scaler(struct.PyTreeNode):
         row = speakers if len(self.mean) > 1 else -1
         return jnp.clip((rows - self.mean[row]) * self.gain[row], -self.clip, self.clip)
 
+    def apply(self, rows: Rows) -> jax.Array:
+        """Returns the z-scores of a pipeline's rows."""
+        return self(rows.values, rows.statistics)
 
-class Scaling(struct.PyTreeNode):
-    """Whose statistics scale each row of a study.
+
+class Scale(Step):
+    """The step that takes the statistics of the source, of each corpus or of each speaker.
 
     Attributes:
         corpora: (rows,) ids, which are all 0 if the source's statistics serve throughout.
@@ -54,11 +59,25 @@ class Scaling(struct.PyTreeNode):
     by_source: bool = struct.field(pytree_node=False, default=False)
     clip: float = struct.field(pytree_node=False, default=CLIP)
 
-    def rows(self, used: jax.Array | bool = True) -> jax.Array:
-        """Returns the row of the scaler that each row takes."""
-        return jnp.where(used & (self.speakers >= 0), self.speakers, self.sizes[0] + self.corpora)
+    @classmethod
+    def by(cls, kind: Normalisation, corpora: Any, speakers: Any, clip: float = CLIP) -> Self:
+        """Returns the step of one kind, given the (rows,) ids of the corpora and the speakers."""
+        corpora = corpora * (kind != "source")
+        speakers = speakers if kind == "speaker" else np.full_like(speakers, -1)
+        sizes = int(speakers.max()) + 1, int(corpora.max()) + 1
+        return cls(corpora, speakers, sizes, kind == "source", clip)
 
-    def fit(self, features: jax.Array, mask: jax.Array, *, used: Any, target: Any) -> Scaler:
+    def statistics(self) -> np.ndarray:
+        """Returns (rows,), the index of the scaler's statistics that apply to each row."""
+        return np.where(self.speakers >= 0, self.speakers, self.sizes[0] + self.corpora)
+
+    def fit(self, rows: Rows, trial: Trial) -> Fitted:
+        """Returns a `Scaler` of the training rows and the unlabelled ones."""
+        split = trial.split
+        mask = split.train | split.unlabelled
+        return Fitted(self.scaler(rows.values, mask, used=split.used(), target=split.target))
+
+    def scaler(self, features: jax.Array, mask: jax.Array, *, used: Any, target: Any) -> Scaler:
         """Takes statistics from the unmasked rows. New recordings get those of the target.
 
         A speaker with no unmasked row is new, and is scaled by their own ``used`` rows.
@@ -82,21 +101,13 @@ class Scaling(struct.PyTreeNode):
         return scaler.replace(clip=self.clip)
 
 
-def scaling_for(kind: Normalisation, corpora: Any, speakers: Any, clip: float = CLIP) -> Scaling:
-    """Returns a kind of scaling for rows with these ids, which are on the host."""
-    corpora = corpora * (kind != "source")
-    speakers = speakers if kind == "speaker" else np.full_like(speakers, -1)
-    sizes = int(speakers.max()) + 1, int(corpora.max()) + 1
-    return Scaling(corpora, speakers, sizes, kind == "source", clip)
-
-
 def fit_scaler(domain: Domain, speakers: int = 0) -> Scaler:
     """Takes statistics from the unmasked rows, for the domain and for each of so many speakers.
 
     A speaker with no unmasked row is scaled by their own rows, so padding must have speaker -1.
     """
-    scaling = Scaling(jnp.zeros_like(domain.speakers), domain.speakers, (speakers, 1))
-    scaler = scaling.fit(domain.features, domain.mask, used=True, target=jnp.array([False]))
+    scale = Scale(jnp.zeros_like(domain.speakers), domain.speakers, (speakers, 1))
+    scaler = scale.scaler(domain.features, domain.mask, used=True, target=jnp.array([False]))
     return jax.tree.map(lambda each: each[:-1], scaler)
 
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 import importlib
+import pkgutil
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -13,48 +14,8 @@ from flax import struct
 
 from jaxemo.errors import JaxemoError
 from jaxemo.features.extractor import Extractor
+from jaxemo.part_names import PARTS, migration
 
-# Checkpoints hold the names on the left, which never change. What is on the right may move.
-PARTS = {
-    name: f"jaxemo.{module}:{name}"
-    for module, names in {
-        "features.cache": "Recipe",
-        "features.combined": "Combined",
-        "features.opensmile": "OpenSmile",
-        "features.paralinguistic.extractor": "Paralinguistic",
-        "features.pretrained.states": "States",
-        "features.psychoacoustic.extractor": "Psychoacoustic",
-        "features.psychoacoustic.levelled": "Levelled",
-        "features.tonal": "Tonal",
-        "features.wav2vec2.extractor": "Wav2Vec2",
-        "features.whisper.extractor": "Whisper",
-        "models.cells": "LSTM SRN",
-        "models.finetune": "FineTune",
-        "models.mlp": "MLP",
-        "models.nearest": "Examples",
-        "models.network": "Network",
-        "models.regressor": "Regressor",
-        "models.svm": "Hyperplanes",
-        "recordings.labeller": "Labeller",
-        "recordings.stored": "SavedLabeller",
-        "studies.categorical": "Classes",
-        "studies.checkpoint": "Checkpoint",
-        "studies.continuous": "Curves",
-        "studies.dimensional": "Ratings",
-        "studies.normalise": "Scaler",
-        "studies.pipeline": "Ensemble Pipeline Preprocessor",
-        "transfer.coral": "Moments Recolouring",
-        "transfer.dae": "Encoding",
-        "transfer.dtlc": "ClassifyingProjection",
-        "transfer.jdsc": "CoupledProjections",
-        "transfer.none": "Identity",
-        "transfer.projection": "Projection",
-        "transfer.recommended": "Adapted Scaling Summary",
-        "transfer.shares": "Geometry",
-        "transfer.utcl": "Components",
-    }.items()
-    for name in names.split()
-}
 _NAMES = {place: name for name, place in PARTS.items()}
 # What a Flax module's fields may hold besides plain values: activations and types of numbers.
 _FUNCTIONS = {f"jax.nn.{name}": each for name, each in vars(jax.nn).items() if callable(each)} | {
@@ -87,8 +48,8 @@ def describe(node: Any, arrays: dict[str, np.ndarray]) -> Any:
     raise JaxemoError(f"A checkpoint cannot hold {node!r}: make it a default of its module's class")
 
 
-def build(node: Any, arrays: dict[str, np.ndarray], find: Callable[[str], Any]) -> Any:
-    """Undoes `describe`, given a way from a part's name to its class, such as `find_class`."""
+def build(node: Any, arrays: dict[str, np.ndarray], version: int) -> Any:
+    """Undoes `describe`, for a tree that was written in some version of the format."""
     match node:
         case {"array": key}:
             return arrays[key]
@@ -97,18 +58,20 @@ def build(node: Any, arrays: dict[str, np.ndarray], find: Callable[[str], Any]) 
         case {"function": name}:
             return _FUNCTIONS[name]
         case {"class": name, "fields": fields}:
-            return find(name)(**{key: build(each, arrays, find) for key, each in fields.items()})
+            return _find(name, version)(**build({"dict": fields}, arrays, version))
         case {"class": name}:
-            return find(name)
+            return _find(name, version)
         case {"dict": items}:
-            return {key: build(each, arrays, find) for key, each in items.items()}
+            return {key: build(each, arrays, version) for key, each in items.items()}
         case list():
-            return tuple(build(each, arrays, find) for each in node)
+            return tuple(build(each, arrays, version) for each in node)
     return node
 
 
-def find_class(name: str) -> type:
-    """Returns one of `PARTS`, or a class of the user's own from a module that is imported."""
+def _find(name: str, version: int) -> Callable[..., Any]:
+    """Returns what builds a part of jaxemo's, or the user's own class from an imported module."""
+    if place := migration(name, version):
+        return pkgutil.resolve_name(place)
     module, _, attribute = PARTS.get(name, name).partition(":")
     if module.startswith("jaxemo.") and "__" not in module:
         importlib.import_module(module)

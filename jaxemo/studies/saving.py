@@ -15,9 +15,9 @@ from jaxemo.corpora.corpus import Corpus
 from jaxemo.files import write_text
 from jaxemo.spreadsheet import write_csv
 from jaxemo.studies import checkpoint
-from jaxemo.studies.dataset import Outcome
 from jaxemo.studies.folder import FORMAT, KEYS, RECORD
 from jaxemo.studies.job import Prepared
+from jaxemo.studies.outcome import Outcome
 
 _PACKAGES = "jaxemo jax jaxlib flax optax numpy scipy soundfile soxr av"
 

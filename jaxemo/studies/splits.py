@@ -4,11 +4,12 @@ Every split deals the groups of `jaxemo.studies.groups`, and never single rows.
 """
 
 from collections.abc import Iterator
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from jaxemo.errors import JaxemoError
+from jaxemo.steps import Split
 from jaxemo.studies.groups import related
 from jaxemo.studies.protocol import Protocol
 from jaxemo.studies.stack import Stack
@@ -16,67 +17,36 @@ from jaxemo.studies.stack import Stack
 # Up to so many speakers or pieces, each is a fold, as in Coutinho et al. (2014).
 _MOST_LEFT_OUT_ALONE = 12
 _FEW_FOLDS = 5
-CALIBRATION_FOLDS = 3
-
-
-class Split(NamedTuple):
-    """Masks over the segments: (segments,), or stacked as (folds, draws, segments).
-
-    Attributes:
-        train: What the model learns from, with its targets.
-        validation: What stops a net, and picks trials and settings.
-        test: What is scored.
-        unlabelled: What the scaler and the transfer method see of the target domain.
-        target: The target domain, which is empty when cross-validating within one corpus.
-    """
-
-    train: np.ndarray
-    validation: np.ndarray
-    test: np.ndarray
-    unlabelled: np.ndarray
-    target: np.ndarray
-
-    def domains(self) -> tuple[Any, Any]:
-        """Returns what a method sees as source and target. Within one corpus they are the same."""
-        source = self.train & ~self.unlabelled
-        return source, self.unlabelled | source & ~self.unlabelled.any(axis=-1, keepdims=True)
-
-    def final_train(self) -> Any:
-        """Returns all that a last fit may learn from, once validation has done its work."""
-        return self.train | self.validation & ~self.test
-
-    def used(self) -> Any:
-        """Returns all that has a part in the trial."""
-        return self.train | self.validation | self.test | self.unlabelled
+_CALIBRATION_FOLDS = 3
 
 
 class Splitter(NamedTuple):
     """Draws the splits of a study. A trial's depends on the seed and its own number alone.
 
     Attributes:
-        data: The segments.
+        stack: The segments.
         protocol: How to split.
         has_target: Whether the last corpus is a target. Otherwise the sources are cross-validated.
         validation: What validates: a share of the ``train`` set, the ``test`` set, or nothing.
         shots: How many labelled target segments of each stratum join the training side.
         strata: (segments,), each one's class, or 0 for ratings. It is -1 without a label.
         seed: Settles all draws.
-        scoring: Whether the test set will be scored, so that no copy of it may be trained on.
+        stops_early: Whether any step needs a stopping set, even if nothing validates.
     """
 
-    data: Stack
+    stack: Stack
     protocol: Protocol
     has_target: bool
     validation: Literal["train", "test"] | None
     shots: int
     strata: np.ndarray
     seed: int
-    scoring: bool = True
+    stops_early: bool = False
 
     @property
     def within(self) -> bool:
         """Whether folds are made of speakers or pieces, and not of corpora."""
-        return self.protocol.together or len(self.data.datasets) == 1
+        return self.protocol.together or len(self.stack.datasets) == 1
 
     @property
     def kind(self) -> str:
@@ -89,15 +59,33 @@ class Splitter(NamedTuple):
         return not self.within and (self.shots > 0 or self.kind != "whole" or self.protocol.apart)
 
     def draw(self, draws: int) -> Split:
-        """Returns (folds, draws, segments) masks, and then any draws that calibrate."""
-        tests, splits = list(self._test_sets()), []
-        for fold, test in enumerate(tests):
-            splits += [self._draw(test, fold, trial) for trial in range(draws)]
-            splits += self._calibration(test, fold) if self.protocol.calibrate else []
-        return Split(*np.stack(splits, axis=1).reshape(5, len(tests), -1, len(tests[0])))
+        """Returns (folds, draws, segments) masks."""
+        splits = [
+            [self._draw(test, fold, trial) for trial in range(draws)]
+            for fold, test in enumerate(self._test_sets())
+        ]
+        return Split(*np.moveaxis(np.array(splits), 2, 0))
+
+    def held_out(self, splits: Split) -> Split:
+        """Returns (folds, refits, segments) masks that validate on parts of the first training set.
+
+        Those parts are the stopping set if there is one, since no step has trained on that. They
+        hold no shots, and no copies of what any trial may score.
+        """
+        refits = []
+        for fold, test in enumerate(self._test_sets()):
+            first = Split(*(mask[fold, 0] for mask in splits))
+            train = first.train & ~self.stack.groups.same_sound(test)
+            groups = np.full(len(train), -1)
+            groups[train] = np.unique(self._largest(train)[train], return_inverse=True)[1]
+            parts = train & (groups % _CALIBRATION_FOLDS == np.arange(_CALIBRATION_FOLDS)[:, None])
+            if self.stops_early and not self.validation:
+                parts = train & first.stopping[None]
+            refits.append([first._replace(train=train & ~e, validation=e) for e in parts])
+        return Split(*np.moveaxis(np.array(refits), 2, 0))
 
     def _test_sets(self) -> Iterator[np.ndarray]:
-        corpora, groups = self.data.corpora, self.data.groups.units
+        corpora, groups = self.stack.corpora, self.stack.groups.units
         last = corpora == corpora[-1]
         if not self.within:
             yield from [last] if self.has_target else corpora == np.unique(corpora)[:, None]
@@ -109,7 +97,7 @@ class Splitter(NamedTuple):
         if count < max(folds, 2):
             raise JaxemoError(
                 f"Cross-validation needs {max(folds, 2)} speakers or pieces, and there are {count}."
-                f"{self._why_joined(last)}"
+                f"{self.stack.groups.why_joined(last)}"
             )
         folding = GroupKFold(folds, shuffle=True, random_state=self.seed)
         folding = LeaveOneGroupOut() if folds == count else folding
@@ -117,13 +105,13 @@ class Splitter(NamedTuple):
             yield last & np.isin(groups, groups[last][tested])
 
     def _draw(self, test: np.ndarray, fold: int, trial: int) -> Split:
-        data, groups, labelled = self.data, self.data.groups, self.strata >= 0
+        corpora, groups, labelled = self.stack.corpora, self.stack.groups, self.strata >= 0
         apart_rng, source_rng, target_rng, shot_rng = np.random.default_rng(
             [self.seed, trial]
         ).spawn(4)
         shots = unlabelled = np.zeros_like(test)
         if self.within:
-            target = self.has_target & (data.corpora == data.corpora[-1])
+            target = self.has_target & (corpora == corpora[-1])
             train = ~related(groups.units, test)
         else:
             target = test
@@ -134,15 +122,15 @@ class Splitter(NamedTuple):
                 shots, test = self._shots(kept, test, shot_rng)
             if self.kind == "speaker":
                 train = train & ~related(groups.units, test)
-        copies = self.scoring & groups.same_sound(test)
+        copies = groups.same_sound(test)
         if (train & labelled & ~copies).sum() < 2 or not test.any():
-            raise self._nothing_left(train & labelled & copies, test)
+            raise _nothing_left(self.stack, train & labelled & copies, test)
         train, shots = train & labelled & ~copies, shots & ~copies
-        validation = self._validation(train, test & labelled, [self.seed, fold])
+        stopping = self._stopping(train, test & labelled, [self.seed, fold])
+        validation = stopping & bool(self.validation)
         train = train & ~validation
-        return Split(
-            train | shots, validation, test, (unlabelled | train & target) & ~shots, target
-        )
+        unlabelled = (unlabelled | train & target) & ~shots
+        return Split(train | shots, validation, stopping, test, unlabelled, target)
 
     def _apart(
         self, source: np.ndarray, target: np.ndarray, rng: np.random.Generator
@@ -150,7 +138,7 @@ class Splitter(NamedTuple):
         """Gives each group that is in both domains to one of them, if the protocol asks."""
         if not self.protocol.apart:
             return source, target
-        units = self.data.groups.units
+        units = self.stack.groups.units
         shared = rng.permutation(np.intersect1d(units[source], units[target]))
         return source & ~np.isin(units, shared[::2]), target & ~np.isin(units, shared[1::2])
 
@@ -158,7 +146,9 @@ class Splitter(NamedTuple):
         """Returns the segments of the sources that a trial may train on."""
         if self.kind == "whole" or not source.any():
             return source
-        corpora = [source & (self.data.corpora == each) for each in set(self.data.corpora[source])]
+        corpora = [
+            source & (self.stack.corpora == each) for each in set(self.stack.corpora[source])
+        ]
         share = self.protocol.train_share
         return np.any([_share(self._dealt(each), each, share, rng) for each in corpora], axis=0)
 
@@ -177,23 +167,23 @@ class Splitter(NamedTuple):
     def _dealt(self, pool: np.ndarray) -> np.ndarray:
         """Returns the ids that the kind of split deals: of recordings, or of whole groups."""
         if self.kind != "speaker":
-            return self.data.groups.recordings
-        if _count(self.data.groups.units, pool) < 2:
+            return self.stack.groups.recordings
+        if _count(self.stack.groups.units, pool) < 2:
             raise JaxemoError(
                 "study.split=speaker needs two or more speakers in each corpus."
-                f"{self._why_joined(pool)}"
+                f"{self.stack.groups.why_joined(pool)}"
             )
-        return self.data.groups.units
+        return self.stack.groups.units
 
     def _dealt_for_shots(self, target: np.ndarray) -> np.ndarray:
         """Returns the ids of whole groups, or of recordings if no second speaker is named."""
-        groups = self.data.groups
+        groups = self.stack.groups
         has_others = _count(groups.speakers, target & (groups.speakers >= 0)) > 1
         ids = groups.units if has_others or _count(groups.units, target) > 1 else groups.recordings
         if _count(ids, target) < 2:
             raise JaxemoError(
                 "Shots come from other speakers or recordings than those that are scored, but the "
-                f"target has no others.{self._why_joined(target)}"
+                f"target has no others.{self.stack.groups.why_joined(target)}"
             )
         return ids
 
@@ -216,115 +206,50 @@ class Splitter(NamedTuple):
             shots[order[places]] = seen[order[: places[-1] + 1]] = True
         return shots, test & ~related(ids, seen)
 
-    def _validation(self, train: np.ndarray, test: np.ndarray, seed: list[int]) -> np.ndarray:
-        validation = test & (self.validation == "test")
-        if self.validation == "test" and not test.any():
-            raise JaxemoError("selection=oracle needs labels or ratings in every test set")
-        if self.validation != "train":
-            return validation
-        for corpus in set(self.data.corpora[train]):  # so that each has a say
-            if (part := train & (self.data.corpora == corpus)).sum() > 1:
+    def _stopping(self, train: np.ndarray, test: np.ndarray, seed: list[int]) -> np.ndarray:
+        """Returns the test set for an oracle, and else any share of the training groups needed."""
+        if self.validation == "test":
+            if not test.any():
+                raise JaxemoError("selection=oracle needs labels or ratings in every test set")
+            return test
+        stopping = np.zeros_like(train)
+        if not (self.validation or self.stops_early):
+            return stopping
+        for corpus in set(self.stack.corpora[train]):  # so that each has a say
+            if (part := train & (self.stack.corpora == corpus)).sum() > 1:
                 rng = np.random.default_rng(seed)
-                validation |= _share(self._largest(part), part, self.protocol.held_out_share, rng)
-        if not validation.any():
+                stopping |= _share(self._largest(part), part, self.protocol.held_out_share, rng)
+        if not stopping.any():
             raise JaxemoError("Early stopping needs two rated training recordings in one corpus")
-        return validation
+        return stopping
 
     def _largest(self, train: np.ndarray) -> np.ndarray:
         """Returns the ids of the largest groups into which a training set can be divided.
 
         Nothing there is scored, so the rows of its only recording may be divided as a last resort.
         """
-        groups = self.data.groups
+        groups = self.stack.groups
         levels = (each for each in (groups.units, groups.recordings) if _count(each, train) > 1)
         return next(levels, np.arange(len(train)))
 
-    def _calibration(self, test: np.ndarray, fold: int) -> list[Split]:
-        """Returns copies of the first split that validate on some of the training groups.
 
-        They have no shots and no copies of what any trial may score.
-        """
-        split = self._replace(shots=0)._draw(test, fold, 0)
-        train = split.train & ~self.data.groups.same_sound(test)
-        folds = np.full(len(train), -1)
-        folds[train] = (
-            np.unique(self._largest(train)[train], return_inverse=True)[1] % CALIBRATION_FOLDS
-        )
-        left_out = folds == np.arange(CALIBRATION_FOLDS)[:, None]
-        return [split._replace(train=train & ~out, validation=out) for out in left_out]
-
-    def _nothing_left(self, dropped: np.ndarray, test: np.ndarray) -> JaxemoError:
-        """Returns the error of a trial that lacks something to train on or to score."""
-        recordings = [e for each in self.data.datasets for e in each.corpus.recordings]
-        if dropped.any():
-            first = np.arange(len(dropped)) == dropped.argmax()
-            scored = recordings[(self.data.groups.same_sound(first) & test).argmax()]
-            return JaxemoError(
-                f"Nothing is left to train on: {dropped.sum()} labelled segments are copies of "
-                "scored ones or parts of the same recordings, such as "
-                f"{recordings[first.argmax()].name} and {scored.name}. Give source and target "
-                "different recordings, or put all rows in one table and cross-validate it."
-            )
-        found = "; ".join(each.corpus.summary() for each in self.data.datasets)
+def _nothing_left(stack: Stack, dropped: np.ndarray, test: np.ndarray) -> JaxemoError:
+    """Returns the error of a trial that lacks something to train on or to score."""
+    recordings = [each for dataset in stack.datasets for each in dataset.corpus.recordings]
+    if dropped.any():
+        first = np.arange(len(dropped)) == dropped.argmax()
+        scored = recordings[(stack.groups.same_sound(first) & test).argmax()]
         return JaxemoError(
-            "A trial needs something to score, and two labelled or rated recordings besides "
-            f"those and their copies. Found {found}"
+            f"Nothing is left to train on: {dropped.sum()} labelled segments are copies of scored "
+            f"ones or parts of the same recordings, such as {recordings[first.argmax()].name} and "
+            f"{scored.name}. Give source and target different recordings, or put all rows in one "
+            "table and cross-validate it."
         )
-
-    def _why_joined(self, pool: np.ndarray) -> str:
-        """Returns sentences on the speakers whom recordings join into one group, if any."""
-        groups = self.data.groups
-        named = pool & (groups.speakers >= 0)
-        people, count = _count(groups.speakers, named), _count(groups.units, named)
-        if people == count:
-            return ""
-        return (
-            f" Speakers who share a recording stay together, so {people} speakers make {count} "
-            f"group{'s' * (count > 1)}. If one of them is in many recordings, as an interviewer "
-            "is, keep the others with source.speakers or target.speakers."
-        )
-
-    def notes(self, splits: Split) -> Iterator[str]:
-        """Yields what a reader must know of (folds, draws, segments) splits."""
-        groups, last = self.data.groups, self.data.datasets[-1].corpus
-        if self.protocol.together:
-            yield f"One model learns from all corpora, and is cross-validated on {last.name}."
-        if self.within and last.domain == "speech" and not any(e.speaker for e in last.recordings):
-            yield f"{last.name} names no speakers, so one person may be on both sides of a fold."
-        if self.within and (why := self._why_joined(self.data.corpora == self.data.corpora[-1])):
-            yield why.strip()
-        targets = splits.target[:, 0]
-        if copies := max((groups.same_sound(~each) & each).sum() for each in targets):
-            yield (
-                f"{copies} recordings are in both corpora, whole or in part. No trial learns one "
-                "that it scores."
-            )
-        named = np.where(groups.speakers >= 0, groups.speakers, np.nan)
-        shared = max(len(np.intersect1d(named[each], named[~each])) for each in targets)
-        if shared and not self.within and (self.protocol.apart or self.kind == "speaker"):
-            yield f"The {shared} speakers who are in both corpora are on one side in each trial."
-        elif shared and not self.within:
-            yield (
-                f"Source and target share {shared} speakers, which flatters the scores. "
-                "study.apart=true keeps them apart."
-            )
-        if self.shots:
-            yield from self._notes_on_shots(splits)
-
-    def _notes_on_shots(self, splits: Split) -> Iterator[str]:
-        if self.within:
-            yield (
-                "Shots add nothing here. They never come from a speaker or a recording that is "
-                "scored, and cross-validation trains on all the others already."
-            )
-            return
-        drawn = splits.test.shape[1] - CALIBRATION_FOLDS * self.protocol.calibrate
-        taken = (splits.train & splits.target)[:, :drawn].sum(axis=-1)
-        classes = np.array([[len(set(self.strata[each]) - {-1})] for each in self._test_sets()])
-        if (fewest := (taken / np.maximum(classes, 1)).min()) < self.shots:
-            yield f"For want of labels, a trial has only {fewest:.3g} shots on average."
-        if any(self._dealt_for_shots(e) is self.data.groups.recordings for e in self._test_sets()):
-            yield "The target has one speaker, so shots come from that speaker's other recordings."
+    found = "; ".join(each.corpus.summary() for each in stack.datasets)
+    return JaxemoError(
+        "A trial needs something to score, and two labelled or rated recordings besides those and "
+        f"their copies. Found {found}"
+    )
 
 
 def _count(ids: np.ndarray, mask: np.ndarray) -> int:

@@ -7,9 +7,10 @@ import numpy as np
 
 from jaxemo.errors import JaxemoError, raise_together
 from jaxemo.features.extractor import Unit
+from jaxemo.features.pretrained.states import HiddenStates
 from jaxemo.studies.dataset import Dataset
 from jaxemo.studies.groups import Groups, find_groups, sorted_ids
-from jaxemo.studies.protocol import Task
+from jaxemo.studies.task import Task
 
 
 class Stack(NamedTuple):
@@ -23,6 +24,7 @@ class Stack(NamedTuple):
         corpora: (segments,), the place of its dataset.
         speakers: (segments,) ids that no two corpora share, or -1.
         groups: Which segments a split must keep together.
+        states: The hidden states of all segments, if every dataset has them.
     """
 
     datasets: tuple[Dataset, ...]
@@ -32,6 +34,7 @@ class Stack(NamedTuple):
     corpora: np.ndarray
     speakers: np.ndarray
     groups: Groups
+    states: HiddenStates | None
 
     def per_row(self, values: np.ndarray) -> np.ndarray:
         """Repeats (..., segments) values as (..., rows)."""
@@ -54,7 +57,8 @@ def stack(datasets: Sequence[Dataset], task: Task, unit: Unit) -> Stack:
         widths = ", ".join(f"{each.corpus.name} has {len(each.names)}" for each in datasets)
         raise JaxemoError(f"The corpora need the same number of features, but {widths}")
     places = [(at, each) for at, d in enumerate(datasets) for each in d.corpus.recordings]
-    features = [d.encoder.split(e)[0] if d.encoder else e for d in datasets for e in d.features]
+    features = [each for dataset in datasets for each in dataset.features]
+    states = [each for dataset in datasets for each in dataset.states]
     broken = [
         recording.name
         for (_, recording), each in zip(places, features, strict=True)
@@ -70,4 +74,5 @@ def stack(datasets: Sequence[Dataset], task: Task, unit: Unit) -> Stack:
         np.array([at for at, _ in places], np.int32),
         sorted_ids(f"{at:04}/{each.speaker}" if each.speaker else None for at, each in places),
         find_groups(datasets),
+        HiddenStates.concatenate(states) if len(states) == len(features) else None,
     )

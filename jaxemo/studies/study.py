@@ -1,35 +1,45 @@
-"""The one loop: split, preprocess, fit each setting, choose, and score."""
+"""A study: it splits the data, fits a pipeline in every trial, and scores the predictions."""
 
 import dataclasses
 import itertools
 from collections.abc import Mapping, Sequence
-from operator import itemgetter
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
 import flax.linen as nn
-import jax
 import numpy as np
 import pandas as pd
 
 from jaxemo.corpora.corpus import Corpus
+from jaxemo.corpora.labels import canonical
 from jaxemo.errors import JaxemoError
-from jaxemo.models import SVM, FineTune, Ridge
-from jaxemo.progress import track
-from jaxemo.studies.dataset import Dataset, Outcome
-from jaxemo.studies.designs import Design, design
-from jaxemo.studies.fitted import Fitted
-from jaxemo.studies.nets import Net
-from jaxemo.studies.normalise import Normalisation
-from jaxemo.studies.protocol import Protocol, Task, check_count
-from jaxemo.studies.splits import CALIBRATION_FOLDS, Splitter
-from jaxemo.studies.stack import Stack, stack
-from jaxemo.studies.trials import Result, fit_trials
-from jaxemo.studies.tuning import TunedNet, Windows
-from jaxemo.transfer.alignment import Alignment
-from jaxemo.transfer.base import Method
-from jaxemo.transfer.none import NoTransfer
+from jaxemo.models import SVM
+from jaxemo.steps import FeatureLearner, Rows, Split
+from jaxemo.studies import diagnostics
+from jaxemo.studies.calibration import Calibration
+from jaxemo.studies.dataset import Dataset
+from jaxemo.studies.normalise import Normalisation, Scale
+from jaxemo.studies.outcome import Outcome, Testing
+from jaxemo.studies.pipeline import first_steps, last_steps
+from jaxemo.studies.protocol import Protocol, check_count
+from jaxemo.studies.search import Fold, Search
+from jaxemo.studies.split_notes import split_notes
+from jaxemo.studies.splits import Splitter
+from jaxemo.studies.stack import stack
+from jaxemo.studies.task import Task
+from jaxemo.studies.trials import Data, Trials
+from jaxemo.transfer import Alignment, Method, NoTransfer
+
+_HELD_BYTES = 2**30  # of features that trials have learnt, and that wait for the later steps
 
 Sources = Dataset | Sequence[Dataset]
+
+
+class Result(NamedTuple):
+    """A study's fitted folds, and for classes the same folds without transfer."""
+
+    testing: Testing
+    folds: list[Fold]
+    baseline: list[Fold]
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -38,8 +48,9 @@ class Study:
 
     Attributes:
         protocol: The task and the splits: that of `categorical`, `dimensional` or `continuous`.
-        model: A Flax module, settings with ``fit(rows, targets, mask)``, or None for the method's
-            own classifier. A module's field ``outputs``, if it is None, is filled in.
+        model: A Flax module, settings with ``fit(rows, targets, mask)``, a `FeatureLearner`, or
+            None for the method's own classifier. A module's field ``outputs`` is filled in if it
+            is None.
         method: The transfer method.
         grid: Values of the method's fields. Each fold takes those that validate best. A blind run
             validates only a net, so with other models it keeps the method as it is.
@@ -74,9 +85,9 @@ class Study:
         grid = (self.grid or {}).items()
         if wrong := [key for key, values in grid if key not in fields or not np.size(values)]:
             raise JaxemoError(f"method.grid needs the method's fields, each with values: {wrong}")
-        if isinstance(self.method, Alignment) and not self.is_net:
+        if isinstance(self.method, Alignment) and not self.trains:
             name = type(self.method).__name__
-            raise JaxemoError(f"{name} trains a net: use model=mlp, finetune or a Flax module")
+            raise JaxemoError(f"{name} trains a net: use model=mlp or a Flax module")
         if self.model is None and not self.method.has_classifier:
             name = type(self.method).__name__
             raise JaxemoError(f"{name} has no classifier of its own: use model=svm")
@@ -85,6 +96,11 @@ class Study:
     def is_net(self) -> bool:
         """Whether the model is trained until it stops improving on a validation set."""
         return isinstance(self.model, nn.Module)
+
+    @property
+    def trains(self) -> bool:
+        """Whether any step of the pipeline trains by epochs."""
+        return self.is_net or isinstance(self.model, FeatureLearner)
 
     @property
     def best(self) -> int | None:
@@ -100,14 +116,14 @@ class Study:
         classifies = self.model is None or getattr(self.model, "classifies", False)
         if classifies and not task.has_classes:
             raise JaxemoError("This model only classifies: ratings take ridge, mlp, lstm or srn")
-        if self.is_net:
+        if self.trains:
             self._check_net(task)
         if protocol.together and target is None:
             raise JaxemoError("study.together=true needs a source and a target")
         within = protocol.together or len(corpora) == 1
         by_group = within or protocol.apart or protocol.split == "speaker"
         for corpus in corpora:
-            if by_group or self.normalise == "speaker" or (self.is_net and corpus is not target):
+            if by_group or self.normalise == "speaker" or (self.trains and corpus is not target):
                 corpus.check_groups()
         if self.normalise == "speaker" and not any(
             e.speaker for c in corpora for e in c.recordings
@@ -129,10 +145,10 @@ class Study:
                 f"{', '.join(task.names)}. Use model=mlp, or set ++model.outputs={len(task.names)}"
             )
         by_segment = self.protocol.unit == "utterance" and self.protocol.wide is None
-        if isinstance(self.model, FineTune) and (self.protocol.context or not by_segment):
+        if isinstance(self.model, FeatureLearner) and (self.protocol.context or not by_segment):
             raise JaxemoError(
-                "model=finetune takes whole segments, with no study.wide or study.context: use "
-                "study=categorical or dimensional"
+                f"{type(self.model).__name__} takes whole segments, with no study.wide or "
+                "study.context: use study=categorical or dimensional"
             )
         if isinstance(loss, str) and (loss == "cross_entropy") != task.has_classes:
             raise JaxemoError(
@@ -146,100 +162,87 @@ class Study:
         The target's labels serve only for scores, shots and ``selection="oracle"``. Without a
         target, it cross-validates: by speaker or piece in one source, and by corpus in several.
         """
-        fitted = self.fit(source, target)
-        predictions, details, notes = fitted.task.describe(fitted)
-        notes = [*fitted.splitter.notes(fitted.plan.prepared.split), *notes, *fitted.notes()]
-        details |= fitted.details()
-        return Outcome(fitted.scores(), predictions, fitted.ensemble(), details, tuple(notes))
+        testing, folds, baseline = self.fit(source, target)
+        task, splitter, predictions = testing.task, testing.splitter, testing.predictions(folds)
+        table, details, task_notes = task.describe(predictions)
+        if baseline:
+            without = task.describe(testing.predictions(baseline))[0]
+            details["baseline"] = without.query("trial != 'ensemble'")
+        is_plain = isinstance(self.method, NoTransfer | Alignment) or splitter.stack.states
+        if task.has_classes and not (splitter.within or is_plain):
+            details["embedding"] = diagnostics.embedding(
+                testing, folds[0], self.protocol.unit_length
+            )
+        if self.grid and splitter.validation:
+            grid = pd.DataFrame(settings_of(self.grid))
+            grid["validation_loss"] = np.mean([each.merits for each in folds], axis=0)
+            details["grid"] = grid.assign(chosen=grid.index.isin([e.setting for e in folds]))
+        details["coverage"] = testing.coverage()
+        details |= diagnostics.tables(folds, splitter.stack.datasets[0].names)
+        notes = [*split_notes(splitter, testing.splits), *task_notes]
+        if isinstance(self.method, Alignment) and not testing.splits.target.any():
+            notes.append(
+                "There is no target, so the method only aligns the training set with itself."
+            )
+        notes += diagnostics.notes(folds, self.trials)
+        scores, ensemble = task.scores(predictions), testing.ensemble(folds)
+        return Outcome(scores, table, ensemble, details, tuple(notes))
 
-    def fit(self, source: Sources, target: Dataset | None, *, scoring: bool = True) -> Fitted:
-        """Fits every trial. Without ``scoring``, the source may hold copies of the target."""
+    def fit(self, source: Sources, target: Dataset | None = None) -> Result:
+        """Fits every trial as `run` does, and scores none."""
         sources = [source] if isinstance(source, Dataset) else list(source)
         task = self.check([each.corpus for each in sources], target.corpus if target else None)
-        data = stack([*sources, *filter(None, [target])], task, self.protocol.unit)
-        calibrated = self.is_net or (self.model is None and self.method.calibrated)
-        calibrate = self.protocol.calibrate and task.has_classes and not calibrated
-        protocol = dataclasses.replace(self.protocol, calibrate=calibrate)
-        classes = np.nan_to_num(data.targets).argmax(axis=1) if task.has_classes else 0
-        validation: Any = "test" if self.selection == "oracle" else "train" if self.is_net else None
-        strata = np.where(data.labelled, classes, -1)
-        splitter = Splitter(
-            data, protocol, bool(target), validation, self.shots, strata, self.seed, scoring
-        )
+        splitter = self._splitter(task, sources, target)
         # Trials that compete need one validation set, so they share a split.
         splits = splitter.draw(self.trials if splitter.varies and not self.best else 1)
-        plan = design(data, splits, task, protocol, self.normalise, self.seed)
-        return self.search(task, splitter, plan)
-
-    def search(self, task: Task, splitter: Splitter, plan: Design) -> Fitted:
-        """Fits each setting of the grid, and keeps each fold's best.
-
-        Each fold chooses for itself, since another's validation set may be this one's test set.
-        """
-        extra = CALIBRATION_FOLDS * splitter.protocol.calibrate
-        drawn = plan.prepared.split.train.shape[1] - extra
-        alike = drawn == 1 and self.method.deterministic and not (self.is_net or plan.drawn)
-        draws = np.r_[np.arange(1 if alike else self.trials) % drawn, drawn : drawn + extra]
-        grid = self.grid if self.grid and splitter.validation else {}
-        settings, method = settings_of(grid), self.method.for_classes(task.names)
-        best: dict[int, tuple[tuple[int, float, int], Result, np.ndarray]] = {}
-        merits = []
-        methods = [method.replace(**setting) for setting in settings]
-        fits = fit_trials(plan, draws, methods, self._model_for(task, splitter))
-        for results in track(fits, "Searching the grid", len(settings)) if grid else fits:
-            losses = _losses(task, splitter.data, plan, draws[: len(draws) - extra], results)
-            counted = np.sort(losses)[:, : self.best]
-            merits.append(np.ma.masked_invalid(counted).mean(axis=1).filled(np.inf))
-            for fold, failures in enumerate(np.isinf(counted).sum(axis=1)):
-                rank = failures, merits[-1][fold], len(merits) - 1  # a lucky survivor must not win
-                if fold not in best or rank < best[fold][0]:
-                    best[fold] = rank, jax.tree.map(itemgetter(fold), results), losses[fold]
-        ranks, results, losses = zip(*best.values(), strict=True)
-        if not np.isfinite(losses).any(axis=1).all():
-            raise JaxemoError(
-                "Every trial of a fold diverged, with scores that are not finite: lower the "
-                "method's weights, or study.training.learning_rate"
-            )
-        table = pd.DataFrame(settings).assign(validation_loss=np.mean(merits, axis=1))
-        table["chosen"] = table.index.isin([place for *_, place in ranks])
-        return Fitted(
-            self, task, splitter, plan, draws, results, np.array(losses), table if grid else None
+        segments, speakers = splitter.stack, splitter.stack.per_row(splitter.stack.speakers)
+        scale = Scale.by(
+            self.normalise, segments.per_row(segments.corpora), speakers, self.protocol.clip
         )
+        rows = Rows(segments.features, segments.segments, scale.statistics(), None)
+        data = Data(rows, np.float32(segments.targets), speakers, np.uint32(self.seed))
 
-    def _model_for(self, task: Task, splitter: Splitter) -> Any:
-        """Returns the model with all that it leaves to the study filled in."""
-        model, training, within = self.model, self.protocol.training, splitter.within
-        if isinstance(model, SVM):
-            return model.replace(cost=model.cost_for(within=within))
-        if not self.is_net:
-            return model
-        if getattr(model, "outputs", 0) is None:
-            model = model.clone(outputs=len(task.names))
-        if not isinstance(model, FineTune):
-            return Net(model, training)
-        linear = SVM(SVM().cost_for(within=within)) if task.has_classes else Ridge()
-        windows = Windows.of(splitter.data, model.blocks)
-        return TunedNet(model, training, windows=windows, linear=linear)
+        first = first_steps(self.model, scale, task, splitter, splits)
+        last, plain = (
+            last_steps(e, task, splitter, splits) for e in (self.model, self.model or SVM())
+        )
+        method = self.method.for_classes(task.names, canonical)
+        grid = self.grid if self.grid and splitter.validation else {}
+        methods = [method.replace(**each) for each in settings_of(grid)]
+        gives_probabilities = self.is_net or (self.model is None and method.calibrated)
+        calibrates = self.protocol.calibrate and task.has_classes and not gives_probabilities
+        held_out = splitter.held_out(splits) if calibrates else None
+
+        trials, folds, baseline = self._trials(task, splitter, splits), [], []
+        held = self.trials * segments.features.nbytes * any(step.is_random for step in first)
+        parts = np.clip(-(-held * len(splits.test) // _HELD_BYTES), 1, len(splits.test))
+        for numbers in np.array_split(np.arange(len(splits.test)), parts):
+            search = Search(task, segments, data, trials, numbers, first, self.best)
+            folds += (chosen := search.run(last, methods, held_out))
+            if task.has_classes:
+                is_baseline = isinstance(method, NoTransfer)
+                baseline += chosen if is_baseline else search.run(plain, [NoTransfer()])
+        return Result(Testing(task, splitter, splits, data, self.trials), folds, baseline)
+
+    def _splitter(self, task: Task, sources: list[Dataset], target: Dataset | None) -> Splitter:
+        segments = stack([*sources, *filter(None, [target])], task, self.protocol.unit)
+        classes = np.nan_to_num(segments.targets).argmax(axis=1) if task.has_classes else 0
+        strata = np.where(segments.labelled, classes, -1)
+        validation: Any = "test" if self.selection == "oracle" else "train" if self.is_net else None
+        draws = self.shots, strata, self.seed, self.trains
+        return Splitter(segments, self.protocol, bool(target), validation, *draws)
+
+    def _trials(self, task: Task, splitter: Splitter, splits: Split) -> Trials:
+        """Numbers the trials, and takes the mean and SD of each split's training targets."""
+        targets, taught = splitter.stack.targets, splitter.stack.per_row(splits.train)
+        moments = np.array(
+            [[task.moments(targets[e]) for e in fold] for fold in taught], np.float32
+        )
+        folds = np.arange(len(taught))[:, None]
+        numbers = np.tile(np.arange(self.trials), (len(taught), 1))
+        return Trials(folds, numbers, splits, Calibration(moments[:, :, 0], moments[:, :, 1]))
 
 
 def settings_of(grid: Mapping[str, Sequence[float]]) -> list[dict[str, float]]:
     """Returns every combination of a grid's values. An empty grid has one: the defaults."""
     return [dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values())]
-
-
-def _losses(task: Task, data: Stack, plan: Design, draws: np.ndarray, found: Result) -> np.ndarray:
-    """Returns the (folds, trials) validation losses, with infinity for a trial that broke down."""
-    own, scores = plan.prepared, found.scores[:, : len(draws)]
-    # A fine-tuned encoder, which has its own preprocessor, drops the head that had these losses.
-    net = None if found.preprocessor else found.trained
-    losses = np.array(net.loss) if net else np.zeros(scores.shape[:2])
-    for fold, trial in () if net else np.ndindex(losses.shape):
-        at = fold, draws[trial]
-        if (rows := data.per_row(own.split.validation[at])).any():
-            outputs = own.offset[at] + own.gain[at] * scores[fold, trial, rows]
-            losses[fold, trial] = task.loss(data.targets[rows], outputs)
-    # Minus infinity is only a class that a trial never saw.
-    is_broken = ~np.isfinite(scores.max(axis=-1)).all(axis=-1)
-    if found.trained:
-        is_broken |= found.trained.diverged
-    return np.where(is_broken, np.inf, losses)

@@ -1,9 +1,10 @@
 """Training a net on rated or labelled sequences: the trainer, with their batches and losses."""
 
 import math
+import os
 import warnings
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import flax.linen as nn
 import jax
@@ -14,22 +15,18 @@ from jax.flatten_util import ravel_pytree
 
 from jaxemo.errors import JaxemoError
 from jaxemo.models import Network, Regressor
-from jaxemo.models.finetune import ADAPTERS
 from jaxemo.training.adaptation import Adaptation
 from jaxemo.training.losses import LOSSES, Loss, over_rated
-from jaxemo.training.packs import Tuning
 from jaxemo.training.sequences import Bucket, Frames
 from jaxemo.training.trainer import Batches, Trained, fit
-from jaxemo.xla import fuses_small_loops
 
 # The error of a longer sequence is scaled down to that of so many frames, or its step diverges.
 _MOST_FRAMES = 160
 # On standardised targets, always predicting their mean has a loss of 1.
 _DIVERGED = 100.0
 _EPOCHS = 200
-# In more, an encoder learns the segments by heart, which misleads a model fitted to its features.
-_TUNING_EPOCHS = 5
 _ALIGNMENT = "alignment"  # its parameters are trained beside the net's, and then dropped
+TUNED = "tuned"  # the name of a `Tuning`'s parameters among the net's
 _OPTIMISERS = {"sgd": optax.sgd, "adam": optax.adam}
 
 
@@ -45,7 +42,8 @@ class Training(struct.PyTreeNode):
             classes, or a ``loss(predictions, targets)`` such as ``optax.huber_loss``. As in the
             paper, a step is on its sum over a sequence's rated frames, of which up to 160 count.
         batch: The number of sequences in each update.
-        epochs: The most passes over the training sequences. None is 200, or 5 with a `Tuning`.
+        epochs: The most passes over the training sequences. None is 200, unless a model has
+            a default of its own.
         patience: Training stops after so many epochs without a lower validation loss.
         shift: In each epoch, each training sequence's inputs are offset by noise of this SD, as by
             another microphone. The net then leans less on fine contrasts. None adds nothing.
@@ -86,6 +84,19 @@ class Training(struct.PyTreeNode):
                 raise JaxemoError(f"training.{name}={value} is not a number in [0, {limit})")
 
 
+class Tuning(NamedTuple):
+    """A function that makes a net's inputs, and is trained along with the net.
+
+    Attributes:
+        parameters: Its first parameters.
+        inputs: ``inputs(parameters, batch, key)`` returns (sequences, width, features). The key
+            draws any augmentation in training, and is None in validation.
+    """
+
+    parameters: Any
+    inputs: Callable[[Any, Any, jax.Array | None], jax.Array]
+
+
 def train(
     key: jax.Array,
     frames: Frames,
@@ -109,22 +120,23 @@ def train(
         training: The settings.
         variables: The net's first variables. By default it draws its own.
         adaptation: Unlabelled sequences, and the loss that aligns the net on them.
-        tuning: What makes the inputs anew for each batch. Its adapters join the net's ``params``,
-            and all are averaged over the steps.
+        tuning: What makes the inputs anew for each batch. Its parameters join the net's under the
+            name `TUNED`, and all are averaged over the steps.
 
     Returns:
         The result, whose weights are all the net's variables. Only ``params`` are trained.
     """
-    if isinstance(net, Regressor) and jax.default_backend() == "cpu" and not fuses_small_loops():
+    is_configured = "--xla_backend_extra_options" in os.environ.get("XLA_FLAGS", "")
+    if isinstance(net, Regressor) and jax.default_backend() == "cpu" and not is_configured:
         advice = "call jaxemo.configure_xla() before JAX first computes"
         warnings.warn(f"Recurrent nets train up to 4 times as fast if you {advice}", stacklevel=2)
     frames, train, validation = jax.tree.map(jnp.asarray, (frames, train, validation))
     start_key, fit_key = jax.random.split(key)
     variables = variables or Network.init(net, start_key, frames.inputs[:1]).variables
     _check_shapes(Network(net, variables), frames)
-    first = {**variables["params"], **({ADAPTERS: tuning.adapters} if tuning else {})}
+    first = {**variables["params"], **({TUNED: tuning.parameters} if tuning else {})}
     warmup: Any = 0
-    epochs = training.epochs or (_TUNING_EPOCHS if tuning else _EPOCHS)
+    epochs = training.epochs or _EPOCHS
     if adaptation:
         layers = jax.eval_shape(Network(net, variables).layers, frames.inputs[:1])
         first[_ALIGNMENT] = adaptation.init(jax.random.fold_in(start_key, 1), *layers)
@@ -147,9 +159,7 @@ def train(
 
     def loss(parameters: Any, step: tuple[Any, jax.Array], key: jax.Array) -> jax.Array:
         (batch, strength), parameters = step, unravel(parameters)
-        if tuning:
-            batch = batch.moved(jax.random.fold_in(key, 2))
-        inputs, targets = _read(current := network(parameters), frames, batch, tuning)
+        inputs, targets = _read(current := network(parameters), frames, batch, tuning, key)
         shift_key, dropout_key = jax.random.split(key)
         if training.shift is not None:
             inputs += training.shift * batch.noise(shift_key, inputs.shape[-1])[:, None]
@@ -205,10 +215,17 @@ def _weights(batches: Bucket, rated: jax.Array) -> jax.Array:
     return jnp.minimum(counts / jnp.maximum((batches.lengths > 0).sum(axis=1), 1), _MOST_FRAMES)
 
 
-def _read(network: Network, frames: Frames, batch: Bucket, tuning: Tuning | None) -> Frames:
+def _read(
+    network: Network,
+    frames: Frames,
+    batch: Bucket,
+    tuning: Tuning | None,
+    key: jax.Array | None = None,
+) -> Frames:
     if tuning is None:
         return batch.read(frames)
-    inputs = tuning.inputs(network.variables["params"][ADAPTERS], batch)
+    key = None if key is None else jax.random.fold_in(key, 2)
+    inputs = tuning.inputs(network.variables["params"][TUNED], batch, key)
     return batch.read(frames)._replace(inputs=inputs)
 
 

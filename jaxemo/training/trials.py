@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -13,8 +13,6 @@ from jax.extend.core import Jaxpr, subjaxprs
 from jax.lax import linalg
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from threadpoolctl import threadpool_limits
-
-from jaxemo.progress import track
 
 Trial = Callable[[Any, Any], Any]
 
@@ -35,6 +33,7 @@ def map_trials(
     *,
     bytes_per_trial: float | None = None,
     width: int | None = None,
+    progress: Callable[[Iterable[Any], str, int], Iterable[Any]] | None = None,
 ) -> Any:
     """Returns ``jax.vmap(function, in_axes=(0, None))(batched, shared)`` with NumPy leaves.
 
@@ -45,6 +44,7 @@ def map_trials(
         shared: A pytree that every trial is given whole.
         bytes_per_trial: The memory that one trial needs. By default the compiled program tells.
         width: How many trials a device runs in one call. By default, `default_width`.
+        progress: Wraps the chunks as they finish, given a description and their number.
 
     >>> map_trials(lambda x, y: x * y, np.arange(3), 2).tolist()
     [0, 2, 4]
@@ -88,7 +88,7 @@ def map_trials(
     # With a trial on each core, BLAS's own threads would only spin beside them.
     with threadpool_limits(1 if threads > 1 else None, "blas"), ThreadPoolExecutor(threads) as pool:
         running = pool.map(lambda at: jax.device_get(program(chunk(at, width), shared)), starts)
-        results = list(track(running, "Running trials", len(starts)))
+        results = list(progress(running, "Running trials", len(starts)) if progress else running)
     return jax.tree.map(lambda *parts: np.concatenate(parts)[:count], *results)
 
 

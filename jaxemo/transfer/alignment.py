@@ -5,7 +5,8 @@ from typing import Any, NoReturn
 import jax
 
 from jaxemo.errors import JaxemoError
-from jaxemo.training.adaptation import Activations
+from jaxemo.training.adaptation import Activations, Adaptation
+from jaxemo.training.sequences import Bucket
 from jaxemo.transfer.base import Domain, Method
 from jaxemo.transfer.checks import check_counts, check_weights
 from jaxemo.transfer.none import Identity
@@ -47,3 +48,10 @@ class Alignment(Method):
         """Refuses settings that are out of range."""
         check_counts(self, "warmup")
         check_weights(self, "weight")
+
+
+def adaptation_of(
+    method: Alignment | None, source: jax.Array, unlabelled: tuple[Bucket, ...]
+) -> Adaptation | None:
+    """Returns a method for `train`, given the source's frames and the target's sequences."""
+    return Adaptation(method.loss, method.warmup, source, unlabelled) if method else None

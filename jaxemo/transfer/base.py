@@ -162,8 +162,13 @@ class Method(struct.PyTreeNode):
         """
         return lambda method: method.fit(key, source, labels, target)
 
-    def for_classes(self, classes: Sequence[str]) -> Self:
-        """Returns the method for labels whose columns have these names, if it cares about them."""
+    def for_classes(self, classes: Sequence[str], key: Callable[[str], str] = str.casefold) -> Self:
+        """Returns the method for labels whose columns have these names, if it cares about them.
+
+        Args:
+            classes: The name of each column.
+            key: Maps the names that mean one class, such as ``Angry`` and ``anger``, to one string.
+        """
         return self
 
     def check(self, source_rows: int, target_rows: int, features: int) -> None:

@@ -7,7 +7,7 @@ docs/methods.md says on which data the constants were chosen.
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import ClassVar, NamedTuple, Self
 
 import jax
@@ -15,7 +15,6 @@ import jax.numpy as jnp
 import numpy as np
 from flax import struct
 
-from jaxemo.corpora.labels import canonical
 from jaxemo.errors import JaxemoError
 from jaxemo.transfer.base import Domain, Fit, Method, Side
 from jaxemo.transfer.checks import check_counts, check_weights
@@ -193,15 +192,15 @@ class Recommended(Method):
         scalings = {"source": source.scaling, "target": scaling}
         return Adapted(scalings, weights, jnp.where(stated == 0, -jnp.inf, offsets))
 
-    def for_classes(self, classes: Sequence[str]) -> Self:
-        """Notes the classes, to which `usual` and `shares` refer in any word form."""
+    def for_classes(self, classes: Sequence[str], key: Callable[[str], str] = str.casefold) -> Self:
+        """Notes the classes, to which `usual` and `shares` refer."""
         if not isinstance(self.shares, Mapping):
             raise JaxemoError(f"shares must map each class to its share, not {self.shares!r}")
-        shares = {canonical(name): share for name, share in self.shares.items()}
+        shares = {key(str(name)): share for name, share in self.shares.items()}
         if len(shares) < len(self.shares):
             raise JaxemoError(f"A class has two shares among {', '.join(map(str, self.shares))}")
-        usual = self.usual and canonical(self.usual)
-        return self.replace(classes=tuple(map(canonical, classes)), usual=usual, shares=shares)
+        usual = self.usual and key(self.usual)
+        return self.replace(classes=tuple(map(key, map(str, classes))), usual=usual, shares=shares)
 
     def check(self, source_rows: int, target_rows: int, features: int) -> None:
         """Refuses settings that are out of range, and shares that cannot all be true."""
@@ -216,7 +215,7 @@ class Recommended(Method):
         if not (self.classes and labels.names):
             return self.for_classes(self.classes or labels.names or ()), labels.matrix
         method = self.for_classes(self.classes)
-        columns = np.equal.outer([canonical(each) for each in labels.names], method.classes)
+        columns = np.equal.outer([each.casefold() for each in labels.names], method.classes)
         if (columns.sum(axis=1) != 1).any():
             raise JaxemoError(
                 f"The labels are {', '.join(labels.names)}, but the classes are "

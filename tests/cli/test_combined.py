@@ -59,5 +59,5 @@ def test_a_sweep_over_layers_encodes_once_and_each_checkpoint_takes_its_own(
     assert fitted.recipe.extractor.layers == (2,)
     alone = np.mean(extract_all(files, fitted.recipe), axis=0)
     np.testing.assert_allclose(
-        fitted.predictor.folds[0].preprocessor.scaler.mean[0, -1], alone, atol=1e-4
+        fitted.predictor.folds[0].transforms[0].mean[0, -1], alone, atol=1e-4
     )

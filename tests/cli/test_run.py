@@ -27,7 +27,7 @@ def studies(monkeypatch, tmp_path):
 def test_a_repeated_multirun_runs_only_what_changed(jaxemo, pair, studies, tmp_path):
     jaxemo("run", "-m", *pair, "method=none", "seed=0", "hydra.sweep.dir=first")
     jaxemo("run", "-m", *pair, "method=none", "seed=0,1", "hydra.sweep.dir=second")
-    assert [job.seed for job in studies] == [0, 1]
+    assert [job.study.seed for job in studies] == [0, 1]
     assert Path("first/0/results.csv").read_text() == Path("second/0/results.csv").read_text()
     write_manifest(clusters("b", seed=3), tmp_path / "phone.csv")
     jaxemo("run", "-m", *pair, "method=none", "seed=0", "hydra.sweep.dir=third")

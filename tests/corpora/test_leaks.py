@@ -150,7 +150,7 @@ def test_a_group_of_files_is_seen_in_a_table_over_time(load):
     timed = {"file": ROW // 10, "time": ROW % 10, "arousal": AROUSAL, "valence": VALENCE}
     corpus = load(**timed, vp=ROW // 30, title=[f"t{n}" for n in ROW // 10], beat=ROW % 4)
     assert corpus.possible_speakers == ("vp",)
-    assert {each.group for each in load(**timed, subject=ROW // 40).recordings} == set("012")
+    assert {each.speaker for each in load(**timed, subject=ROW // 40).recordings} == set("012")
 
 
 def test_a_matrix_names_its_speakers_as_a_table_does(tmp_path):

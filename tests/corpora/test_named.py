@@ -5,13 +5,13 @@ import csv
 from pathlib import Path
 
 import hydra
-import jaxemo.conf
 import numpy as np
 import pytest
 from numpy import nan
 from numpy.testing import assert_allclose
 from omegaconf import OmegaConf
 
+import jaxemo.conf
 from jaxemo.corpora import crema_d, cve, deam, emodb, iemocap, office, pmemo, ravdess, recola
 from jaxemo.errors import JaxemoError
 

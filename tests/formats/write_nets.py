@@ -32,18 +32,17 @@ RUNS = {
     "finetune": "model=finetune model.blocks=1 model.rank=2",
 }
 FEATURES = np.linspace(0.1, 1, 2 * WIDTH, dtype=np.float32)
-# As `States` lays them out: the features, one window, its five steps, and their states.
-WITH_STATES = np.hstack([FEATURES, 1, 5, np.sin(np.arange(5 * WIDTH))], dtype=np.float32)
+STATES = np.sin(np.arange(5 * WIDTH), dtype=np.float64).astype(np.float32).reshape(5, WIDTH)
 
 
 def predictions(folder):
+    tables = []
     with contextlib.chdir(folder):
-        return pd.concat(
-            checkpoint.load(folder / name)
-            .predictor.predict("", WITH_STATES if name == "finetune" else FEATURES)
-            .assign(run=name)
-            for name in (*RUNS, "adapt")
-        )
+        for name in (*RUNS, "adapt"):
+            model = checkpoint.load(folder / name)
+            states = model.recipe.extractor.of([STATES]) if name == "finetune" else None
+            tables.append(model.predictor.predict("", FEATURES, states).assign(run=name))
+    return pd.concat(tables)
 
 
 def write_with_sounds(out):

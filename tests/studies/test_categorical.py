@@ -5,21 +5,25 @@ import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.metrics import balanced_accuracy_score
+from scipy.optimize import minimize_scalar
+from scipy.special import softmax
+from sklearn.metrics import balanced_accuracy_score, log_loss
+from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import StandardScaler
+from sklearn.svm import LinearSVC
 
 from jaxemo.errors import JaxemoError
 from jaxemo.models import MLP, SVM, Nearest, Regressor
-from jaxemo.studies import categorical
+from jaxemo.studies import Dataset, categorical
+from jaxemo.studies.calibration import temperature
 from jaxemo.studies.categorical import Protocol
-from jaxemo.studies.fitted import temperature
 from jaxemo.training import Training
 from jaxemo.transfer import DANN, Method
 from jaxemo.transfer.none import NoTransfer
 from jaxemo.transfer.pca import PCA
 from jaxemo.transfer.projection import Projection
-from tests.toys import CLASSES, clusters, relabelled, splits_of
+from tests.toys import CLASSES, clusters, relabelled, splits_of, splitter_of
 
 pytestmark = pytest.mark.usefixtures("quick_trials")
 
@@ -80,7 +84,7 @@ def test_shared_speakers_are_reported_or_kept_apart():
     source, target = (clusters(name, seed=ord(name), cast="same") for name in "ab")
     assert "share 4 speakers" in run(source, target).notes[0]
     splits, groups = splits_of(Protocol(apart=True), [source], target, trials=10)
-    for train, _, test, unlabelled, _ in zip(*(each[0, :10] for each in splits), strict=True):
+    for train, _, _, test, unlabelled, _ in zip(*(each[0, :10] for each in splits), strict=True):
         assert len(set(groups[train])) == 2 and not set(groups[train]) & set(
             groups[test | unlabelled]
         )
@@ -106,7 +110,7 @@ def test_a_collapse_to_one_class_is_reported():
 def test_the_svms_default_cost_is_higher_within_a_corpus(target, cost, other):
     quick = {"protocol": Protocol(calibrate=False), "trials": 1}
     usual, same, different = (
-        run(target=target, model=SVM(each), **quick).predictor.folds[0].model.weights
+        run(target=target, model=SVM(each), **quick).predictor.folds[0].transforms[2].model.weights
         for each in (None, cost, other)
     )
     np.testing.assert_array_equal(usual, same)
@@ -168,5 +172,30 @@ def test_a_setting_that_mostly_breaks_down_is_not_chosen_for_its_survivors():
 
 
 def test_no_copy_of_the_target_calibrates():
-    splits, _ = splits_of(Protocol(), [SOURCE], SOURCE, trials=2)
-    assert splits.train[0, :2].any() and not (splits.train | splits.validation)[0, 2:].any()
+    _, splitter = splitter_of(Protocol(), [SOURCE], SOURCE)
+    held_out = splitter.held_out(splits := splitter.draw(2))
+    assert splits.train.any() and not (held_out.train | held_out.validation).any()
+
+
+def test_probabilities_are_calibrated_as_scikit_learn_would_on_held_out_speakers():
+    source, target = (clusters(name, seed=ord(name), noise=2.5) for name in "ab")
+    protocol = Protocol(split="whole", unit_length=False)
+    outcome = run(source, target, model=SVM(1.0), protocol=protocol, trials=1)
+    rows, classes = StandardScaler().fit_transform(source.features), np.arange(64) % 4
+    folds = PredefinedSplit(np.arange(64) // 4 % 4 % 3)
+    scores = cross_val_predict(LinearSVC(), rows, classes, cv=folds, method="decision_function")
+    best = minimize_scalar(lambda e: log_loss(classes, softmax(e * scores, axis=1)), (0.1, 1)).x
+    assert outcome.predictor.folds[0].transforms[-1].scale == pytest.approx(best, rel=0.15)
+
+
+@pytest.mark.parametrize("names", [(0, 1), (2.0, 10.0), ("Wut", "wut")])
+def test_any_labels_run_without_a_protocol(names):
+    rows = np.random.default_rng(0).normal(size=(40, 3)) + 4 * (np.arange(40) % 2)[:, None]
+    outcome = run(*(Dataset.from_arrays(rows + e, names * 20) for e in (0, 1)), trials=1)
+    assert outcome.predictor.task.names == tuple(str(each).removesuffix(".0") for each in names)
+    assert mean(outcome, "uar") > 0.9
+
+
+def test_a_label_in_another_word_form_is_scored_as_its_class():
+    typed = relabelled(TARGET, ["Angry", "happy", "NEUTRAL", "sad"] * 16)
+    pd.testing.assert_frame_equal(run(target=typed).predictions, run().predictions)

@@ -1,5 +1,7 @@
 import dataclasses
+from typing import Any
 
+import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -10,10 +12,12 @@ from jaxemo.corpora.corpus import Corpus, Recording
 from jaxemo.errors import JaxemoError
 from jaxemo.models.cells import SRN
 from jaxemo.models.regressor import Regressor
-from jaxemo.studies import checkpoint
-from jaxemo.studies.continuous import Protocol, pool, run
+from jaxemo.steps import Pipeline, Rows
+from jaxemo.studies import Study, checkpoint
+from jaxemo.studies.continuous import Protocol, run
 from jaxemo.studies.dataset import Dataset
-from jaxemo.studies.designs import design
+from jaxemo.studies.split_notes import split_notes
+from jaxemo.studies.trials import take
 from jaxemo.training.regression import Training
 from jaxemo.transfer.base import Fit, Method
 from jaxemo.transfer.coral import CORAL
@@ -81,19 +85,42 @@ def splitter(source, target=None, oracle=False, **settings):
 
 def folds_of(*data, **settings):
     """The (folds, segments) masks to train on, to validate on and to score."""
-    return [each[:, 0] for each in splitter(*data, **settings)[1].draw(1)[:3]]
+    splits = splitter(*data, **settings)[1].draw(1)
+    return [each[:, 0] for each in (splits.train, splits.validation, splits.test)]
 
 
-def first_fold(*data, normalise="source", change=lambda data, split: data, **settings):
-    """Its preprocessor, and the inputs and the targets of its trials."""
-    task, own = splitter(*data, **settings)
-    splits = jax.tree.map(lambda each: each[:1], own.draw(1))
-    data = change(
-        own.data, jax.tree.map(lambda each: own.data.per_row(each[0, 0])[:, None], splits)
-    )
-    plan = design(data, splits, task, own.protocol, normalise=normalise, seed=0)
-    prepared, split, targets = plan.view(0, 0)
-    return prepared.preprocessor, plan.inputs(prepared, split), targets, plan
+class Echo(nn.Module):
+    """A net that needs no training to speak of."""
+
+    @nn.compact
+    def __call__(self, rows):
+        return nn.Dense(2)(rows)
+
+
+class Witness(Method):
+    """A user's own method, which keeps what it was given of both domains."""
+
+    deterministic = True
+
+    def fit(self, key, source, labels, target):
+        return Seen(source, labels, target)
+
+
+class Seen(Fit):
+    source: Any
+    labels: jax.Array
+    target: Any
+
+    def transform(self, rows, side):
+        return rows
+
+
+def first_fold(*data, normalise="source", selection="blind", **settings):
+    """Its first steps, and what its method was given."""
+    protocol = Protocol(Training(epochs=1), **settings)
+    study = Study(protocol, Echo(), Witness(), normalise=normalise, selection=selection, trials=1)
+    *first, embedding, _, _ = take(study.run(*data).predictor.folds[0].transforms, 0)
+    return Pipeline(tuple(first)), embedding.fit
 
 
 SOURCE, TARGET = songs("source", 0), songs("target", 1, scale=(1.0, 9.0))
@@ -210,30 +237,18 @@ def test_a_copy_of_a_scored_recording_is_not_learnt():
     _, own = splitter(SOURCE, Dataset(corpus, SOURCE.features[:3], SOURCE.names))
     splits = own.draw(1)
     assert not (splits.train | splits.validation)[0, 0, :3].any()
-    assert "3 recordings are in both" in next(own.notes(splits))
-
-
-def test_pooled_corpora_share_one_scale_and_one_model():
-    both = pool(TARGET, SOURCE)
-    assert both.corpus.recordings[12].name == "target/target00"
-    expected = np.tanh(both.features[12][2:-1, :2] / 2)
-    np.testing.assert_allclose(both.corpus.recordings[12].ratings[2:-1], expected, atol=1e-6)
-    assert overall(run(both, songs("new", 2), **QUICK)).valence_pooled_ccc > 0.9
+    assert "3 recordings are in both" in next(split_notes(own, splits))
 
 
 @pytest.mark.parametrize("settings", [{}, {"wide": 2, "reduce": 3}])
-def test_a_preprocessor_sees_training_seconds_alone(settings):
-    def blanked(data, split):
-        # A reduction needs nothing to stop on.
-        used = split.train | split.validation if settings else split.train
-        return data._replace(
-            features=np.where(used, data.features, 7), targets=np.where(used, data.targets, 7)
-        )
-
-    fitted, _, targets, plan = first_fold(SOURCE, **settings)
-    other = first_fold(SOURCE, change=blanked, **settings)[0]
-    jax.tree.map(np.testing.assert_array_equal, fitted, other)
-    assert np.isnan(targets[plan.view(0, 0)[1].test]).all()
+def test_the_first_steps_see_training_seconds_alone(settings):
+    train, validation, _ = (each[0] for each in folds_of(SOURCE))
+    used = train | validation if settings else train  # a reduction needs nothing to stop on
+    others = {each.name for each, at in zip(SOURCE.corpus.recordings, used, strict=True) if not at}
+    features = tuple(e if at else 7 - e for e, at in zip(SOURCE.features, used, strict=True))
+    changed = dataclasses.replace(rerated(SOURCE, np.negative, others), features=features)
+    one, other = (first_fold(each, **settings)[0] for each in (SOURCE, changed))
+    jax.tree.map(np.testing.assert_array_equal, one, other)
 
 
 def test_a_copy_of_a_scored_recording_does_not_scale_a_held_out_speaker():
@@ -244,32 +259,33 @@ def test_a_copy_of_a_scored_recording_does_not_scale_a_held_out_speaker():
         features[scored] = features[copy] = gain * SOURCE.features[scored]
         dataset = dataclasses.replace(SOURCE, features=tuple(features))
         assert folds_of(dataset)[1][0, copy : copy + 2].tolist() == [False, True]
-        matrices.append(first_fold(dataset, normalise="speaker", wide=2)[0].reduction.matrix)
+        matrices.append(
+            first_fold(dataset, normalise="speaker", wide=2)[0]
+            .transforms[0]
+            .transforms[1]
+            .fit.matrix
+        )
     np.testing.assert_array_equal(*matrices)
 
 
 def test_an_oracles_reduction_does_not_learn_the_test_set_that_it_stops_on():
-    def inverted(data, split):
-        return data._replace(targets=np.where(split.test, -data.targets, data.targets))
-
-    one, other = (
-        first_fold(SOURCE, oracle=True, wide=2, **e)[1] for e in ({}, {"change": inverted})
-    )
-    np.testing.assert_array_equal(one, other)
+    targets = TARGET, rerated(TARGET, lambda each: 10 - each)
+    one, other = (first_fold(SOURCE, each, selection="oracle", wide=2) for each in targets)
+    jax.tree.map(np.testing.assert_array_equal, one, other)
 
 
 @pytest.mark.parametrize("normalise", ["source", "corpus", "speaker"])
 @pytest.mark.parametrize("wide", [64, 1000])
-def test_a_stored_preprocessor_gives_the_inputs_that_the_study_saw(normalise, wide):
+def test_the_stored_first_steps_give_the_inputs_that_the_study_saw(normalise, wide):
     mixture = np.random.default_rng(0).normal(size=(3, 600)).astype(np.float32)
     source, target = (
         Dataset(d.corpus, tuple(np.tanh(f @ mixture) + n for f in d.features), ("f",) * 600)
         for n, d in enumerate((SOURCE, TARGET))
     )
-    fitted, inputs, _, plan = first_fold(source, target, normalise=normalise, wide=wide)
-    last = target.features[-1]
-    again = fitted(last, plan.scaling.rows()[-1], np.zeros(len(last)))
-    np.testing.assert_allclose(again, inputs[-len(last) :], atol=1e-3)
+    first, seen = first_fold(source, target, normalise=normalise, wide=wide)
+    last, statistics = target.features[-1], {"speaker": 11}.get(normalise, -1)
+    again = first.apply(Rows(last, np.zeros(len(last)), statistics, None))
+    np.testing.assert_allclose(again, seen.target.features[-len(last) :], atol=1e-3)
 
 
 def test_wide_features_are_reduced_to_what_tells_the_ratings():
@@ -283,8 +299,8 @@ def test_wide_features_are_reduced_to_what_tells_the_ratings():
 
 
 def test_context_stays_inside_a_recording():
-    _, inputs, _, plan = first_fold(SOURCE, context=2)
-    table = pd.DataFrame(inputs[:, :3]).groupby(plan.segments)
+    inputs = first_fold(SOURCE, TARGET, context=2)[1].target.features
+    table = pd.DataFrame(inputs[:, :3]).groupby(np.repeat(range(12), [*map(len, TARGET.features)]))
     expected = table.rolling(5, center=True, min_periods=1).mean()
     np.testing.assert_allclose(inputs[:, 3:], expected, atol=1e-5)
 

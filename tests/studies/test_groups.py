@@ -128,7 +128,7 @@ def test_repeated_rows_are_dealt_together_but_rows_of_zeros_join_no_speakers():
         find_groups([Dataset.from_arrays(np.tile(rows, (3, 1)))]).units.tolist() == [*range(6)] * 3
     )
     rows[::2] = 0
-    groups = find_groups([Dataset.from_arrays(rows, speakers="a a b b c c".split())])
+    groups = find_groups([Dataset.from_arrays(rows, speakers=["a", "a", "b", "b", "c", "c"])])
     assert groups.units.tolist() == [0, 0, 1, 1, 2, 2] and len(set(groups.copies[::2])) == 1
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.stats import zscore
 
-from jaxemo.studies.normalise import fit_scaler, scaling_for
+from jaxemo.studies.normalise import Scale, fit_scaler
 from jaxemo.transfer.base import Domain
 
 
@@ -26,9 +26,9 @@ def test_each_kind_takes_the_statistics_that_it_names():
     both = Domain(*map(np.concatenate, zip(source, target, strict=True)))
     corpora = np.repeat([0, 1], 30)
     for kind, sample in {"source": theirs, "corpus": ours, "speaker": own}.items():
-        scaling = scaling_for(kind, corpora, both.speakers + 3 * corpora)
-        scaler = scaling.fit(both.features, both.mask, used=True, target=corpora == 1)
-        scaled = scaler(rows, scaling.rows()[31])
+        scale = Scale.by(kind, corpora, both.speakers + 3 * corpora)
+        scaler = scale.scaler(both.features, both.mask, used=True, target=corpora == 1)
+        scaled = scaler(rows, scale.statistics()[31])
         np.testing.assert_allclose(scaled, (rows - sample.mean(0)) / sample.std(0), atol=1e-5)
         new = theirs if kind == "source" else ours
         np.testing.assert_allclose(scaler(rows), (rows - new.mean(0)) / new.std(0), atol=1e-5)

@@ -78,7 +78,7 @@ def planted(seed, shift):
 def test_most_seeds_recover_most_of_what_a_planted_shift_costs(method):
     def accuracies(method):
         study = Study(categorical.Protocol(split="whole"), MLP(), method, None, "source", trials=5)
-        scores = study.fit(planted(2, 0), planted(3, 9)).scores()
+        scores = study.run(planted(2, 0), planted(3, 9)).scores
         return scores.query("metric == 'accuracy' and trial != 'ensemble'").value.to_numpy()
 
     without = accuracies(method.replace(weight=0.0))

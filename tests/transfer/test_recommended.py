@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 from sklearn.linear_model import Ridge
 
+from jaxemo.corpora.labels import canonical
 from jaxemo.errors import JaxemoError
 from jaxemo.transfer.recommended import Recommended
 from jaxemo.transfer.ridge import factorise
@@ -71,7 +72,7 @@ def test_stated_shares_are_kept_to():
 
 
 def test_classes_are_known_in_any_word_form():
-    named = Recommended(shares={"ANGER": 0.1}).for_classes(["Angry", "Neutral", "sad"])
+    named = Recommended(shares={"ANGER": 0.1}).for_classes(["Angry", "Neutral", "sad"], canonical)
     assert named == METHOD.replace(shares={"anger": 0.1})
 
 

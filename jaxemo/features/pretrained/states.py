@@ -1,28 +1,26 @@
-"""What fine-tuning needs of a recording: an encoder's features, and its states lower down."""
+"""An encoder's hidden states, for a model that needs more of a recording than pooled features."""
 
 import dataclasses
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+from flax import struct
 
-from jaxemo.audio import Audio
+from jaxemo.audio import Audio, Source
 from jaxemo.errors import JaxemoError
+from jaxemo.features.cache import Recipe, extract_all
 from jaxemo.features.extractor import Extractor, Unit
+from jaxemo.features.pretrained.encoder import Encoder, Parameters
 from jaxemo.features.pretrained.extractor import Pretrained
 
-
-class _Utterances(Extractor):
-    def per_second(self, audio: Audio) -> np.ndarray:
-        raise JaxemoError(
-            "An encoder is fine-tuned to a target for each segment, not for each second"
-        )
+_FEWEST_STEPS = 16  # to which a window is padded
 
 
 @dataclasses.dataclass(frozen=True)
-class States(_Utterances):
-    """An encoder's named features, followed in the same vector by states that `split` takes out.
+class States(Extractor):
+    """An encoder's features, with which `hidden_states` also gives its states at a lower layer.
 
     Attributes:
         features: The encoder, and the layers that it pools.
@@ -34,7 +32,7 @@ class States(_Utterances):
 
     def __post_init__(self) -> None:
         if not isinstance(self.features, Pretrained):
-            raise JaxemoError("model=finetune needs an encoder: features=whisper or wav2vec2")
+            raise JaxemoError("This model needs an encoder: features=whisper or wav2vec2")
         if not 1 <= self.blocks <= (deepest := max(self.features.layers)):
             raise JaxemoError(
                 f"model.blocks={self.blocks} is not from 1 to {deepest}, the deepest of "
@@ -43,51 +41,112 @@ class States(_Utterances):
 
     @property
     def version(self) -> int:  # type: ignore[override]
-        """Rises with that of either part."""
-        return self.features.version + _Steps.version
+        """The version of the features, plus that of the states."""
+        return self.features.version + 1
 
     @property
     def layer(self) -> int:
-        """That of the states."""
+        """The layer whose states are kept."""
         return max(self.features.layers) - self.blocks
 
-    @property
-    def rate(self) -> float:
-        """States in a second."""
-        return self.features.frame_rate / self.features.encoder.stride
-
     def names(self, unit: Unit) -> tuple[str, ...]:
-        """Returns those of the features. The states have none."""
+        """Returns the names of the features."""
         return self.features.names(unit)
 
-    def per_utterance(self, audio: Audio) -> np.ndarray:
-        """Returns a vector whose length depends on the recording's."""
-        return np.hstack([each.per_utterance(audio) for each in self.parts()])
+    def per_second(self, audio: Audio) -> np.ndarray:
+        """Returns the encoder's features for each second."""
+        return self.features.per_second(audio)
 
-    def split(self, values: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
-        """Returns such a vector's features, and the (steps, width) states of each window."""
-        width = self.features.encoder.width
-        named = 2 * width * len(self.features.layers)
-        features, (count,), rest = np.split(values, [named, named + 1])
-        lengths, states = np.split(rest, [int(count)])
-        return features, np.split(states.reshape(-1, width), lengths.astype(int).cumsum()[:-1])
+    def per_utterance(self, audio: Audio) -> np.ndarray:
+        """Returns the encoder's features for the whole recording."""
+        return self.features.per_utterance(audio)
+
+    def parts(self) -> tuple[Extractor, ...]:
+        """Returns the encoder, so that its features are cached as in any other run."""
+        return (self.features,)
 
     def with_weights(self, folder: Path) -> Self:
         """Offers the folder to the encoder."""
         features = self.features.with_weights(folder)
         return self if features is self.features else dataclasses.replace(self, features=features)
 
-    def parts(self) -> tuple[Extractor, ...]:
-        """Returns the features, which are cached as in any other run, and the states."""
-        lower = dataclasses.replace(self.features, layers=(self.layer,), unit_states=False)  # type: ignore[call-arg]
-        return self.features, _Steps(lower, lower.version)
+    def of(self, windows: Sequence[np.ndarray]) -> "HiddenStates":
+        """Returns the states of one segment, given the (steps, width) states of each window."""
+        features, steps = self.features, np.array(list(map(len, windows)))
+        rate = features.frame_rate / features.encoder.stride
+        encoder = features.parameters, features.encoder, self.layer, features.unit_states, rate
+        return HiddenStates(np.concatenate(windows), steps, 0 * steps, int(steps.max()), *encoder)
+
+
+class HiddenStates(struct.PyTreeNode):
+    """The states of some segments at one layer of an encoder, and what it takes to go on from them.
+
+    The encoder takes a long segment in several windows.
+
+    Attributes:
+        values: (all steps, width), the states of every window, end to end.
+        steps: (windows,), the number of states in each window.
+        segments: (windows,), the segment that each window is from, counted from 0.
+        longest: No window has more steps than this.
+        parameters: The encoder's pretrained weights.
+        encoder: Its module, which says which layers are pooled into features.
+        layer: The layer of the states.
+        unit_states: Whether each state is scaled to an RMS of 1 before pooling.
+        rate: The number of states in a second.
+    """
+
+    values: Any
+    steps: Any
+    segments: Any
+    longest: int = struct.field(pytree_node=False)
+    parameters: Parameters
+    encoder: Encoder = struct.field(pytree_node=False)
+    layer: int = struct.field(pytree_node=False)
+    unit_states: bool = struct.field(pytree_node=False)
+    rate: float = struct.field(pytree_node=False)
+
+    @staticmethod
+    def concatenate(parts: Sequence["HiddenStates"]) -> "HiddenStates":
+        """Lays the states of single segments end to end. All must be from one encoder's layer."""
+        if len({(each.encoder, each.layer, each.unit_states) for each in parts}) > 1:
+            raise JaxemoError("All datasets must hold the hidden states of one encoder and layer")
+        return parts[0].replace(
+            values=np.concatenate([each.values for each in parts]),
+            steps=np.concatenate([each.steps for each in parts]),
+            segments=np.repeat(np.arange(len(parts)), [len(each.steps) for each in parts]),
+            longest=max(each.longest for each in parts),
+        )
+
+    def padded(self) -> Self:
+        """Returns the states at one of a few sizes, so that few programs are compiled for them."""
+        longest = max(_FEWEST_STEPS, _power_of_two(self.longest))
+        windows = _power_of_two(len(self.steps))
+        steps, segments = (np.pad(e, (0, windows - len(e))) for e in (self.steps, self.segments))
+        values = np.pad(self.values, [(0, windows * longest - len(self.values)), (0, 0)])
+        return self.replace(values=values, steps=steps, segments=segments, longest=longest)
+
+
+def hidden_states(sources: Sequence[Source], recipe: Recipe) -> list[HiddenStates]:
+    """Returns each source's states through the cache, or none if the recipe is not of `States`."""
+    if not isinstance(wanted := recipe.extractor, States):
+        return []
+    encoder = dataclasses.replace(wanted.features, layers=(wanted.layer,), unit_states=False)  # type: ignore[call-arg]
+    steps = Recipe(_Steps(encoder, encoder.version), "utterance", recipe.bandwidth)
+    return [
+        wanted.of(np.split(table[:, 1:], np.flatnonzero(np.diff(table[:, 0])) + 1))
+        for table in extract_all(sources, steps, on_note=lambda _: None)
+    ]
+
+
+def _power_of_two(least: int) -> int:
+    return 1 << (least - 1).bit_length()
 
 
 @dataclasses.dataclass(frozen=True)
-class _Steps(_Utterances):
-    """The number of windows, the steps in each, and all their states at an encoder's one layer."""
+class _Steps(Extractor):
+    """(steps, 1 + width): the number of each step's window, and its state at an encoder's layer."""
 
-    version = 1
+    version = 2
     batch_seconds = Pretrained.batch_seconds
     encoder: Pretrained
     encoder_version: int  # for the cache's key
@@ -98,13 +157,12 @@ class _Steps(_Utterances):
     def per_utterance(self, audio: Audio) -> np.ndarray:
         return self.each([audio], "utterance")[0]
 
+    per_second = per_utterance
+
     def each(self, sounds: Sequence[Audio], unit: Unit) -> list[np.ndarray]:
-        if unit == "second":
-            return super().each(sounds, unit)
         return [
-            np.hstack(
-                [len(windows), *(e.shape[1] for e in windows), *(e.ravel() for e in windows)],
-                dtype=np.float32,
+            np.vstack(
+                [np.insert(each[0], 0, number, axis=1) for number, each in enumerate(windows)]
             )
             for windows in self.encoder.states(sounds)
         ]

@@ -10,7 +10,7 @@ from jaxemo.audio import Audio
 from jaxemo.errors import JaxemoError
 from jaxemo.features import Recipe, Wav2Vec2
 from jaxemo.features.pretrained.extractor import RATE, waveform
-from jaxemo.studies import parts
+from jaxemo.studies import checkpoint, parts
 from tests.features.wav2vec2.reference import (
     BASE,
     LARGE,
@@ -106,7 +106,7 @@ def test_the_preprocessor_s_setting_is_kept_in_keys_and_checkpoints(tmp_path, fi
     (tmp_path / file).unlink()
     stored = json.loads(json.dumps(parts.describe(plain, {})))
     assert stored["class"] == "Wav2Vec2"
-    assert parts.build(stored, {}, parts.find_class) == plain
+    assert parts.build(stored, {}, checkpoint.FORMAT) == plain
 
 
 @pytest.mark.parametrize(

@@ -9,21 +9,23 @@ import numpy as np
 import pandas as pd
 import pytest
 from flax.traverse_util import flatten_dict, unflatten_dict
-from scipy.special import softmax
 
 from jaxemo import cli
 from jaxemo.audio import Audio
 from jaxemo.cli import compilation
 from jaxemo.errors import JaxemoError
 from jaxemo.features import States, Whisper
-from jaxemo.models import SVM, FineTune
+from jaxemo.features.pretrained.states import HiddenStates
+from jaxemo.finetune import FineTune
+from jaxemo.finetune.lora import Adapters
+from jaxemo.finetune.packs import packs
+from jaxemo.finetune.step import TrainAdapters
+from jaxemo.models import SVM
+from jaxemo.steps import Rows
 from jaxemo.studies import Dataset, Study, categorical, checkpoint, continuous
-from jaxemo.studies.fitted import temperature
-from jaxemo.studies.pipeline import frozen_blocks
-from jaxemo.training.packs import packs
 from jaxemo.transfer import TCA
 from tests.features.whisper.reference import WIDTH, random_weights, save_model
-from tests.toys import CLASSES, Crossings, write_tone
+from tests.toys import CLASSES, Crossings, splitter_of, write_tone
 
 KEY = jax.random.key(0)
 
@@ -33,32 +35,36 @@ def folder(tmp_path_factory):
     return save_model(tmp_path_factory.mktemp("model"), random_weights(seed=0))
 
 
+def with_states(extractor, sounds):
+    """Returns the sounds' features, and their hidden states below the last block."""
+    lower = dataclasses.replace(extractor, layers=(2,))
+    windows = lower.states(sounds)
+    states = tuple(States(extractor, 1).of([window[0] for window in each]) for each in windows)
+    return np.stack(extractor.each(sounds, "utterance")), states
+
+
 def test_no_update_is_the_frozen_encoder_and_any_other_is_one_of_its_weights(folder):
-    states, net = States(Whisper(str(folder), (1, 3), window=1), 1), FineTune(rank=2, alpha=3.0)
-    noise = np.random.default_rng(0).normal(size=(2, 16000)).astype(np.float32)
-    found = [
-        states.split(states.per_utterance(Audio(e, 16000))) for e in (noise[0], noise[1, :9000])
-    ]
-    frozen, windows = np.stack([e for e, _ in found]), [each for _, (each,) in found]
-    steps = np.array(list(map(len, windows)))
-    (pack,) = packs(steps, np.arange(2), np.ones(2, bool))
+    noise = np.random.default_rng(0).normal(size=(2, 40000)).astype(np.float32)
+    sounds = [Audio(each, 16000) for each in (noise[0], noise[1, :9000])]  # 3 windows, and 1
+    frozen, states = with_states(Whisper(str(folder), (1, 3), window=1), sounds)
+    states, only_lower = (
+        HiddenStates.concatenate(states),
+        frozen * (np.arange(4 * WIDTH) < 2 * WIDTH),
+    )
 
     @jax.jit
-    def features(adapters, blocks):
-        (row,), (clips,) = pack.states(np.vstack(windows))
-        only_lower = frozen * (np.arange(4 * WIDTH) < 2 * WIDTH)
-        return net.features(adapters, blocks, row, clips, only_lower)
+    def features(adapters, states):
+        return adapters.apply(Rows(jax.numpy.asarray(only_lower), None, None, None, states))
 
-    blocks = frozen_blocks(states)
-    zero = jax.device_get(jax.jit(net.adapters)(KEY, blocks))
-    np.testing.assert_allclose(features(zero, blocks), frozen, atol=1e-5)
+    zero = jax.device_get(Adapters.init(KEY, states, rank=2, alpha=3.0))
+    np.testing.assert_allclose(features(zero, states), frozen, atol=1e-5)
 
-    moved = {name: {**each, "up": each["down"].T[::-1]} for name, each in zero.items()}
-    weights = flatten_dict(blocks.parameters, sep="/")
+    moved = {name: {**each, "up": each["down"].T[::-1]} for name, each in zero.factors.items()}
+    weights = flatten_dict(states.parameters, sep="/")
     for name, each in moved.items():
         weights[f"params/{name}/weight"] += 3.0 / 2 * (each["down"] @ each["up"]).T
-    merged = features(zero, blocks.replace(parameters=unflatten_dict(weights, sep="/")))
-    np.testing.assert_allclose(features(moved, blocks), merged, atol=1e-5)
+    merged = features(zero, states.replace(parameters=unflatten_dict(weights, sep="/")))
+    np.testing.assert_allclose(features(zero.replace(factors=moved), states), merged, atol=1e-5)
     assert len(moved) == 4 and abs(merged - frozen).max() > 0.05
 
 
@@ -108,50 +114,63 @@ def tones(folder, seed):
         wave = np.sin(2 * np.pi * (300, 900)[number % 2] * rng.uniform(0.8, 1.2) * time)
         sounds.append(Audio(np.float32(wave + rng.normal(size=len(time))), 16000))
     labels, speakers = CLASSES[:2] * 12, np.repeat(list("abcdef"), 4)
-    states = States(features, 1)
-    parts = [each.each(sounds, "utterance") for each in states.parts()]
-    values = tuple(map(np.hstack, zip(*parts, strict=True)))
-    frozen = np.stack([states.split(each)[0] for each in values])
+    frozen, states = with_states(features, sounds)
     plain = Dataset.from_arrays(frozen, labels, speakers=speakers, name=str(seed))
-    return plain, dataclasses.replace(plain, features=values, encoder=states)
+    return plain, dataclasses.replace(plain, states=states)
 
 
-def test_a_study_with_no_update_is_that_of_the_svm_and_is_calibrated_on_held_out_speakers(folder):
-    plain, with_states = tones(folder, seed=0)
+def probabilities(outcome, dataset):
+    each = zip(
+        outcome.predictor.names, dataset.features, dataset.states or [None] * 24, strict=True
+    )
+    return pd.concat(outcome.predictor.predict(*segment) for segment in each)
+
+
+def test_a_study_with_no_update_is_that_of_the_svm(folder):
+    plain, tunable = tones(folder, seed=0)
     protocol = categorical.Protocol(CLASSES[:2], folds=2, calibrate=False)
-    linear = Study(protocol, SVM(), trials=1).fit(plain, None)
-    tuned = Study(protocol, FineTune(blocks=1, alpha=0.0), trials=1).fit(with_states, None)
-    margins = tuned.test[0]
-    np.testing.assert_allclose(margins, linear.test[0], atol=1e-3)
-    assert tuned.details()["learning"].epoch.max() == 5
-    stored = tuned.ensemble()
-    found = [stored.predict(*each) for each in zip(stored.names, with_states.features, strict=True)]
-    np.testing.assert_allclose(pd.concat(found).iloc[:, 1:], softmax(margins[0], 1), atol=1e-4)
-
-    study = dataclasses.replace(tuned.study, protocol=dataclasses.replace(protocol, calibrate=True))
-    sharpened, split = dataclasses.replace(tuned, study=study).test[0], tuned.plan.prepared.split
-    for result, test, held_out in zip(tuned.results, split.test, split.validation, strict=True):
-        scores, classes = result.scores[0, held_out[0]], np.flatnonzero(held_out) % 2
-        np.testing.assert_allclose(
-            sharpened[test], margins[test] / temperature(scores, classes), 1e-5
-        )
+    linear = Study(protocol, SVM(), trials=1).run(plain)
+    tuned = Study(protocol, FineTune(blocks=1, alpha=0.0), trials=1).run(tunable)
+    pd.testing.assert_frame_equal(tuned.predictions, linear.predictions)
+    pd.testing.assert_frame_equal(
+        probabilities(tuned, tunable), probabilities(linear, plain), atol=1e-3
+    )
+    assert tuned.details["learning"].epoch.max() == 5
 
 
-def test_a_reduction_and_a_method_are_fitted_to_the_tuned_features_and_stored_with_them(folder):
-    _, source = tones(folder, seed=0)
-    _, target = tones(folder, seed=1)
+def test_adapters_train_once_for_all_settings_and_the_baseline_and_are_stored_with_the_rest(
+    folder, monkeypatch
+):
+    (_, source), (_, target), calls = tones(folder, seed=0), tones(folder, seed=1), []
+
+    def counted(step, rows, trial, fit=TrainAdapters.fit):
+        jax.debug.callback(lambda: calls.append(1))
+        return fit(step, rows, trial)
+
+    monkeypatch.setattr(TrainAdapters, "fit", counted)
     protocol = categorical.Protocol(CLASSES[:2], split="whole", reduce=6)
     model, grid = FineTune(blocks=1, alpha=40.0), {"lam": [0.1, 10.0]}
-    fitted = Study(protocol, model, TCA(dimension=3), grid, trials=1).fit(source, target)
-    stored, split = fitted.ensemble(), fitted.plan.prepared.split
-    found = [stored.predict(*each) for each in zip(stored.names, target.features, strict=True)]
-    expected = softmax(fitted.test[0][0], 1)
-    np.testing.assert_allclose(pd.concat(found).iloc[:, 1:], expected, atol=1e-3)
-    moved = stored.folds[0].preprocessor.scaler.mean[0, -1] - fitted.plan.features[24:].mean(0)
+    study = Study(protocol, model, TCA(dimension=3), grid, selection="oracle", trials=1)
+    outcome = study.run(source, target)
+    assert (
+        len(calls) == 1 and len(outcome.details["grid"]) == 2 and len(outcome.details["baseline"])
+    )
+    scored = outcome.predictions.query("trial == 0").prediction
+    assert probabilities(outcome, target).label.tolist() == scored.tolist()
+    _, scaler, *_, calibration = outcome.predictor.folds[0].transforms
+    moved = scaler.mean[0, -1] - np.mean(target.features, axis=0)
     assert abs(moved[: 2 * WIDTH]).max() < 1e-5 < 1e-2 < abs(moved[2 * WIDTH :]).max()
-    held_out = split.validation[0, 0]
-    predicted = fitted.results[0].scores[0, held_out].argmax(axis=1)
-    assert fitted.losses[0, 0] == pytest.approx(np.mean(predicted != np.flatnonzero(held_out) % 2))
+    assert (calibration.scale != 1).all()
+
+
+def test_a_blind_run_calibrates_on_the_speakers_whom_the_adapters_never_met(folder):
+    _, source = tones(folder, seed=0)
+    _, splitter = splitter_of(categorical.Protocol(CLASSES[:2], folds=2), [source])
+    splitter = splitter._replace(stops_early=True)
+    held_out = splitter.held_out(splits := splitter.draw(1))
+    assert splits.stopping.sum(axis=-1).tolist() == [[4], [4]] and not splits.validation.any()
+    np.testing.assert_array_equal(held_out.validation, splits.stopping)
+    np.testing.assert_array_equal(held_out.train | held_out.validation, splits.train)
 
 
 def test_a_run_is_blind_and_stores_what_was_trained_for_an_encoder_that_may_move(
@@ -193,10 +212,9 @@ def test_a_run_is_blind_and_stores_what_was_trained_for_an_encoder_that_may_move
     np.testing.assert_allclose(table.iloc[:, 1:], scored.iloc[:, 1:], atol=1e-4)
 
     (trials,) = checkpoint.load(tmp_path / "runs/0/checkpoint").predictor.folds
-    trained = trials.model.variables["params"]
-    assert set(trained) == {"adapters", "Dense_0"}
-    assert {e.shape for e in jax.tree.leaves(trained["adapters"])} == {(2, WIDTH, 8), (2, 8, WIDTH)}
-    assert all(abs(each["up"]).min() > 0 for each in trained["adapters"].values())
+    factors = trials.transforms[0].factors
+    assert {e.shape for e in jax.tree.leaves(factors)} == {(2, WIDTH, 8), (2, 8, WIDTH)}
+    assert all(abs(each["up"]).min() > 0 for each in factors.values())
 
 
 def test_what_cannot_be_fine_tuned_is_refused_with_its_cause(folder):

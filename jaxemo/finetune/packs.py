@@ -1,8 +1,7 @@
 """Windows of an encoder's states, packed into rows of one length so that little is padding."""
 
 import math
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -77,18 +76,6 @@ class Pack(Bucket):
             return jnp.asarray(values).reshape(-1, self.slots)[rows].reshape(*rows.shape[:-1], -1)
 
         return jax.tree.map(take, self)
-
-
-class Tuning(NamedTuple):
-    """Inputs that are trained along with a net.
-
-    Attributes:
-        adapters: The first parameters of what makes them.
-        inputs: From such parameters and a batch to its (sequences, width, features).
-    """
-
-    adapters: Any
-    inputs: Callable[[Any, Any], jax.Array]
 
 
 def packs(

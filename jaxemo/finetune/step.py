@@ -1,0 +1,167 @@
+"""The step that trains LoRA adapters under a head, and passes on the tuned encoder's features."""
+
+import dataclasses
+import functools
+import math
+from collections.abc import Sequence
+from typing import Any, Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from flax import struct
+
+from jaxemo.errors import JaxemoError
+from jaxemo.features.pretrained.states import HiddenStates, States
+from jaxemo.finetune.lora import Adapters, join_windows
+from jaxemo.finetune.packs import Pack, packs
+from jaxemo.models import MLP
+from jaxemo.steps import FeatureLearner, Fitted, Rows, Split, Step, Trial
+from jaxemo.training import Frames, Training, train
+from jaxemo.training.regression import TUNED, Tuning
+from jaxemo.transfer import Alignment, Method
+from jaxemo.transfer.alignment import adaptation_of
+from jaxemo.transfer.linalg import unit_rows
+
+# In more epochs the encoder learns the segments by heart, which misleads the steps that follow.
+_EPOCHS = 5
+_LONG_ROW = 128  # steps
+
+
+@dataclasses.dataclass(frozen=True)
+class FineTune(FeatureLearner):
+    """The settings of fine-tuning, which a study takes as its model.
+
+    LoRA trains the upper blocks of an encoder under an `MLP` head. The head is then discarded, and
+    the tuned features go through the rest of the pipeline to an SVM, or to a ridge for ratings.
+
+    Attributes:
+        hidden: The units in each hidden layer of the head. With none, it is linear.
+        dropout: The chance that one of those units is dropped in training.
+        outputs: The number of the head's outputs. A study fills in None.
+        blocks: How many blocks are adapted, up to the deepest layer that is pooled.
+        rank: The rank of the update to each of their attention's four projections.
+        alpha: The update is multiplied by this over the rank. Under Adam that sets how fast the
+            encoder learns beside the head.
+        crop: Each training step takes so many seconds from a random place in a segment, or all of
+            it for 0. Whole segments cost more, and the blocks learn them by heart.
+    """
+
+    hidden: Sequence[int] = ()
+    dropout: float = 0.0
+    outputs: int | None = None
+    blocks: int = 4
+    rank: int = 8
+    alpha: float = 2.0
+    crop: float = 1.0
+
+    def __post_init__(self) -> None:
+        if self.rank < 1 or not all(0 <= each < math.inf for each in (self.alpha, self.crop)):
+            raise JaxemoError(
+                "Fine-tuning needs a rank from 1, and an alpha and a crop from 0, not "
+                f"rank={self.rank}, alpha={self.alpha} and crop={self.crop}"
+            )
+        object.__setattr__(self, "hidden", MLP(self.hidden, self.dropout).hidden)  # which checks it
+
+    def extractor(self, extractor: Any) -> States:
+        """Returns the encoder's features, with the hidden states below the adapted blocks."""
+        return States(extractor, self.blocks)
+
+    def step(self, states: Any, scale: Step, training: Training, outputs: int) -> Step:
+        """Returns the step that trains the adapters."""
+        if states is None or max(states.encoder.layers) - states.layer != self.blocks:
+            raise JaxemoError(f"All datasets must be of one States(encoder, blocks={self.blocks})")
+        training = training.replace(epochs=training.epochs or _EPOCHS)
+        return TrainAdapters(dataclasses.replace(self, outputs=outputs), states, scale, training)
+
+
+class TrainAdapters(Step):
+    """Trains adapters until the head's loss on the stopping set no longer falls.
+
+    Attributes:
+        settings: The sizes of the adapters and of the head.
+        states: The hidden states of all segments, which all trials share.
+        scale: Standardises the head's inputs, by the statistics of the frozen features.
+        training: The optimiser, the loss and the stopping rule.
+        alignment: The transfer method, if its loss is added to the head's.
+    """
+
+    settings: FineTune = struct.field(pytree_node=False)
+    states: HiddenStates
+    scale: Step
+    training: Training
+    alignment: Alignment | None = None
+
+    @property
+    def is_random(self) -> bool:
+        """The first weights, the crops and the order of the batches are random."""
+        return True
+
+    def under(self, method: Method) -> Self:
+        """Takes on the method if it is an `Alignment`."""
+        return self.replace(alignment=method) if isinstance(method, Alignment) else self
+
+    def layout(self, splits: Split, lengths: np.ndarray) -> list[Pack]:
+        """Packs the crops to train on, to stop on and to adapt to, and then all whole segments."""
+        windows, taught = (self.states.steps, self.states.segments), _without_stopping(splits)
+        crop = math.ceil(self.settings.crop * self.states.rate)
+        crops = packs(*windows, taught.train, splits.stopping, taught.domains()[1], crop=crop)
+        return [*crops, *packs(*windows, splits.used())]
+
+    def fit(self, rows: Rows, trial: Trial) -> Fitted:
+        """Returns `Adapters`, with the tuned features of the segments that the trial uses."""
+        (training_set, stopping_set, unlabelled, whole), settings = trial.layout, self.settings
+        key, start_key = jax.random.split(trial.keys.net)
+        first = Adapters.init(start_key, self.states, settings.rank, settings.alpha)
+        scaler = self.scale.fit(
+            rows, trial._replace(split=_without_stopping(trial.split))
+        ).transform
+
+        def head_inputs(adapters: Adapters, pack: Any, key: jax.Array | None) -> jax.Array:
+            values = self._of_slots(adapters, rows.values, pack if key is None else pack.moved(key))
+            scaled = scaler.apply(
+                rows.replace(values=values, statistics=rows.statistics[pack.starts])
+            )
+            # At an RMS of 1, a linear head keeps ahead of the blocks under one learning rate.
+            return (unit_rows(scaled) * math.sqrt(scaled.shape[1]))[:, None]
+
+        trained = train(
+            key,
+            Frames(rows.values, trial.targets),
+            (training_set,),
+            (stopping_set,),
+            net=MLP(settings.hidden, settings.dropout, settings.outputs),
+            training=self.training,
+            adaptation=adaptation_of(self.alignment, ~rows.in_target, (unlabelled,)),
+            tuning=Tuning(first, head_inputs),
+        )
+        adapters = trained.weights["params"][TUNED]
+        features = self._of_segments(adapters, rows.values, whole.chunks())
+        return Fitted(adapters, features, trained._replace(weights=None))
+
+    def _of_segments(self, adapters: Adapters, frozen: jax.Array, chunks: Pack) -> jax.Array:
+        """Returns the tuned features of each segment, from batches of all its windows."""
+        features = jax.lax.map(functools.partial(self._of_slots, adapters, frozen), chunks)
+        windows = jax.lax.collapse(features, 0, 2), chunks.steps.ravel(), chunks.starts.ravel()
+        return join_windows(*windows, len(frozen), self.states.encoder.width)
+
+    def _of_slots(self, adapters: Adapters, frozen: jax.Array, pack: Pack) -> jax.Array:
+        """Returns the tuned features of each slot of a pack."""
+        only_products = jax.checkpoint_policies.dots_saveable
+
+        # Keeping only the products for the gradient saves a quarter of the memory, at no cost.
+        @functools.partial(jax.checkpoint, policy=only_products, prevent_cse=False)
+        def of_row(row: tuple[jax.Array, ...]) -> jax.Array:
+            return adapters.features(self.states, *row)
+
+        frozen = jnp.asarray(frozen)[pack.starts.reshape(-1, pack.slots)]
+        # A CPU is fastest on one long row, which stays in its cache.
+        is_alone = jax.default_backend() == "cpu" and pack.size >= _LONG_ROW
+        rows = *pack.states(self.states.values), frozen
+        features = jax.lax.map(of_row, rows, batch_size=None if is_alone else len(frozen))
+        return jax.lax.collapse(features, 0, 2)
+
+
+def _without_stopping(split: Split) -> Split:
+    """Takes the stopping set out of the training set, where later steps have it."""
+    return split._replace(train=split.train & ~split.stopping, validation=split.stopping)

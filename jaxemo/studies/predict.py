@@ -1,0 +1,90 @@
+"""The steps that predict: a model that is fitted at once, or a net that trains by epochs."""
+
+from typing import Any, Self
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+import numpy as np
+from flax import struct
+
+from jaxemo.models import Network
+from jaxemo.steps import Fitted, Rows, Split, Step, Transform, Trial
+from jaxemo.training import Frames, Training, buckets, train
+from jaxemo.training.regression import predict
+from jaxemo.transfer import Alignment, Method
+from jaxemo.transfer.alignment import adaptation_of
+
+
+class Scorer(Transform):
+    """A fitted model, which is anything with ``scores(rows)``."""
+
+    model: Any
+
+    def apply(self, rows: Rows) -> jax.Array:
+        """Returns (rows, outputs). A model with a memory must be given one segment's rows."""
+        return self.model.scores(rows.values)
+
+
+class FitModel(Step):
+    """Fits a model that has ``fit(rows, targets, mask)``, such as an SVM or a ridge.
+
+    Attributes:
+        model: Its settings.
+        size: The most training rows in any split.
+    """
+
+    model: Any
+    size: int = struct.field(pytree_node=False)
+
+    def fit(self, rows: Rows, trial: Trial) -> Fitted:
+        """Returns a `Scorer`, fitted to the training rows that have all their targets."""
+        is_complete = trial.split.train & jnp.isfinite(trial.targets).all(axis=1)
+        taken = jnp.argsort(~is_complete, stable=True)[: self.size]
+        targets = jnp.nan_to_num(trial.targets[taken])
+        return Fitted(Scorer(self.model.fit(rows.values[taken], targets, is_complete[taken])))
+
+
+class TrainNet(Step):
+    """Trains a Flax module until its loss on the stopping set no longer falls.
+
+    Attributes:
+        module: The net.
+        training: The optimiser, the loss and the stopping rule.
+        alignment: The transfer method, if its loss is added to the net's.
+    """
+
+    module: nn.Module = struct.field(pytree_node=False)
+    training: Training
+    alignment: Alignment | None = None
+
+    @property
+    def is_random(self) -> bool:
+        """The first weights and the order of the batches are random."""
+        return True
+
+    def under(self, method: Method) -> Self:
+        """Takes on the method if it is an `Alignment`."""
+        return self.replace(alignment=method) if isinstance(method, Alignment) else self
+
+    def layout(self, splits: Split, lengths: np.ndarray) -> Any:
+        """Returns the buckets to train on, to stop on, to adapt to and to score."""
+        masks = splits.train, splits.stopping, splits.domains()[1], splits.test
+        return tuple(buckets(lengths, each) for each in masks)
+
+    def fit(self, rows: Rows, trial: Trial) -> Fitted:
+        """Returns a `Scorer`, with its values for the test set and zeros for the other rows."""
+        training_set, stopping_set, unlabelled, test_set = trial.layout
+        adaptation = adaptation_of(self.alignment, ~rows.in_target, unlabelled)
+        trained = train(
+            trial.keys.net,
+            Frames(rows.values, trial.targets),
+            training_set,
+            stopping_set,
+            net=self.module,
+            training=self.training,
+            adaptation=adaptation,
+        )
+        network = Network(self.module, trained.weights)
+        scores = predict(network, rows.values, test_set)
+        return Fitted(Scorer(network), scores, trained._replace(weights=None))
