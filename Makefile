@@ -14,6 +14,7 @@ lint: .venv/has-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 # A short test with every direct dependency at the lowest version that pyproject.toml allows and
 # that has a wheel for this Python. Hydra's parser has only a source release.

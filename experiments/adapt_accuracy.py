@@ -17,7 +17,7 @@ from experiments.multilingual import CLASSES
 from jaxemo.cli import compilation, configs
 from jaxemo.corpora import Corpus, select_classes, select_speakers
 from jaxemo.corpora.labels import sample_classes
-from jaxemo.files import data_folder
+from jaxemo.output.files import data_folder
 from jaxemo.recordings.adapt import adapt, files_of
 
 

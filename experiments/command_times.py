@@ -19,7 +19,7 @@ import soundfile
 from experiments.benchmarks.harness import timed
 from jaxemo import audio
 from jaxemo.cli import configs
-from jaxemo.files import data_folder
+from jaxemo.output.files import data_folder
 
 RATE = 44100
 COMMANDS = (

@@ -21,7 +21,7 @@ from experiments.scenes import Marked, marked
 from jaxemo import audio
 from jaxemo.features.activity import detector, spans
 from jaxemo.features.activity.frames import HOP, RATE
-from jaxemo.files import data_folder
+from jaxemo.output.files import data_folder
 from jaxemo.recordings.cutting import cut
 
 FILES = 100  # of each corpus

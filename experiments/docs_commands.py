@@ -18,7 +18,7 @@ import yaml
 from jaxemo import audio, cli
 from jaxemo.cli import configs
 from jaxemo.corpora.labels import select_classes
-from jaxemo.files import data_folder
+from jaxemo.output.files import data_folder
 from jaxemo.studies.categorical import Protocol
 
 ROOT = Path(__file__).parents[1]

@@ -23,7 +23,7 @@ from jaxemo.corpora.labels import lottery_number, sample_classes
 from jaxemo.errors import raise_together
 from jaxemo.features.cache import Recipe, extract_all
 from jaxemo.features.whisper import Whisper
-from jaxemo.files import atomic, cache_folder, data_folder
+from jaxemo.output.files import atomic, cache_folder, data_folder
 from jaxemo.recordings.cutting import cut
 from jaxemo.recordings.labeller import Labeller
 from jaxemo.recordings.utterances import Utterance, with_features

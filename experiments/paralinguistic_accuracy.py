@@ -19,7 +19,7 @@ from jaxemo.features.cache import Recipe
 from jaxemo.features.extractor import Extractor
 from jaxemo.features.opensmile import OpenSmile
 from jaxemo.features.paralinguistic import Paralinguistic
-from jaxemo.files import data_folder
+from jaxemo.output.files import data_folder
 from jaxemo.studies.categorical import Protocol
 from jaxemo.studies.dataset import with_features
 from jaxemo.studies.job import SPEECH_BANDWIDTH

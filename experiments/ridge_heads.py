@@ -19,8 +19,8 @@ from jaxemo.features.cache import Recipe, extract_all
 from jaxemo.features.combined import Combined
 from jaxemo.features.tonal import Tonal
 from jaxemo.features.whisper import Whisper
-from jaxemo.files import data_folder
 from jaxemo.models.svm import Hyperplanes
+from jaxemo.output.files import data_folder
 from jaxemo.recordings.heads import Heads
 from jaxemo.recordings.predict import Model, predict
 from jaxemo.steps import Pipeline

@@ -22,10 +22,10 @@ from jaxemo.corpora.corpus import DIMENSIONS, Corpus
 from jaxemo.corpora.joined import join_utterances
 from jaxemo.features.cache import Recipe
 from jaxemo.features.psychoacoustic.levelled import Levelled
-from jaxemo.files import data_folder
 from jaxemo.models.cells import SRN
 from jaxemo.models.regressor import Regressor
-from jaxemo.outputs import RECORD
+from jaxemo.output.files import data_folder
+from jaxemo.output.publishing import RECORD
 from jaxemo.recordings.predict import BUNDLED
 from jaxemo.recordings.stored import BUNDLED_FOLDER
 from jaxemo.studies import checkpoint, continuous

@@ -15,7 +15,7 @@ import optax
 
 from experiments import scenes
 from jaxemo.features.activity import frames, network
-from jaxemo.files import data_folder
+from jaxemo.output.files import data_folder
 from jaxemo.progress import track
 
 ROUNDS, SCENES = 3, 7000  # each round draws its own files and synthetic sounds

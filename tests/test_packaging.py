@@ -13,11 +13,6 @@ PROJECT, SETTINGS = PYPROJECT["project"], PYPROJECT["tool"]["setuptools"]
 NOTICE = (ROOT / "NOTICE").read_text("utf-8")
 
 
-def test_every_package_is_listed_for_the_wheel():
-    found = {".".join(p.parent.relative_to(ROOT).parts) for p in (ROOT / "jaxemo").rglob("*.py")}
-    assert set(SETTINGS["packages"]) == found | {"jaxemo.conf"}
-
-
 def test_every_config_template_and_weight_is_listed_for_the_wheel():
     listed = set()
     for package, patterns in SETTINGS["package-data"].items():

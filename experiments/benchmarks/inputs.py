@@ -6,7 +6,7 @@ from jaxemo.corpora import emodb, ravdess
 from jaxemo.corpora.labels import select_classes
 from jaxemo.features.cache import Recipe
 from jaxemo.features.paralinguistic import Paralinguistic
-from jaxemo.files import data_folder
+from jaxemo.output.files import data_folder
 from jaxemo.studies.categorical import Protocol
 from jaxemo.studies.dataset import Dataset, with_features
 from jaxemo.studies.job import SPEECH_BANDWIDTH

@@ -23,7 +23,7 @@ from jaxemo import audio
 from jaxemo.audio import Audio
 from jaxemo.features.psychoacoustic import Psychoacoustic
 from jaxemo.features.psychoacoustic.blocks import SPEECH_RATE
-from jaxemo.files import data_folder
+from jaxemo.output.files import data_folder
 
 SONGS, UTTERANCES = 3, 40
 MOSQITO_EXCERPTS, MOSQITO_SECONDS = 2, 2

@@ -8,7 +8,7 @@ import joblib
 import numpy as np
 
 from jaxemo.corpora import crema_d, emodb, ravdess
-from jaxemo.files import data_folder
+from jaxemo.output.files import data_folder
 
 
 def utterances(count: int) -> list[Path]:

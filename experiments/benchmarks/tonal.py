@@ -20,7 +20,7 @@ from experiments.benchmarks.speech import in_threads, utterances
 from jaxemo import audio
 from jaxemo.audio import Audio
 from jaxemo.features.tonal import FEATURES, Tonal
-from jaxemo.files import data_folder
+from jaxemo.output.files import data_folder
 
 RATE, FRAME, HOP = 16_000, 4096, 1600
 SONGS, UTTERANCES = 200, 1000

@@ -8,7 +8,7 @@ from typing import TypeVar, TypeVarTuple
 
 from jaxemo.audio.segment import Segment, Source
 from jaxemo.errors import JaxemoError
-from jaxemo.files import digest
+from jaxemo.output.files import digest
 
 T = TypeVar("T")
 Arguments = TypeVarTuple("Arguments")

@@ -6,9 +6,9 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from jaxemo import layouts
 from jaxemo.errors import JaxemoError, raise_together
-from jaxemo.files import data_folder
+from jaxemo.output import layouts
+from jaxemo.output.files import data_folder
 from jaxemo.progress import say
 
 if TYPE_CHECKING:

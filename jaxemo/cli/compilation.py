@@ -13,7 +13,7 @@ from typing import Any
 
 import jax
 
-from jaxemo.files import cache_folder
+from jaxemo.output.files import cache_folder
 
 _CACHE_WARNING = r"Error (reading|writing) persistent compilation cache entry for '(.*?)': "
 

@@ -14,7 +14,7 @@ from jaxemo.cli import settings
 from jaxemo.cli.unused import refuse_unused
 from jaxemo.conf import CORPORA
 from jaxemo.errors import JaxemoError
-from jaxemo.files import data_folder
+from jaxemo.output.files import data_folder
 
 if TYPE_CHECKING:
     from jaxemo.corpora.corpus import Corpus

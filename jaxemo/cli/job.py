@@ -10,7 +10,7 @@ from jaxemo.cli.configs import Config, build, targets
 from jaxemo.cli.settings import check_arguments
 from jaxemo.corpora.corpus import Corpus
 from jaxemo.corpora.joined import join_utterances
-from jaxemo.outputs import Output
+from jaxemo.output.publishing import Output
 from jaxemo.progress import say
 from jaxemo.report.blocks import Page
 from jaxemo.studies import folder as run_folder

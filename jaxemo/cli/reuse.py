@@ -12,7 +12,7 @@ import joblib
 import pandas as pd
 
 import jaxemo
-from jaxemo.files import cache_folder, copy_verified, digest, write_text
+from jaxemo.output.files import cache_folder, copy_verified, digest, write_text
 from jaxemo.studies.job import Prepared
 from jaxemo.studies.saving import versions
 

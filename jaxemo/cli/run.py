@@ -13,7 +13,7 @@ from omegaconf.errors import OmegaConfBaseException
 
 from jaxemo.cli.sweep import Multirun, Sweep
 from jaxemo.cli.task import Task, keys
-from jaxemo.files import check_writable
+from jaxemo.output.files import check_writable
 
 # Hydra's grammar has no null for a group.
 _WITHOUT = {f"{group}=null": f"~{group}" for group in ("join", "target", "launcher", "experiment")}

@@ -21,11 +21,11 @@ from hydra.experimental.callback import Callback
 from hydra.types import HydraContext
 from omegaconf import DictConfig, OmegaConf, open_dict
 
-from jaxemo import layouts
 from jaxemo.cli.task import Status, Task, overrides_of
 from jaxemo.errors import JaxemoError, raise_together
-from jaxemo.files import write_text
-from jaxemo.outputs import Output
+from jaxemo.output import layouts
+from jaxemo.output.files import write_text
+from jaxemo.output.publishing import Output
 
 Jobs = Sequence[Sequence[str]]
 

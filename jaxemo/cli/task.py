@@ -11,11 +11,11 @@ from typing import Any, cast
 from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig, OmegaConf
 
-from jaxemo import layouts
 from jaxemo.cli import configs
 from jaxemo.errors import JaxemoError
-from jaxemo.files import write_text
-from jaxemo.outputs import Output, RefusedError
+from jaxemo.output import layouts
+from jaxemo.output.files import write_text
+from jaxemo.output.publishing import Output, RefusedError
 
 
 @dataclasses.dataclass

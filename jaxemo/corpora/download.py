@@ -10,7 +10,7 @@ import pooch
 import rich.console
 
 from jaxemo.errors import JaxemoError
-from jaxemo.files import atomic
+from jaxemo.output.files import atomic
 from jaxemo.progress import track
 
 

@@ -20,7 +20,7 @@ from jaxemo.corpora.corpus import Corpus, Recording
 from jaxemo.corpora.labels import SYNONYMS, canonical, class_of, tally
 from jaxemo.corpora.stored import stored_audio
 from jaxemo.errors import JaxemoError, raise_together
-from jaxemo.files import write_text
+from jaxemo.output.files import write_text
 from jaxemo.progress import track
 
 # An emotion lasts about this long, or a fifth of a recording if that is shorter.

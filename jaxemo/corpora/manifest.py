@@ -18,7 +18,7 @@ from jaxemo.corpora.locating import Located, check_found, find_files, locate
 from jaxemo.corpora.patterns import Pattern
 from jaxemo.corpora.table import Table, key, mostly_numbers, read_cells
 from jaxemo.errors import JaxemoError
-from jaxemo.spreadsheet import unguarded
+from jaxemo.output.spreadsheet import unguarded
 
 Scale = tuple[float, float]
 

@@ -16,7 +16,7 @@ from jaxemo.corpora.columns import RATINGS, Columns
 from jaxemo.corpora.corpus import DIMENSIONS
 from jaxemo.corpora.labels import canonical, is_emotion, plain
 from jaxemo.corpora.table import Table, key
-from jaxemo.spreadsheet import unguarded
+from jaxemo.output.spreadsheet import unguarded
 
 NO_SPEECH = ("silence", "music", "noise")
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import soundfile
 
 from jaxemo import audio
-from jaxemo.files import atomic, cache_folder
+from jaxemo.output.files import atomic, cache_folder
 
 
 def stored_audio(folder: str, recipe: object, make: Callable[[], audio.Audio]) -> Path:

@@ -22,7 +22,7 @@ from jaxemo import audio
 from jaxemo.audio import Segment, Source, identity
 from jaxemo.errors import JaxemoError, raise_together
 from jaxemo.features.extractor import Extractor, Unit
-from jaxemo.files import atomic, cache_folder, write_text
+from jaxemo.output.files import atomic, cache_folder, write_text
 from jaxemo.progress import say, track
 
 # Each thread holds a decoded file or batch, and past this many they only wait for the interpreter.

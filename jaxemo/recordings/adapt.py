@@ -17,7 +17,7 @@ from jaxemo.errors import JaxemoError, raise_together
 from jaxemo.features.cache import Recipe
 from jaxemo.features.extractor import Extractor
 from jaxemo.features.whisper import Whisper
-from jaxemo.paths import as_text, relative_paths
+from jaxemo.output.paths import as_text, relative_paths
 from jaxemo.progress import say
 from jaxemo.recordings.batch import Batch, check_track
 from jaxemo.recordings.cutting import Stretch, cut

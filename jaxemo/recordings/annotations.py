@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from jaxemo.errors import JaxemoError
-from jaxemo.paths import location, relative_paths
+from jaxemo.output.paths import location, relative_paths
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -107,7 +107,7 @@ def claim(
         inputs: What else the command reads. Not even ``force`` replaces these or the recordings.
         force: Whether to replace files that were edited, or that jaxemo did not write.
     """
-    from jaxemo import layouts, outputs
+    from jaxemo.output import layouts, publishing
     from jaxemo.recordings import placing, tables
 
     inputs = [*inputs, *paths.values()]
@@ -117,7 +117,7 @@ def claim(
             yield write
     elif len(paths) < 2:
         _spare(inputs, [out])
-        with placing.in_file(outputs.single(out, force=force), paths) as placement:
+        with placing.in_file(publishing.single(out, force=force), paths) as placement:
             yield partial(_write_each, writer, placement, out)
     else:
         output = layouts.annotations(out, force=force)

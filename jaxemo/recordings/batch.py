@@ -11,7 +11,7 @@ import pandas as pd
 from jaxemo import audio
 from jaxemo.errors import JaxemoError
 from jaxemo.features.cache import Recipe, extract_each
-from jaxemo.paths import as_text, location
+from jaxemo.output.paths import as_text, location
 from jaxemo.progress import say
 
 S = TypeVar("S", Path, audio.Segment)

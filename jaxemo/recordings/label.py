@@ -9,7 +9,7 @@ import pandas as pd
 from jaxemo.corpora.corpus import Recording
 from jaxemo.corpora.labels import canonical, tally
 from jaxemo.errors import JaxemoError
-from jaxemo.paths import as_text
+from jaxemo.output.paths import as_text
 from jaxemo.recordings import stored
 from jaxemo.recordings.batch import Batch, Places, gather, with_tracks
 from jaxemo.recordings.cutting import cut

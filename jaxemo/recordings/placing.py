@@ -10,10 +10,10 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from jaxemo import layouts
-from jaxemo.files import digest
-from jaxemo.outputs import Entry, Output, refuse
-from jaxemo.paths import location, relative_paths
+from jaxemo.output import layouts
+from jaxemo.output.files import digest
+from jaxemo.output.paths import location, relative_paths
+from jaxemo.output.publishing import Entry, Output, refuse
 from jaxemo.progress import say
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from jaxemo import layouts
+from jaxemo.output import layouts
 from jaxemo.progress import track
 from jaxemo.recordings.placing import Placement, in_folder
 from jaxemo.report.drawing import save

@@ -12,7 +12,7 @@ from jaxemo.audio import Segment, identity
 from jaxemo.corpora.corpus import Recording
 from jaxemo.errors import JaxemoError
 from jaxemo.features.pretrained.states import hidden_states
-from jaxemo.paths import as_text
+from jaxemo.output.paths import as_text
 from jaxemo.recordings import heads
 from jaxemo.recordings.batch import Batch, Places, extract_good, gather, stack
 from jaxemo.recordings.cutting import cut

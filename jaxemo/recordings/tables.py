@@ -11,11 +11,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from jaxemo.outputs import Output, single
-from jaxemo.paths import as_text, location, relative_paths
+from jaxemo.output.paths import as_text, location, relative_paths
+from jaxemo.output.publishing import Output, single
+from jaxemo.output.spreadsheet import write_csv
 from jaxemo.progress import say
 from jaxemo.recordings.placing import say_written
-from jaxemo.spreadsheet import write_csv
 
 # A spreadsheet takes a cell that starts so for a formula, or drops its first character.
 _UNSAFE_START = re.compile(r"^(?=[\s'=+\-@])")

@@ -15,11 +15,11 @@ from urllib.parse import quote
 import jinja2
 import pandas as pd
 
-from jaxemo import layouts
 from jaxemo.audio import Segment
 from jaxemo.corpora.labels import canonical
 from jaxemo.corpora.predicted import NO_SPEECH
 from jaxemo.errors import JaxemoError, raise_together
+from jaxemo.output import layouts
 from jaxemo.progress import track
 from jaxemo.recordings.annotations import Annotated
 from jaxemo.recordings.placing import Placement, in_folder

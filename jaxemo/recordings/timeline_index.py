@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from jaxemo.layouts import INDEX
+from jaxemo.output.layouts import INDEX
 
 _TITLE = b"<title>", b"</title>"
 _DATA = b'<script id="data" type="application/json">', b"</script>"

@@ -6,8 +6,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from jaxemo import layouts
 from jaxemo.errors import JaxemoError
+from jaxemo.output import layouts
+from jaxemo.output.spreadsheet import write_csv
 from jaxemo.progress import say
 from jaxemo.report import classes, ratings, render
 from jaxemo.report.blocks import OPTIMISTIC, Cell, Detail, Page, Picture, Section, Table
@@ -15,7 +16,6 @@ from jaxemo.report.comparison import Comparison, compare, grouped, leaves_out, s
 from jaxemo.report.findings import findings
 from jaxemo.report.scores import Scores
 from jaxemo.report.setup import setup
-from jaxemo.spreadsheet import write_csv
 from jaxemo.studies import folder as run_folder
 from jaxemo.studies.folder import Run
 

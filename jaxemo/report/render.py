@@ -9,9 +9,9 @@ import rich.console
 import rich.table
 from rich.text import Text
 
-from jaxemo.files import write_text
+from jaxemo.output.files import write_text
+from jaxemo.output.spreadsheet import write_csv
 from jaxemo.report.blocks import Page, Picture, Table
-from jaxemo.spreadsheet import write_csv
 
 _LATEX = str.maketrans(
     {character: f"\\{character}" for character in "#$%&_{}"}

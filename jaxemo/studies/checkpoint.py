@@ -12,9 +12,9 @@ import numpy as np
 import orbax.checkpoint as ocp
 import tensorstore
 
-from jaxemo import layouts
 from jaxemo.errors import JaxemoError
 from jaxemo.features.cache import Recipe
+from jaxemo.output import layouts
 from jaxemo.studies import parts
 from jaxemo.studies.ensemble import Ensemble
 

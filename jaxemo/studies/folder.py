@@ -9,11 +9,11 @@ from typing import Any
 import pandas as pd
 import yaml
 
-from jaxemo import layouts
 from jaxemo.errors import JaxemoError
-from jaxemo.files import write_text
-from jaxemo.outputs import WORK
-from jaxemo.spreadsheet import read_csv
+from jaxemo.output import layouts
+from jaxemo.output.files import write_text
+from jaxemo.output.publishing import WORK
+from jaxemo.output.spreadsheet import read_csv
 
 FORMAT = 2
 KEYS = ("study", "source", "target", "features", "normalise", "method", "model", "selection")

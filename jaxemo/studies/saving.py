@@ -12,8 +12,8 @@ import jax
 import yaml
 
 from jaxemo.corpora.corpus import Corpus
-from jaxemo.files import write_text
-from jaxemo.spreadsheet import write_csv
+from jaxemo.output.files import write_text
+from jaxemo.output.spreadsheet import write_csv
 from jaxemo.studies import checkpoint
 from jaxemo.studies.folder import FORMAT, KEYS, RECORD
 from jaxemo.studies.job import Prepared
@@ -38,7 +38,7 @@ def write(
     config: Mapping[str, Any],
     loaded: Mapping[str, Sequence[Corpus]],
 ) -> None:
-    """Writes a run into a new folder, such as the draft of `jaxemo.layouts.run`."""
+    """Writes a run into a new folder, such as the draft of `jaxemo.output.layouts.run`."""
     corpora = [dataset.corpus for dataset in prepared.datasets]
     notes = [note for corpus in corpora for note in corpus.notes] + list(outcome.notes)
     results = outcome.scores.assign(**keys)[[*KEYS, "fold", "trial", "metric", "value"]]

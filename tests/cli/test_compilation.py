@@ -8,7 +8,7 @@ import warnings
 import jax
 import numpy as np
 from jaxemo.cli.compilation import keep_compiled_programs
-from jaxemo.files import cache_folder
+from jaxemo.output.files import cache_folder
 
 keep_compiled_programs()
 jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)

@@ -10,8 +10,9 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from jaxemo import layouts, report
-from jaxemo.outputs import files_under
+from jaxemo import report
+from jaxemo.output import layouts
+from jaxemo.output.publishing import files_under
 from jaxemo.recordings.predict import load_model
 from jaxemo.studies import checkpoint
 from jaxemo.studies import job as study

@@ -3,7 +3,7 @@ import pytest
 
 from jaxemo import audio
 from jaxemo.corpora import demo
-from jaxemo.files import digest
+from jaxemo.output.files import digest
 
 
 def level(samples):

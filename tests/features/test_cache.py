@@ -15,7 +15,7 @@ from jaxemo.errors import JaxemoError
 from jaxemo.features import cache
 from jaxemo.features.cache import Recipe, extract, extract_all
 from jaxemo.features.combined import Combined
-from jaxemo.files import digest
+from jaxemo.output.files import digest
 from tests.toys import Crossings, write_tone
 
 RECIPE = Recipe(Crossings(), "utterance")

@@ -17,9 +17,9 @@ import srt
 import webvtt
 from parselmouth.praat import call
 
-from jaxemo import layouts
 from jaxemo.corpora.corpus import printable
 from jaxemo.errors import JaxemoError
+from jaxemo.output import layouts
 from jaxemo.recordings import annotations
 from tests.toys import write_tone
 

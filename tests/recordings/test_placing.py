@@ -10,7 +10,7 @@ import pytest
 from bs4 import BeautifulSoup
 
 from jaxemo.errors import JaxemoError
-from jaxemo.files import write_text
+from jaxemo.output.files import write_text
 from jaxemo.recordings import annotations, plots, timeline
 from tests.toys import write_tone
 

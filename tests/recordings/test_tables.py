@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from jaxemo.files import digest, write_text
+from jaxemo.output.files import digest, write_text
 from jaxemo.recordings import tables
 from jaxemo.recordings.batch import gather
 

@@ -51,7 +51,7 @@ def test_saving_never_replaces_a_folder_of_other_files(fitted, tmp_path, name):
     assert [each.name for each in tmp_path.iterdir()] == [name]
 
 
-@pytest.mark.parametrize("name", ["subprocess:Popen", "jaxemo.files:Path", "this:s"])
+@pytest.mark.parametrize("name", ["subprocess:Popen", "jaxemo.output.files:Path", "this:s"])
 def test_loading_builds_only_the_parts_of_a_pipeline(folder, name):
     edit(folder, tree={"class": name, "fields": {}})
     with pytest.raises(JaxemoError, match=f"This checkpoint (needs|names) {name}"):

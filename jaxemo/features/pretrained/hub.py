@@ -17,7 +17,7 @@ import safetensors
 
 from jaxemo.errors import JaxemoError
 from jaxemo.features.pretrained import pickled
-from jaxemo.files import digest
+from jaxemo.output.files import digest
 
 CONFIG = "config.json"
 _INDEX = ".index.json"  # after a name of weights, lists their shards

@@ -7,8 +7,8 @@ import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from jaxemo.outputs import RECORD, Output, files_under
-from jaxemo.paths import location
+from jaxemo.output.paths import location
+from jaxemo.output.publishing import RECORD, Output, files_under
 
 INDEX = "index.html"
 

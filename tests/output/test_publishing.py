@@ -11,10 +11,10 @@ from pathlib import Path
 
 import pytest
 
-from jaxemo import outputs
 from jaxemo.errors import JaxemoError
-from jaxemo.files import write_text
-from jaxemo.outputs import Output
+from jaxemo.output import publishing
+from jaxemo.output.files import write_text
+from jaxemo.output.publishing import Output
 
 OLD = {"a.csv": "old a", "done": "old", "parts/1.csv": "old 1", "parts/2.csv": "old 2"}
 NEW = {"a.csv": "new a", "done": "new", "parts/1.csv": "new 1", "parts/3.csv": "new 3"}
@@ -36,7 +36,7 @@ def write(folder, files, **options):
 
 
 def content(folder):
-    names = [name for name in outputs.files_under(folder) if not name.startswith(".jaxemo")]
+    names = [name for name in publishing.files_under(folder) if not name.startswith(".jaxemo")]
     return {name: (folder / name).read_text() for name in names}
 
 
@@ -120,7 +120,7 @@ def test_a_file_that_jaxemo_did_not_write_is_refused_and_nothing_is_left(tmp_pat
     fill(tmp_path, {name: "mine"})
     with pytest.raises(JaxemoError, match="did not write"), output(tmp_path).claim():
         pytest.fail("the work began")
-    assert outputs.files_under(tmp_path) == [name]
+    assert publishing.files_under(tmp_path) == [name]
 
 
 def test_an_edit_during_the_work_costs_neither_the_edit_nor_the_work(folder):
@@ -186,7 +186,10 @@ def test_writing_beside_files_with_no_record_does_not_vouch_for_them(tmp_path):
 
 def test_an_empty_file_that_is_filled_during_the_work_stays(tmp_path):
     (path := tmp_path / "a.csv").touch()
-    with pytest.raises(JaxemoError, match="did not write"), outputs.single(path).replace() as draft:
+    with (
+        pytest.raises(JaxemoError, match="did not write"),
+        publishing.single(path).replace() as draft,
+    ):
         fill(draft, {"a.csv": "new"})
         path.write_text("mine")
     assert path.read_text() == "mine"
@@ -225,6 +228,9 @@ def test_a_journal_in_a_shared_folder_moves_nothing_outside_it(folder, tmp_path)
 def test_single_files_of_one_folder_are_independent_and_a_link_stays_a_link(tmp_path):
     (tmp_path / "real.csv").touch()
     (link := tmp_path / "link.csv").symlink_to("real.csv")
-    with outputs.single(link).replace() as one, outputs.single(tmp_path / "b.csv").replace() as two:
+    with (
+        publishing.single(link).replace() as one,
+        publishing.single(tmp_path / "b.csv").replace() as two,
+    ):
         fill(one, {"real.csv": "a"}), fill(two, {"b.csv": "b"})
     assert link.is_symlink() and link.read_text() + (tmp_path / "b.csv").read_text() == "ab"

@@ -19,7 +19,7 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 from jaxemo.errors import JaxemoError
-from jaxemo.files import RefusedError, check_writable, digest, locked, write_text
+from jaxemo.output.files import RefusedError, check_writable, digest, locked, write_text
 from jaxemo.progress import say
 
 RECORD = ".jaxemo"

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from jaxemo.files import atomic
+from jaxemo.output.files import atomic
 
 # A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first.
 _FORMULA = r"'*(?![+-]?[\d.]+$)[=+\-@\t\r]"

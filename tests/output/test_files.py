@@ -3,8 +3,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from jaxemo.files import atomic, write_text
-from jaxemo.spreadsheet import read_csv, write_csv
+from jaxemo.output.files import atomic, write_text
+from jaxemo.output.spreadsheet import read_csv, write_csv
 
 
 def test_a_failed_overwrite_leaves_the_earlier_file_whole(tmp_path):
