@@ -12,9 +12,9 @@ from sklearn.metrics import balanced_accuracy_score
 from sklearn.preprocessing import normalize, scale
 from sklearn.svm import SVC
 
-from jaxemo.corpora import crema_d, emodb, ravdess
 from jaxemo.corpora.corpus import Corpus
 from jaxemo.corpora.labels import select_classes
+from jaxemo.corpora.named import crema_d, emodb, ravdess
 from jaxemo.features.cache import Recipe
 from jaxemo.features.extractor import Extractor
 from jaxemo.features.opensmile import OpenSmile

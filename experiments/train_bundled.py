@@ -17,9 +17,10 @@ import pandas as pd
 from experiments import ridge_heads
 from jaxemo import configure_xla, metrics
 from jaxemo.cli.configs import shipped
-from jaxemo.corpora import crema_d, custom, emodb, ravdess
+from jaxemo.corpora import custom
 from jaxemo.corpora.corpus import DIMENSIONS, Corpus
 from jaxemo.corpora.joined import join_utterances
+from jaxemo.corpora.named import crema_d, emodb, ravdess
 from jaxemo.features.cache import Recipe
 from jaxemo.features.psychoacoustic.levelled import Levelled
 from jaxemo.models.cells import SRN

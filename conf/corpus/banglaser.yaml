@@ -1,5 +1,4 @@
 # Acted Bangla speech, in data_root/banglaser.
-_target_: jaxemo.corpora.multilingual.load
+_target_: jaxemo.corpora.named.banglaser.load
 root: ${data_root}
-name: banglaser
 speakers: null  # a list keeps only those

@@ -1,5 +1,5 @@
 # Chinese speech, in data_root/cve: a manifest.csv, or a subfolder per class.
-_target_: jaxemo.corpora.cve.load
+_target_: jaxemo.corpora.named.cve.load
 root: ${data_root}
 speakers: null  # a list keeps only those
 pattern: null  # these two as in custom.yaml

@@ -1,5 +1,4 @@
 # Acted Korean speech, in data_root/korean.
-_target_: jaxemo.corpora.multilingual.load
+_target_: jaxemo.corpora.named.korean.load
 root: ${data_root}
-name: korean
 speakers: null  # a list keeps only those

@@ -1,5 +1,4 @@
 # Acted Polish speech, in data_root/nemo.
-_target_: jaxemo.corpora.multilingual.load
+_target_: jaxemo.corpora.named.nemo.load
 root: ${data_root}
-name: nemo
 speakers: null  # a list keeps only those

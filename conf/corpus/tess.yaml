@@ -1,5 +1,4 @@
 # Acted English words, in data_root/tess.
-_target_: jaxemo.corpora.multilingual.load
+_target_: jaxemo.corpora.named.tess.load
 root: ${data_root}
-name: tess
 speakers: null  # a list keeps only those

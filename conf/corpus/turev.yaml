@@ -1,5 +1,4 @@
 # Acted Turkish words, in data_root/turev.
-_target_: jaxemo.corpora.multilingual.load
+_target_: jaxemo.corpora.named.turev.load
 root: ${data_root}
-name: turev
 speakers: null  # a list keeps only those

@@ -1,5 +1,4 @@
 # Urdu speech from talk shows, in data_root/urdu.
-_target_: jaxemo.corpora.multilingual.load
+_target_: jaxemo.corpora.named.urdu.load
 root: ${data_root}
-name: urdu
 speakers: null  # a list keeps only those

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from jaxemo.corpora import emodb, ravdess
 from jaxemo.corpora.labels import select_classes
+from jaxemo.corpora.named import emodb, ravdess
 from jaxemo.features.cache import Recipe
 from jaxemo.features.paralinguistic import Paralinguistic
 from jaxemo.output.files import data_folder

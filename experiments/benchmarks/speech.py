@@ -7,7 +7,7 @@ from pathlib import Path
 import joblib
 import numpy as np
 
-from jaxemo.corpora import crema_d, emodb, ravdess
+from jaxemo.corpora.named import crema_d, emodb, ravdess
 from jaxemo.output.files import data_folder
 
 

@@ -1,10 +1,11 @@
-"""Corpora: a file for each public one, and readers for manifests and folders."""
+"""Corpora: named/ has a loader for each public one, and tables/ reads users' files."""
 
 from jaxemo.exports import on_first_use
 
 _MODULES = {
     "Corpus": "corpus",
     "Recording": "corpus",
+    "find": "finding",
     "join_utterances": "joined",
     "load": "custom",
     "select_classes": "labels",

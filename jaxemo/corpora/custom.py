@@ -6,13 +6,13 @@ from pathlib import Path
 import numpy as np
 
 from jaxemo import audio
-from jaxemo.corpora import formats, matrix
-from jaxemo.corpora.columns import Columns
 from jaxemo.corpora.corpus import Corpus, printable
 from jaxemo.corpora.folders import read_folder
 from jaxemo.corpora.labels import select_speakers
-from jaxemo.corpora.manifest import Scale, read_manifest
 from jaxemo.corpora.patterns import Pattern
+from jaxemo.corpora.tables import formats, matrix
+from jaxemo.corpora.tables.columns import Columns
+from jaxemo.corpora.tables.manifest import Scale, read_manifest
 from jaxemo.errors import JaxemoError
 
 DOMAINS = ("music", "speech")

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from jaxemo import audio
-from jaxemo.corpora.columns import PEOPLE, Columns, describe
 from jaxemo.corpora.corpus import Corpus, Recording, listed, printable
 from jaxemo.corpora.labels import is_emotion, plain, spell_alike
 from jaxemo.corpora.patterns import Pattern
+from jaxemo.corpora.tables.columns import PEOPLE, Columns, describe
 from jaxemo.errors import JaxemoError
 
 # Subfolders that are neither a class nor a speaker.

@@ -2,17 +2,13 @@
 
 import collections
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from jaxemo import audio
 from jaxemo.corpora.corpus import DIMENSIONS
 from jaxemo.errors import JaxemoError
-
-if TYPE_CHECKING:  # a run that reads no table should not wait for the readers
-    from jaxemo.corpora.table import Table
 
 # A rating tool may log only while the pointer moves. After this long, the rater has stopped.
 HOLD_SECONDS = 10.0
@@ -35,27 +31,6 @@ class Trace(NamedTuple):
     dimension: str
     times: np.ndarray
     values: np.ndarray
-
-
-def stamps(table: "Table") -> pd.Series:
-    """Returns a table's ``time``, and records what is out of bounds."""
-    times = table.numbers(["time"], required=["time"]).time.round(6)  # a summed 2.9999999999 is 3
-    outside = (times < 0) | (times > audio.MAX_HOURS * 3600)
-    table.flag(outside, "time", f"is not seconds between 0 and {audio.MAX_HOURS} hours")
-    return times
-
-
-def bounded(
-    table: "Table", columns: Sequence[str], scale: tuple[float, float] | None
-) -> pd.DataFrame:
-    """Returns a table's ratings, and records those that are outside the scale."""
-    rows = table.numbers(columns)
-    if scale:
-        low, high = scale
-        for column in columns:
-            outside = (rows[column] < low) | (rows[column] > high)
-            table.flag(outside, column, f"is outside the declared scale=[{low:g},{high:g}]")
-    return rows
 
 
 def earlier(times: np.ndarray, delay: float) -> np.ndarray:

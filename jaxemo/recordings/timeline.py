@@ -17,7 +17,7 @@ import pandas as pd
 
 from jaxemo.audio import Segment
 from jaxemo.corpora.labels import canonical
-from jaxemo.corpora.predicted import NO_SPEECH
+from jaxemo.corpora.tables.predicted import NO_SPEECH
 from jaxemo.errors import JaxemoError, raise_together
 from jaxemo.output import layouts
 from jaxemo.progress import track

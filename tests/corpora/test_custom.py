@@ -1,9 +1,10 @@
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
-from jaxemo.corpora import custom
+from jaxemo.corpora import custom, find
 from jaxemo.errors import JaxemoError
 
 
@@ -47,11 +48,26 @@ def test_bad_arguments_are_explained(put, tmp_path, name, options, cause):
         custom.load(tmp_path / name, **options)
 
 
-def test_loading_corpora_waits_for_neither_jax_nor_scikit_learn():
+def test_loading_corpora_waits_for_neither_jax_nor_hydra_nor_scikit_learn():
     code = """
 import importlib, pkgutil, sys, jaxemo.corpora
-for module in pkgutil.iter_modules(jaxemo.corpora.__path__, "jaxemo.corpora."):
+for module in pkgutil.walk_packages(jaxemo.corpora.__path__, "jaxemo.corpora."):
     importlib.import_module(module.name)
-print(sorted({"jax", "sklearn", "scipy.signal", "openpyxl"} & set(sys.modules)))
+print(sorted({"jax", "hydra", "sklearn", "scipy.signal", "openpyxl"} & set(sys.modules)))
 """
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
+
+
+def test_find_takes_a_name_or_a_path(put, tmp_path, monkeypatch):
+    def found(*arguments, **options):
+        return [(each.speaker, each.label) for each in find(*arguments, **options).recordings]
+
+    put("emodb/wav/03a01Wa.wav"), put("cve/ann_sad.wav")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("JAXEMO_DATA", str(tmp_path))
+    assert found("emodb") == found("emodb", tmp_path) == [("03", "anger")]
+    assert found("./emodb") == found(Path("emodb")) == [(None, None)]
+    assert found("cve", pattern="{speaker}_{label}") == [("ann", "sad")]
+    assert found(put("m.csv", "file,gt\na.wav,sad\n"), columns={"label": "gt"}) == [(None, "sad")]
+    with pytest.raises(JaxemoError, match="emodb has a fixed layout, so it takes no pattern"):
+        find("emodb", pattern="{label}")

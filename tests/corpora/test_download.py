@@ -7,7 +7,8 @@ import zipfile
 
 import pytest
 
-from jaxemo.corpora import download, emodb
+from jaxemo.corpora import download
+from jaxemo.corpora.named import emodb
 from jaxemo.errors import JaxemoError
 
 

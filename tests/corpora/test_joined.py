@@ -6,9 +6,9 @@ import soundfile
 from numpy.testing import assert_allclose, assert_array_equal
 
 from jaxemo import audio
-from jaxemo.corpora import emodb
 from jaxemo.corpora.corpus import Corpus, Recording
 from jaxemo.corpora.joined import join_utterances
+from jaxemo.corpora.named import emodb
 from jaxemo.errors import JaxemoError
 
 POINTS = {"anger": [0.8, -0.6], "sadness": [-0.6, -0.7], "Happy": [0.5, 0.8]}

@@ -5,7 +5,8 @@ import scipy.io
 import scipy.sparse
 from numpy.testing import assert_array_equal
 
-from jaxemo.corpora import custom, matrix
+from jaxemo.corpora import custom
+from jaxemo.corpora.tables import matrix
 from jaxemo.errors import JaxemoError
 
 FEATURES = np.arange(36).reshape(12, 3) / 4

@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose
 from omegaconf import OmegaConf
 
 import jaxemo.conf
-from jaxemo.corpora import crema_d, cve, deam, emodb, iemocap, office, pmemo, ravdess, recola
+from jaxemo.corpora.named import crema_d, cve, deam, emodb, iemocap, office, pmemo, ravdess, recola
 from jaxemo.errors import JaxemoError
 
 CONF = Path(jaxemo.conf.__file__).parent

@@ -8,7 +8,8 @@ import pandas as pd
 import pytest
 import soundfile
 
-from jaxemo.corpora import custom, formats
+from jaxemo.corpora import custom
+from jaxemo.corpora.tables import formats
 from jaxemo.errors import JaxemoError
 
 CLEAN = [("a.wav@0.2-1", "anger"), ("a.wav@1.52-2.4", "sadness")]

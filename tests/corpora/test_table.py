@@ -4,8 +4,8 @@ import numpy as np
 import openpyxl
 import pytest
 
-from jaxemo.corpora import formats
-from jaxemo.corpora.table import read_table
+from jaxemo.corpora.tables import formats
+from jaxemo.corpora.tables.table import read_table
 from jaxemo.errors import JaxemoError
 
 NAMES = {"file": ("file name",), "level": ()}

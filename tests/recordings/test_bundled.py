@@ -3,7 +3,8 @@ import pytest
 import soundfile
 
 from jaxemo import audio
-from jaxemo.corpora import demo, ravdess
+from jaxemo.corpora import demo
+from jaxemo.corpora.named import ravdess
 from jaxemo.features.cache import extract
 from jaxemo.recordings.predict import load_model, predict
 from jaxemo.recordings.stored import BUNDLED_FOLDER

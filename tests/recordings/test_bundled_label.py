@@ -4,8 +4,9 @@ import numpy as np
 import soundfile
 
 from jaxemo import audio
-from jaxemo.corpora import emodb, select_classes
+from jaxemo.corpora import select_classes
 from jaxemo.corpora.labels import sample_classes
+from jaxemo.corpora.named import emodb
 from jaxemo.recordings.label import BUNDLED, label, load_labeller
 
 

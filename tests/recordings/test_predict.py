@@ -5,7 +5,7 @@ import soundfile
 
 from experiments.degradations import RATE, coloured_noise
 from jaxemo import audio
-from jaxemo.corpora import emodb
+from jaxemo.corpora.named import emodb
 from jaxemo.features.combined import Combined
 from jaxemo.recordings.heads import in_context
 from jaxemo.recordings.predict import load_model, predict

@@ -1,7 +1,7 @@
 import pytest
 
 from jaxemo import audio
-from jaxemo.corpora import emodb
+from jaxemo.corpora.named import emodb
 
 
 @pytest.fixture(scope="session")

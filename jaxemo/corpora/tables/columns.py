@@ -5,7 +5,7 @@ import itertools
 from collections.abc import Collection, Mapping, Sequence
 
 from jaxemo.corpora.corpus import listed
-from jaxemo.corpora.table import key
+from jaxemo.corpora.tables.table import key
 from jaxemo.errors import JaxemoError
 
 AUTO = "auto"

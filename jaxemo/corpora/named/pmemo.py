@@ -5,8 +5,9 @@ from pathlib import Path
 from jaxemo.corpora import ratings
 from jaxemo.corpora.corpus import DIMENSIONS, Corpus
 from jaxemo.corpora.labels import plain
-from jaxemo.corpora.layout import Layout
-from jaxemo.corpora.table import read_table
+from jaxemo.corpora.named.layout import Layout
+from jaxemo.corpora.tables.rated import bounded, stamps
+from jaxemo.corpora.tables.table import read_table
 
 _COLUMNS = {
     "musicId": (),
@@ -22,8 +23,8 @@ def load(root: str | Path, *, delay: float = 0.0) -> Corpus:
     layout = Layout.under(root, "pmemo", "Get PMEmo2019 from its authors, and unpack it there.")
     path = layout.files("dynamic_annotations.csv")[0]
     table = read_table(path, _COLUMNS, required=list(_COLUMNS))
-    rows = ratings.bounded(table, DIMENSIONS, _SCALE)
-    rows = rows.assign(time=ratings.stamps(table), song=table.text("musicId", plain))
+    rows = bounded(table, DIMENSIONS, _SCALE)
+    rows = rows.assign(time=stamps(table), song=table.text("musicId", plain))
     table.flag(rows.duplicated(["song", "time"]), "time", "repeats an earlier row")
     table.raise_problems()
     rows["time"] = ratings.earlier(rows.time.to_numpy(), delay)

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path, PureWindowsPath
 
 from jaxemo.corpora.corpus import printable
-from jaxemo.corpora.table import Table
+from jaxemo.corpora.tables.table import Table
 from jaxemo.errors import JaxemoError
 from jaxemo.progress import say
 

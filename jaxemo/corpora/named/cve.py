@@ -6,7 +6,7 @@ from pathlib import Path
 from jaxemo import audio
 from jaxemo.corpora import custom
 from jaxemo.corpora.corpus import Corpus
-from jaxemo.corpora.layout import Layout
+from jaxemo.corpora.named.layout import Layout
 
 _ADVICE = "Get it from its authors, and add a manifest.csv or give each class a subfolder."
 

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Mapping
 import pandas as pd
 
 from jaxemo import audio
-from jaxemo.corpora import time_columns, times
-from jaxemo.corpora.columns import Columns
 from jaxemo.corpora.labels import plain
-from jaxemo.corpora.locating import Located
-from jaxemo.corpora.table import Table, key
+from jaxemo.corpora.tables import time_columns, times
+from jaxemo.corpora.tables.columns import Columns
+from jaxemo.corpora.tables.locating import Located
+from jaxemo.corpora.tables.table import Table, key
 from jaxemo.errors import JaxemoError
 
 OVERRUN_SECONDS = 2.0  # rating tools run on a little after the sound has ended

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from jaxemo.corpora.corpus import listed
-from jaxemo.corpora.formats import Rows, read_rows
+from jaxemo.corpora.tables.formats import Rows, read_rows
 from jaxemo.errors import JaxemoError, raise_together
 
 _BLANKS = {"", "na", "n/a", "#n/a", "nan", "null", "?"}

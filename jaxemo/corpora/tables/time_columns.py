@@ -9,11 +9,11 @@ import itertools
 import re
 from collections.abc import Mapping
 
-from jaxemo.corpora import formats
-from jaxemo.corpora.columns import USUAL, Columns
 from jaxemo.corpora.corpus import how_to_name, listed
-from jaxemo.corpora.table import Table, key, words
-from jaxemo.corpora.times import COUNTED, ROLES, in_units, unit_of
+from jaxemo.corpora.tables import formats
+from jaxemo.corpora.tables.columns import USUAL, Columns
+from jaxemo.corpora.tables.table import Table, key, words
+from jaxemo.corpora.tables.times import COUNTED, ROLES, in_units, unit_of
 from jaxemo.errors import JaxemoError
 
 _EDGE_WORDS = {

@@ -12,10 +12,10 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 import pandas as pd
 
-from jaxemo.corpora.columns import RATINGS, Columns
 from jaxemo.corpora.corpus import DIMENSIONS
 from jaxemo.corpora.labels import canonical, is_emotion, plain
-from jaxemo.corpora.table import Table, key
+from jaxemo.corpora.tables.columns import RATINGS, Columns
+from jaxemo.corpora.tables.table import Table, key
 from jaxemo.output.spreadsheet import unguarded
 
 NO_SPEECH = ("silence", "music", "noise")

@@ -12,8 +12,8 @@ import numpy as np
 from jaxemo.corpora import ratings
 from jaxemo.corpora.corpus import DIMENSIONS, Corpus
 from jaxemo.corpora.labels import plain
-from jaxemo.corpora.layout import Layout
-from jaxemo.corpora.table import Table, key, read_table
+from jaxemo.corpora.named.layout import Layout
+from jaxemo.corpora.tables.table import Table, key, read_table
 
 _AVERAGED = "annotations averaged per song/dynamic*/{}.csv"
 _PER_RATER = "annotations per each rater/dynamic*/{}/*.csv"

@@ -13,14 +13,16 @@ import numpy as np
 import pandas as pd
 import scipy  # loads its parts on first use
 
-from jaxemo.corpora import leaks, ratings
-from jaxemo.corpora.columns import RATINGS, USUAL, Columns, describe
+from jaxemo.corpora import ratings
 from jaxemo.corpora.corpus import DIMENSIONS, Corpus, Recording, listed, numbered
 from jaxemo.corpora.labels import plain, spell_alike
-from jaxemo.corpora.locating import find_files
 from jaxemo.corpora.patterns import Pattern
-from jaxemo.corpora.segments import read_segments
-from jaxemo.corpora.table import Table
+from jaxemo.corpora.tables import leaks
+from jaxemo.corpora.tables.columns import RATINGS, USUAL, Columns, describe
+from jaxemo.corpora.tables.locating import find_files
+from jaxemo.corpora.tables.rated import bounded
+from jaxemo.corpora.tables.segments import read_segments
+from jaxemo.corpora.tables.table import Table
 from jaxemo.errors import JaxemoError, raise_together
 
 SUFFIXES = (".npz", ".mat")
@@ -101,7 +103,7 @@ def _rows(table: Table, scale: tuple[float, float] | None, pattern: Pattern | No
     """Returns each row's speaker, label and ratings, and records faults of the last."""
     if sum(each in table for each in DIMENSIONS) == 1:
         raise JaxemoError("needs both arousal and valence, or neither")
-    rows = ratings.bounded(table, [each for each in RATINGS if each in table], scale)
+    rows = bounded(table, [each for each in RATINGS if each in table], scale)
     files = table.cells.file if "file" in table else numbered(len(rows))
     found = pattern.require(files) if pattern else {}
     if pattern and (unmatched := [name for name in files if name not in found]):

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from jaxemo.corpora.corpus import Corpus
 from jaxemo.corpora.labels import canonical, select_speakers
-from jaxemo.corpora.layout import Layout
+from jaxemo.corpora.named.layout import Layout
 
 _CODES = {code: canonical(code) for code in ("ANG", "DIS", "FEA", "HAP", "NEU", "SAD")}
 _SILENT = "1076_MTI_SAD_XX"

@@ -14,10 +14,10 @@ import numpy as np
 import pandas as pd
 import scipy  # loads its parts on first use
 
-from jaxemo.corpora import table
-from jaxemo.corpora.columns import PEOPLE, RATINGS
 from jaxemo.corpora.corpus import listed
 from jaxemo.corpora.labels import canonical
+from jaxemo.corpora.tables import table
+from jaxemo.corpora.tables.columns import PEOPLE, RATINGS
 
 ONLY_IDS = "its only numbers are serial numbers and ids"
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from jaxemo.corpora.corpus import Corpus
 from jaxemo.corpora.labels import select_speakers
-from jaxemo.corpora.layout import Layout
+from jaxemo.corpora.named.layout import Layout
 
 _CODES = {
     "01": "neutral",

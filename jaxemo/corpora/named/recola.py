@@ -11,8 +11,9 @@ from pathlib import Path
 from jaxemo.corpora import ratings
 from jaxemo.corpora.corpus import DIMENSIONS, Corpus
 from jaxemo.corpora.labels import select_speakers
-from jaxemo.corpora.layout import Layout
-from jaxemo.corpora.table import key, read_table
+from jaxemo.corpora.named.layout import Layout
+from jaxemo.corpora.tables.rated import stamps
+from jaxemo.corpora.tables.table import key, read_table
 from jaxemo.errors import JaxemoError
 
 _ADVICE = "Its authors give it out under a signed agreement."
@@ -48,7 +49,7 @@ def _traces(layout: Layout, dimension: str, delay: float) -> Iterator[ratings.Tr
         raters = [name for name in table.cells if re.fullmatch(r"f[fm]\d+", key(name))]
         if not raters:
             raise JaxemoError(f"{path}: has no rater's column, such as FM1 or FF1")
-        rows = table.numbers(raters).assign(time=ratings.stamps(table))
+        rows = table.numbers(raters).assign(time=stamps(table))
         table.flag(rows.time.duplicated(), "time", "repeats an earlier row")
         table.raise_problems()
         times = ratings.earlier(rows.time.to_numpy(), delay)

@@ -13,7 +13,7 @@ from pathlib import Path
 import pandas as pd
 from bs4.dammit import UnicodeDammit
 
-from jaxemo.corpora.json_tables import json_rows
+from jaxemo.corpora.tables.json_tables import json_rows
 from jaxemo.errors import JaxemoError
 
 MAX_BYTES = 512 * 2**20

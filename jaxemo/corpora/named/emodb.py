@@ -11,8 +11,8 @@ from pathlib import Path
 
 from jaxemo.corpora.corpus import Corpus
 from jaxemo.corpora.labels import select_speakers
-from jaxemo.corpora.layout import Layout
-from jaxemo.corpora.table import read_table
+from jaxemo.corpora.named.layout import Layout
+from jaxemo.corpora.tables.table import read_table
 
 # The initials are German: A is Angst, not anger.
 _CODES = {

@@ -7,10 +7,10 @@ Shi, Sha and Grauman (CVPR 2012), so they are the check on our versions of those
 import dataclasses
 from pathlib import Path
 
-from jaxemo.corpora.columns import Columns
 from jaxemo.corpora.corpus import Corpus
-from jaxemo.corpora.layout import Layout
-from jaxemo.corpora.matrix import read_matrix
+from jaxemo.corpora.named.layout import Layout
+from jaxemo.corpora.tables.columns import Columns
+from jaxemo.corpora.tables.matrix import read_matrix
 from jaxemo.errors import JaxemoError
 
 _STEMS = {"amazon": "amazon", "caltech": "Caltech10", "dslr": "dslr", "webcam": "webcam"}

@@ -10,13 +10,15 @@ import numpy as np
 import pandas as pd
 
 from jaxemo import audio
-from jaxemo.corpora import leaks, predicted, ratings, segments
-from jaxemo.corpora.columns import RATINGS, USUAL, Columns, describe, is_reserved
+from jaxemo.corpora import ratings
 from jaxemo.corpora.corpus import DIMENSIONS, Corpus, Recording, how_to_name, listed, numbered
 from jaxemo.corpora.labels import plain, spell_alike
-from jaxemo.corpora.locating import Located, check_found, find_files, locate
 from jaxemo.corpora.patterns import Pattern
-from jaxemo.corpora.table import Table, key, mostly_numbers, read_cells
+from jaxemo.corpora.tables import leaks, predicted, segments
+from jaxemo.corpora.tables.columns import RATINGS, USUAL, Columns, describe, is_reserved
+from jaxemo.corpora.tables.locating import Located, check_found, find_files, locate
+from jaxemo.corpora.tables.rated import bounded, stamps
+from jaxemo.corpora.tables.table import Table, key, mostly_numbers, read_cells
 from jaxemo.errors import JaxemoError
 from jaxemo.output.spreadsheet import unguarded
 
@@ -172,7 +174,7 @@ def _rows(
 ) -> tuple[pd.DataFrame, list[tuple[int, str]]]:
     """Returns the roles' values with each row's recording, and the problems of the ratings."""
     apart = dataclasses.replace(table, problems=[])
-    rows = ratings.bounded(apart, [each for each in RATINGS if each in table], scale)
+    rows = bounded(apart, [each for each in RATINGS if each in table], scale)
     unrated = [each for each in DIMENSIONS if each in table and not any(table.cells[each])]
     if len(unrated) == 1:
         raise JaxemoError(f"{table.path}: its {unrated[0]} is blank throughout; both are needed")
@@ -180,7 +182,7 @@ def _rows(
         rows[column] = table.text(column, plain)
     rows["label"] = spell_alike(table.text("label", unguarded))
     if "time" in table:
-        rows["time"] = ratings.stamps(table)
+        rows["time"] = stamps(table)
     if "rater" in table:
         table.flag(rows.rater == "", "rater", "is blank")
     if "file" not in table:

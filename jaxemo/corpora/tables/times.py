@@ -10,8 +10,8 @@ import pandas as pd
 
 from jaxemo import audio
 from jaxemo.corpora.corpus import listed
-from jaxemo.corpora.locating import Located
-from jaxemo.corpora.table import Table, key
+from jaxemo.corpora.tables.locating import Located
+from jaxemo.corpora.tables.table import Table, key
 from jaxemo.errors import JaxemoError
 
 ROLES = ("start", "end", "duration")

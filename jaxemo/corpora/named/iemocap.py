@@ -12,7 +12,7 @@ import numpy as np
 from jaxemo.corpora import ratings
 from jaxemo.corpora.corpus import Corpus
 from jaxemo.corpora.labels import canonical, select_speakers
-from jaxemo.corpora.layout import Layout
+from jaxemo.corpora.named.layout import Layout
 from jaxemo.errors import raise_together
 
 # The session is in the first field of a name, but who speaks is in the last.

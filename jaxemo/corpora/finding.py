@@ -1,0 +1,40 @@
+"""Loading a corpus by its name or its path, without Hydra."""
+
+import pkgutil
+from collections.abc import Mapping
+from pathlib import Path
+
+from jaxemo.corpora import custom
+from jaxemo.corpora.corpus import Corpus
+from jaxemo.corpora.named import DEFINITIONS, is_named
+from jaxemo.errors import JaxemoError
+from jaxemo.output.files import data_folder
+
+
+def find(
+    place: str | Path,
+    data_root: str | Path | None = None,
+    columns: Mapping[str, str | None] | None = None,
+    pattern: str | None = None,
+) -> Corpus:
+    """Loads a named corpus, or the manifest, feature matrix or folder at a path.
+
+    Args:
+        place: A name such as ``emodb``, or a path. A `Path` is never taken for a name, and
+            neither is ``./emodb``.
+        data_root: Where named corpora lie. By default ``$JAXEMO_DATA``, or else the cache.
+        columns: The header that holds ``file``, ``label``, ``speaker`` and so on, as for `load`.
+        pattern: Where a file's path holds its speaker or label, as in ``{speaker}/{label}/*``.
+    """
+    if not is_named(place):
+        return custom.load(place, columns=columns, pattern=pattern)
+    arguments = dict(DEFINITIONS[str(place)])
+    loader = pkgutil.resolve_name(arguments.pop("_target_"))
+    if "root" in arguments:
+        arguments["root"] = data_root or data_folder()
+    for name, value in {"columns": columns, "pattern": pattern}.items():
+        if value and name not in arguments:
+            raise JaxemoError(f"The corpus {place} has a fixed layout, so it takes no {name}.")
+        if value:
+            arguments[name] = value
+    return loader(**arguments)

@@ -1,0 +1,27 @@
+"""Acted Korean speech from ``emotiontts_open_db``.
+
+KAIST and Selvas AI. For research only.
+"""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from jaxemo.corpora.corpus import Corpus
+from jaxemo.corpora.labels import select_speakers
+from jaxemo.corpora.named.layout import Layout
+
+# A hundred sentences each. The corpus's README has the last two the other way round, but the texts
+# from 201 are sad and spoken low, and those from 301 are angry.
+_CLASSES = ("neutral", "happiness", "sadness", "anger")
+_CODES = {f"{number + 1:05}": _CLASSES[number // 100] for number in range(400)}
+_ADVICE = (
+    "Put Dataset/SpeechCorpus/Emotional of https://github.com/emotiontts/emotiontts_open_db there."
+)
+
+
+def load(root: str | Path, *, speakers: Sequence[str | int] | None = None) -> Corpus:
+    """Returns the utterances in ``root/korean``, of all speakers or of those given."""
+    layout = Layout.under(root, "korean", _ADVICE)
+    found = layout.utterances(_CODES, "{speaker:3}{label:5}", speaker="(em|ne)[a-z]")
+    corpus = Corpus("korean", "speech", (), cast="korean").with_recordings(found)
+    return select_speakers(corpus, speakers)

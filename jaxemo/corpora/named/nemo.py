@@ -1,0 +1,23 @@
+"""nEMO: acted Polish speech.
+
+Christop, LREC-COLING 2024. CC BY-NC-SA 4.0.
+"""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from jaxemo.corpora.corpus import Corpus
+from jaxemo.corpora.labels import canonical, select_speakers
+from jaxemo.corpora.named.layout import Layout
+
+_WORDS = ("anger", "fear", "happiness", "neutral", "sadness", "surprised")
+_CODES = {word: canonical(word) for word in _WORDS}
+_ADVICE = "Put https://github.com/amu-cai/nEMO there."
+
+
+def load(root: str | Path, *, speakers: Sequence[str | int] | None = None) -> Corpus:
+    """Returns the utterances in ``root/nemo``, of all speakers or of those given."""
+    layout = Layout.under(root, "nemo", _ADVICE)
+    found = layout.utterances(_CODES, "{speaker}_{label}_*", speaker=r"[A-Z]{2}\d")
+    corpus = Corpus("nemo", "speech", (), cast="nemo").with_recordings(found)
+    return select_speakers(corpus, speakers)

@@ -1,0 +1,1 @@
+"""Readers of users' files: manifests, feature matrices and the tables of other tools."""
