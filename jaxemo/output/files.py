@@ -1,4 +1,8 @@
-"""Where jaxemo keeps its files, and how it writes them so that a failure loses nothing."""
+"""Where jaxemo keeps its files, and how it writes them so that a failure loses nothing.
+
+`atomic` is the one way to write a file. Files that must change together, and that a user may have
+edited, are written into the draft of a `jaxemo.output.publishing.Output`.
+"""
 
 import hashlib
 import os
@@ -75,36 +79,32 @@ def locked(lock: Path) -> Iterator[None]:
 def atomic(path: Path) -> Iterator[Path]:
     """Yields a scratch path, which takes the place of ``path`` only if the block succeeds.
 
-    Readers never see a part of the new content. The scratch path may be made a file or a folder.
+    Readers never see a part of the new content. The scratch path may be made a file, which replaces
+    any earlier file, or a folder, which replaces only an empty folder.
     """
     path = path.resolve()  # a link stays a link
     path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".partial-") as scratch:
         draft = Path(scratch) / path.name
         yield draft
-        if path.exists():  # what was private stays private
-            shutil.copymode(path, draft)
-        earlier = Path(scratch) / f"{path.name}.earlier"
-        try:
-            if draft.is_dir() and path.is_dir():  # a rename cannot replace a folder
-                path.rename(earlier)
-            draft.replace(path)
-        except BaseException:
-            if not path.exists() and draft.is_dir() and earlier.exists():
-                earlier.rename(path)
-            raise
+        if path.exists():
+            shutil.copymode(path, draft)  # what was private stays private
+            if draft.is_dir():
+                path.rmdir()  # Windows cannot rename onto a folder, even an empty one
+        draft.replace(path)
 
 
 def copy_verified(origin: Path, digests: Mapping[str, str], destination: Path) -> None:
     """Copies files by their relative names, or none and raises `ValueError` if one has changed."""
-    with tempfile.TemporaryDirectory(dir=destination) as scratch:
+    with ExitStack() as stack:
+        tops = {Path(name).parts[0] for name in digests}
+        drafts = {top: stack.enter_context(atomic(destination / top)) for top in tops}
         for name, expected in digests.items():
-            (copy := Path(scratch, name)).parent.mkdir(parents=True, exist_ok=True)
+            top, *rest = Path(name).parts
+            (copy := drafts[top].joinpath(*rest)).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy2(origin / name, copy)
             if digest(copy) != expected:
                 raise ValueError(f"{origin / name} has changed")
-        for each in list(Path(scratch).iterdir()):
-            each.rename(destination / each.name)
 
 
 def write_text(path: Path, text: str) -> None:

@@ -4,32 +4,20 @@ import collections
 import itertools
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from jaxemo.output.paths import location
-from jaxemo.output.publishing import RECORD, Output, files_under
+from jaxemo.output.publishing import RECORD, Output
 
 INDEX = "index.html"
 
 _PAGE = ("tables/[0-9]*-*", "figures/[0-9]*-*")
 _HYDRA = (".hydra/config.yaml", ".hydra/hydra.yaml", ".hydra/overrides.yaml")
 
-# What release 0.1 wrote. It marked its folders, and kept no record of their files.
-_ARRAYS = r"structure\.json|arrays/(.*/)?[^./][^/]*"
-_REPORTED = (
-    r"results\.csv|report\.html|tables/\d+-(uar|accuracy|macro_f1|arousal|valence|chosen)\.(csv|tex)"
-    r"|figures/\d+-(ablation|convergence|confusion|features|tsne|learning|(curves|plane)-\d+)"
-    r"\.(png|pdf)"
-)
-_RAN = (
-    rf"config\.yaml|predictions\.csv|run\.json|checkpoint/({_ARRAYS})"
-    r"|details/(baseline|history|recordings|embedding|feature_weights|curves|grid|learning)\.csv"
-)
-
 
 def run(folder: Path, *, force: bool = False) -> Output:
-    """Returns the output of one job, which also takes the place of a merged report."""
+    """Returns the output of one job. It also replaces a merged report in the same folder."""
     names = (
         *_HYDRA,
         *("multirun.yaml", "error.txt", "config.yaml", "results.csv", "predictions.csv"),
@@ -37,48 +25,48 @@ def run(folder: Path, *, force: bool = False) -> Output:
         *(f"checkpoint/{RECORD}", "checkpoint/structure.json", "report.html", "run.json"),
     )
     patterns = (*_PAGE, "details/*.csv", "checkpoint/arrays/*")
-    return Output(folder, names, patterns, inherited=_of_release, force=force)
+    return Output(folder, names, patterns, force=force)
 
 
 def failure(folder: Path) -> Output:
-    """Returns the output of a job that gave no run."""
-    return Output(folder, ["superseded.txt", "error.txt"], inherited=_of_release)
+    """Returns the output of a job that failed."""
+    return Output(folder, ["superseded.txt", "error.txt"])
 
 
 def superseded(folder: Path) -> Output:
-    """Returns the output that marks a job as no part of the multirun that now lies beside it."""
-    return Output(folder, ["superseded.txt"], inherited=_of_release)
+    """Returns the output that marks a job as left over from an earlier multirun."""
+    return Output(folder, ["superseded.txt"])
 
 
 def report(folder: Path, *, force: bool = False) -> Output:
-    """Returns the output of a report. In a run's folder, results.csv stays the run's."""
+    """Returns the output of a report. In a run's folder, it leaves the run's results.csv alone."""
     names = ["report.html"] if (folder / "run.json").exists() else ["results.csv", "report.html"]
-    return Output(folder, names, _PAGE, inherited=_of_release, force=force)
+    return Output(folder, names, _PAGE, force=force)
 
 
 def multirun(folder: Path, *, force: bool = False) -> Output:
-    """Returns the output of a multirun, apart from its jobs'."""
+    """Returns the output of a multirun, without the folders of its jobs."""
     names = ("error.txt", "multirun.yaml", "results.csv", "report.html")
-    return Output(folder, names, _PAGE, inherited=_of_release, force=force)
+    return Output(folder, names, _PAGE, force=force)
 
 
 def model(folder: Path, *, force: bool = False) -> Output:
     """Returns the output of a saved model."""
-    return Output(folder, ["structure.json"], ["arrays/*"], inherited=_of_model, force=force)
+    return Output(folder, ["structure.json"], ["arrays/*"], force=force)
 
 
 def annotations(path: Path, *, force: bool = False) -> Output:
-    """Returns the folder that several recordings fill, in a format that holds one of them."""
+    """Returns the output of a folder that has an annotation file for each recording."""
     return Output(path.with_suffix(""), [], record=path.suffix.lower() + RECORD, force=force)
 
 
 def timelines(folder: Path, *, force: bool = False) -> Output:
-    """Returns the folder of recordings' pictures and pages, and of their index."""
+    """Returns the output of a folder of timeline pictures and pages, with their index."""
     return Output(folder, [], record=f".timelines{RECORD}", force=force)
 
 
 def plots(folder: Path, *, force: bool = False) -> Output:
-    """Returns the folder of the pictures of recordings' curves."""
+    """Returns the output of a folder that has a plot of each recording's curves."""
     return Output(folder, [], record=f".plots{RECORD}", force=force)
 
 
@@ -88,12 +76,13 @@ def stems(
     *,
     whole_names: bool = False,
 ) -> list[str]:
-    """Returns a name for each recording's files that is safe, and its own, on any system.
+    """Returns a unique file stem for each recording, which is valid on any file system.
 
-    It is the recording's, by which tools pair the two, with as much of the path as tells it apart.
+    The stem is the recording's own, since other tools pair files by stem. Where two recordings
+    share a stem, it gains as much of the path as tells them apart.
 
     Args:
-        recordings: Those that need a name.
+        recordings: The recordings that need a stem.
         earlier: The other recordings that have files in the folder, by the name that they keep.
         whole_names: Whether a name always includes the recording's suffix.
 
@@ -132,25 +121,3 @@ def _safe(name: str) -> str:
     """Returns a name that is not hidden, too long, or barred by some file system."""
     name = re.sub(r'^\.|[\x00-\x1f<>:"/\\|?*\ud800-\udfff]', "_", name)
     return name.encode()[:200].decode(errors="ignore")
-
-
-def _of_release(folder: Path) -> Iterator[str]:
-    if _holds(folder / "multirun.yaml", b"jaxemo.cli.run.Sweeps"):
-        yield "multirun.yaml"
-    if _holds(folder / RECORD, b"Runs and reports may replace their own files here."):
-        ran = (folder / "run.json").exists() or (folder / "checkpoint/structure.json").exists()
-        known = [_REPORTED, r"error\.txt", *_HYDRA, *([_RAN] if ran else [])]
-        subfolders = ("tables", "figures", "details", "checkpoint", ".hydra")
-        found = [each.name for each in folder.iterdir() if each.is_file()]
-        found += [name for each in subfolders for name in files_under(folder, each)]
-        yield from filter(re.compile("|".join(known)).fullmatch, found)
-
-
-def _of_model(folder: Path) -> Iterator[str]:
-    if _holds(folder / "structure.json", b'{"format": 1, "tree": '):
-        found = ["structure.json", *files_under(folder, "arrays")]
-        yield from filter(re.compile(_ARRAYS).fullmatch, found)
-
-
-def _holds(path: Path, mark: bytes) -> bool:
-    return path.is_file() and mark in path.read_bytes()

@@ -5,8 +5,7 @@ locks it, writes a draft, and swaps the draft in by renames. These are listed in
 so that a swap that was cut off can be undone.
 
 If a file is edited or held open while its replacement is made, the new files go to a folder
-``unplaced-*``. Folders of release 0.1 have no record, so what a rerun replaces in them is kept in
-``.jaxemo-earlier-*``.
+``unplaced-*``.
 """
 
 import dataclasses
@@ -14,13 +13,12 @@ import fnmatch
 import json
 import secrets
 import shutil
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 from jaxemo.errors import JaxemoError
 from jaxemo.output.files import RefusedError, check_writable, digest, locked, write_text
-from jaxemo.progress import say
 
 RECORD = ".jaxemo"
 WORK = f"{RECORD}-work"
@@ -35,11 +33,10 @@ class Output:
     """The files of a folder that a command replaces together. Its other files are left alone.
 
     Attributes:
-        folder: Where they lie.
-        names: Their relative paths, with one that marks the output as finished at the end.
-        patterns: For those whose names are not known beforehand, each under a subfolder.
+        folder: The folder that holds the files.
+        names: The files' relative paths. The last one marks the output as finished.
+        patterns: Glob patterns, each under a subfolder, for files whose names are not fixed.
         record: The name of the record. Outputs that share it also share a lock.
-        inherited: Lists the files that a release wrote to a folder without keeping a record.
         force: Whether to replace files that were edited, or that jaxemo did not write.
         over_empty: Whether to replace any empty file, such as one that ``mktemp`` made.
     """
@@ -48,7 +45,6 @@ class Output:
     names: Sequence[str]
     patterns: Sequence[str] = ()
     record: str = RECORD
-    inherited: Callable[[Path], Iterable[str]] = lambda _: ()
     force: bool = False
     over_empty: bool = False
 
@@ -68,11 +64,11 @@ class Output:
         self.recover()
         recorded = self.recorded()
         unknown = [each for each in self.patterns if not fnmatch.filter(recorded, each)]
-        self._guard([*self._mine(recorded), *self.names, *self._matching(unknown)], recorded)
+        self._guard([*self._owned(recorded), *self.names, *self._matching(unknown)], recorded)
 
     @contextmanager
     def claim(self) -> Iterator[Path]:
-        """Yields an empty draft, which takes effect only by `publish`. Others are kept out."""
+        """Locks the output and yields an empty draft folder, which `publish` puts in place."""
         check_writable(self.folder, folder=True)
         made = [each for each in (self.folder, *self.folder.parents) if not each.exists()]
         try:
@@ -105,29 +101,29 @@ class Output:
             name: {**(facts or {}).get(name, {}), "digest": digest(self.draft / name)}
             for name in files_under(self.draft)
         }
-        replaced = {*self._mine(recorded), *new}
+        replaced = {*self._owned(recorded), *new}
         others = {name: entry for name, entry in recorded.items() if name not in replaced}
-        is_inherited = any("inherited" in recorded.get(name, ()) for name in replaced)
-        aside = _unused(f"{RECORD}-earlier") if is_inherited else self._discarded
         try:
             self._guard(replaced, recorded)
-            (self.draft / self.record).write_text(_encoded(others | new))
-            self._swap(replaced, aside)
+            (self.draft / self.record).write_text(json.dumps(others | new, indent=1))
+            self._swap(replaced)
         except (JaxemoError, PermissionError) as error:  # Windows cannot move a file that is open
             self._undo()
             (self.draft / self.record).unlink(missing_ok=True)
-            kept = shutil.move(self.draft, self.folder / _unused("unplaced"))
+            # The name is new, since Windows cannot rename a folder onto one that exists.
+            kept = shutil.move(self.draft, self.folder / f"unplaced-{secrets.token_hex(4)}")
             raise RefusedError(f"{error}\nThe new files are in {kept}") from None
-        if is_inherited and (kept := self.folder / aside).exists():
-            say(f"The earlier files are kept in {kept}, as no record tells if they were edited.")
 
     def recorded(self) -> dict[str, Entry]:
         """Returns the entry of each file that jaxemo wrote, which may since have been deleted."""
-        if (record := self._record()) is not None:
-            return record
+        try:
+            items = json.loads((self.folder / self.record).read_bytes()).items()
+        except (OSError, ValueError, AttributeError):
+            return {}
         return {
-            name: {"digest": digest(self.folder / name), "inherited": "0.1"}
-            for name in self.inherited(self.folder)
+            name: entry if isinstance(entry, dict) else {"digest": entry}  # as release 0.2 wrote it
+            for name, entry in items
+            if _inside(name)
         }
 
     def recover(self) -> None:
@@ -137,11 +133,11 @@ class Output:
                 self._tidy()
 
     @property
-    def _discarded(self) -> str:
-        return f"{self.work.name}/old"
+    def _earlier(self) -> Path:
+        return self.work / "old"
 
-    def _swap(self, names: Iterable[str], aside: str) -> None:
-        """Moves the earlier files of some names to the subfolder ``aside``, and the draft's in."""
+    def _swap(self, names: Iterable[str]) -> None:
+        """Moves the earlier files of these names into the work folder, and the draft's files in."""
         place = {name: at for at, name in enumerate(self.names)}
         ordered = [self.record, *sorted(names, key=lambda name: (place.get(name, -1), name))]
         # All the old leave before any new arrives, so that they never lie side by side.
@@ -149,9 +145,9 @@ class Output:
         arriving = [name for name in ordered if (self.draft / name).is_file()]
         for name in {*leaving} & {*arriving}:  # what was private stays private
             shutil.copymode(self.folder / name, self.draft / name)
-        write_text(self.work / "journal", json.dumps([leaving, arriving, aside]))
+        write_text(self.work / "journal", json.dumps([leaving, arriving]))
         for name in leaving:
-            _move(self.folder / name, self.folder / aside / name)
+            _move(self.folder / name, self._earlier / name)
         for name in arriving:
             _move(self.draft / name, self.folder / name)
         (self.work / "journal").unlink()
@@ -161,19 +157,17 @@ class Output:
         """Undoes an unfinished swap, if there is one. A file that was edited since then stays."""
         if not (journal := self.work / "journal").exists():
             return
-        leaving, arriving, *more = json.loads(journal.read_bytes())
-        aside = next(filter(_inside, more), self._discarded)
-        written = self._record() or {}  # the new record, if any file has arrived
+        leaving, arriving = json.loads(journal.read_bytes())
+        written = self.recorded()  # the new record, if any file has arrived
         for name in filter(_inside, reversed(arriving)):
             path = self.folder / name
             has_arrived = path.exists() and not (self.draft / name).exists()
             if has_arrived and (name == self.record or _is_as_written(path, written.get(name))):
                 _move(path, self.draft / name)
         for name in filter(_inside, reversed(leaving)):
-            if (self.folder / aside / name).exists() and not (self.folder / name).exists():
-                _move(self.folder / aside / name, self.folder / name)
+            if (self._earlier / name).exists() and not (self.folder / name).exists():
+                _move(self._earlier / name, self.folder / name)
         journal.unlink()
-        _remove_empty([self.folder / aside, *(self.folder / aside).glob("**/")])
 
     def _tidy(self) -> None:
         """Undoes an unfinished swap, and deletes the work folder."""
@@ -183,18 +177,7 @@ class Output:
     def _locked(self) -> AbstractContextManager[None]:
         return locked(self.folder / f"{self.record}-lock")
 
-    def _record(self) -> dict[str, Entry] | None:
-        try:
-            items = json.loads((self.folder / self.record).read_bytes()).items()
-        except (OSError, ValueError, AttributeError):
-            return None
-        return {
-            name: entry if isinstance(entry, dict) else {"digest": entry}
-            for name, entry in items
-            if _inside(name)
-        }
-
-    def _mine(self, names: Iterable[str]) -> set[str]:
+    def _owned(self, names: Iterable[str]) -> set[str]:
         matched = (name for each in self.patterns for name in fnmatch.filter(names, each))
         return {*names} & {*self.names, *matched}
 
@@ -237,19 +220,8 @@ def files_under(folder: Path, subfolder: str = "") -> list[str]:
     return [each.relative_to(folder).as_posix() for each in found if each.is_file()]
 
 
-def _encoded(record: Mapping[str, Entry]) -> str:
-    """Returns a record as JSON, in which an entry with no other facts is just its digest."""
-    brief = {name: each if len(each) > 1 else each.get("digest") for name, each in record.items()}
-    return json.dumps(brief, indent=1)
-
-
 def _is_as_written(path: Path, entry: Entry | None) -> bool:
     return entry is not None and digest(path) == entry.get("digest")
-
-
-def _unused(prefix: str) -> str:
-    """Returns a name for a new folder. Windows cannot rename onto one that was made to hold it."""
-    return f"{prefix}-{secrets.token_hex(4)}"
 
 
 def _move(origin: Path, destination: Path) -> None:
@@ -258,7 +230,7 @@ def _move(origin: Path, destination: Path) -> None:
 
 
 def _inside(name: str) -> bool:
-    """Folders are shared, so a name from a record or a journal is not trusted."""
+    """Returns whether a name stays inside the folder. A record may come from someone else."""
     return not Path(name).anchor and ".." not in Path(name).parts
 
 

@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 
 from jaxemo import report
+from jaxemo.errors import JaxemoError
 from jaxemo.output import layouts
 from jaxemo.output.publishing import files_under
 from jaxemo.recordings.predict import load_model
@@ -111,15 +112,21 @@ def test_a_second_run_into_a_folder_is_refused(run, sweep, capsys):
     assert "Another jaxemo command" in capsys.readouterr().err and not Path("out").exists()
 
 
-def test_a_released_run_and_model_are_replaced_and_their_files_are_set_aside(run):
+def test_a_run_and_a_model_with_no_record_are_replaced_only_by_force(run, capsys):
     shutil.copytree(RELEASED / "runs/dae", "out")
+    with pytest.raises(SystemExit):
+        run()
+    assert "--force" in capsys.readouterr().err
+    assert snapshot("out") == snapshot(RELEASED / "runs/dae")
     Path("out/details/mine.csv").write_text("mine")
+    run("--force")
     run()
-    assert Path("out/details/mine.csv").exists() and not Path("out/details/curves.csv").exists()
-    assert snapshot(next(Path("out").glob(".jaxemo-earlier-*"))) == snapshot(RELEASED / "runs/dae")
+    assert Path("out/details/mine.csv").exists()
     assert len(report.merge(["out"], "merged").sections) == 1
     shutil.copytree(RELEASED / "runs/dae/checkpoint", "model")
-    checkpoint.save(load_model("out"), Path("model"))
+    with pytest.raises(JaxemoError, match="did not write"):
+        checkpoint.save(load_model("out"), Path("model"))
+    checkpoint.save(load_model("out"), Path("model"), force=True)
     assert type(load_model("model").predictor) is type(load_model("out").predictor)
 
 

@@ -1,9 +1,9 @@
-from pathlib import Path
+import hashlib
 
 import pandas as pd
 import pytest
 
-from jaxemo.output.files import atomic, write_text
+from jaxemo.output.files import atomic, copy_verified, write_text
 from jaxemo.output.spreadsheet import read_csv, write_csv
 
 
@@ -44,12 +44,23 @@ def test_excel_gets_a_byte_order_mark_and_tables_without_one_are_still_read(tmp_
         assert table.file.tolist() == ["Müller.flac"]
 
 
-def test_a_folder_comes_back_if_its_replacement_cannot_be_moved_in(tmp_path, monkeypatch):
-    def refused(*_):
-        raise PermissionError("Access is denied")
+def test_a_folder_replaces_an_empty_one_but_never_one_with_files(tmp_path):
+    (corpus := tmp_path / "corpus").mkdir()
+    with atomic(corpus) as draft:
+        write_text(draft / "a.txt", "earlier")
+    with pytest.raises(OSError, match="not empty"), atomic(corpus) as draft:
+        write_text(draft / "a.txt", "later")
+    assert [each.name for each in tmp_path.rglob("*")] == ["corpus", "a.txt"]
+    assert (corpus / "a.txt").read_text() == "earlier"
 
-    write_text(tmp_path / "corpus/a.txt", "earlier")
-    monkeypatch.setattr(Path, "replace", refused)
-    with pytest.raises(PermissionError), atomic(tmp_path / "corpus") as draft:
-        draft.mkdir()
-    assert (tmp_path / "corpus/a.txt").read_text() == "earlier"
+
+def test_a_verified_copy_takes_all_the_files_or_none(tmp_path):
+    origin, destination, names = tmp_path / "a", tmp_path / "b", ["x", "sub/y", "sub/deep/z"]
+    digests = {name: hashlib.sha256(name.encode()).hexdigest() for name in names}
+    for name in names:
+        write_text(origin / name, name)
+    with pytest.raises(ValueError, match="z has changed"):
+        copy_verified(origin, digests | {"sub/deep/z": "other"}, destination)
+    assert not list(destination.iterdir())
+    copy_verified(origin, digests, destination)
+    assert [(destination / name).read_text() for name in names] == names

@@ -1,8 +1,8 @@
 """An output is whole whenever it is stopped, and never costs a file that is not jaxemo's."""
 
-import contextlib
 import errno
 import fcntl
+import hashlib
 import itertools
 import json
 import os
@@ -38,25 +38,6 @@ def write(folder, files, **options):
 def content(folder):
     names = [name for name in publishing.files_under(folder) if not name.startswith(".jaxemo")]
     return {name: (folder / name).read_text() for name in names}
-
-
-@pytest.fixture(autouse=True)
-def windows(monkeypatch):
-    """Renames as Windows does: `rename` replaces nothing, and `replace` only a file."""
-    rename, replace = os.rename, os.replace
-
-    def strict_rename(origin, destination):
-        if os.path.lexists(destination):
-            raise FileExistsError(errno.EEXIST, "Cannot create a file that already exists")
-        rename(origin, destination)
-
-    def strict_replace(origin, destination):
-        if Path(destination).is_dir():
-            raise PermissionError(errno.EACCES, "Access is denied")
-        replace(origin, destination)
-
-    monkeypatch.setattr(os, "rename", strict_rename)
-    monkeypatch.setattr(os, "replace", strict_replace)
 
 
 def stopping_at(stop, folder, killed):
@@ -160,28 +141,35 @@ def test_an_edit_after_a_kill_survives_the_recovery(folder, tmp_path, monkeypatc
     assert content(killed) == OLD | OWN | {"a.csv": "edited"}
 
 
-def test_files_with_no_record_are_set_aside_wherever_the_swap_stops(tmp_path, monkeypatch):
+def test_files_with_no_record_come_back_wherever_a_forced_swap_stops(tmp_path, monkeypatch):
     fill(folder := tmp_path / "out", OLD)
     for stop in itertools.count():
         killed = tmp_path / f"killed{stop}"
         with monkeypatch.context() as patch:
             patch.setattr(Path, "replace", stopping_at(stop, folder, killed))
-            with contextlib.suppress(OSError):
-                write(folder, NEW, inherited=lambda _: OLD)
+            try:
+                write(folder, NEW, force=True)
                 break
-        output(killed).recover()
-        assert content(folder) == content(killed) == OLD
-    assert content(folder) == NEW
-    assert [content(each) for each in folder.glob(".jaxemo-earlier-*")] == [OLD]
+            except OSError:
+                output(killed).recover()
+                assert content(folder) == content(killed) == OLD
+    assert content(folder) == OLD | NEW  # even force deletes no file that it does not replace
 
 
 def test_writing_beside_files_with_no_record_does_not_vouch_for_them(tmp_path):
     fill(tmp_path, OLD)
-    with Output(tmp_path, ["error.txt"], inherited=lambda _: OLD).replace() as draft:
+    with Output(tmp_path, ["error.txt"]).replace() as draft:
         fill(draft, {"error.txt": "failed"})
+    with pytest.raises(JaxemoError, match="did not write"):
+        write(tmp_path, NEW)
+    assert content(tmp_path) == OLD | {"error.txt": "failed"}
+
+
+def test_a_record_of_bare_digests_vouches_for_its_files(tmp_path):
+    record = {name: hashlib.sha256(text.encode()).hexdigest() for name, text in OLD.items()}
+    fill(tmp_path, OLD | {".jaxemo": json.dumps(record)})
     write(tmp_path, NEW)
-    (kept,) = tmp_path.glob(".jaxemo-earlier-*")
-    assert content(kept) == OLD
+    assert content(tmp_path) == NEW
 
 
 def test_an_empty_file_that_is_filled_during_the_work_stays(tmp_path):
