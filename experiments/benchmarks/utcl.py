@@ -16,7 +16,6 @@ from experiments.benchmarks.harness import Timing, cold_and_warm, timed
 from experiments.benchmarks.inputs import real_pair, speech_like
 from jaxemo.models import SVM
 from jaxemo.studies import Study, categorical
-from jaxemo.studies.study import settings_of
 from jaxemo.studies.trials import take
 from jaxemo.transfer import UTCL
 
@@ -54,22 +53,23 @@ def one_fit() -> Timing:
 def sweep() -> Timing:
     """Fits 20 splits of EmoDB and RAVDESS speech, with 1582 features, at each of 27 settings.
 
-    The study also scales the rows, and trains an SVM for each fit and for the baseline.
-    The peer is spared
-    that, and neither side makes the three further fits that calibrate probabilities.
+    The study also scales the rows, and trains and scores an SVM for each fit and for the baseline.
+    The peer is spared that, and neither side makes the three fits that calibrate probabilities.
     """
     protocol, pair = categorical.Protocol(calibrate=False), real_pair()
     study = Study(protocol, SVM(), UTCL(), GRID, selection="oracle", trials=OUR_TRIALS)
-    (testing, (fold,), _), ours, compiling = cold_and_warm(lambda: study.fit(*pair))
-    chosen, split = UTCL().replace(**settings_of(GRID)[fold.setting]), take(testing.splits, (0, 0))
-    inputs = np.asarray(take(fold.fits[0].transform, 0).apply(testing.data.rows))
+    outcome, ours, compiling = cold_and_warm(lambda: study.run(*pair))
+    grid, (trials, _) = outcome.details["grid"], study.prepare(*pair)
+    chosen = UTCL().replace(**grid.query("chosen")[list(GRID)].to_dict("records")[0])
+    scaler, split = take(outcome.predictor.folds[0].transforms[0], 0), take(trials.splits, (0, 0))
+    inputs = np.asarray(scaler.apply(trials.rows))
     rows, cores = (inputs[split.train], inputs[split.unlabelled]), joblib.cpu_count()
     with joblib.Parallel(cores) as processes:  # each with one BLAS thread
         for fits in (1, PEER_FITS):  # the first round starts them
             runs = processes(joblib.delayed(_peer)(chosen, rows, fits) for _ in range(cores))
     histories, starts, each = zip(*runs, strict=True)
-    _check(fold.fits[1].details["history"][0], histories[0])
-    peer = (np.mean(starts) + len(fold.merits) * np.mean(each)) * TRIALS / cores
+    _check(outcome.details["history"].query("trial == 0").objective, histories[0])
+    peer = (np.mean(starts) + len(grid) * np.mean(each)) * TRIALS / cores
     return Timing("utcl_sweep", PEER, ours * TRIALS / OUR_TRIALS, peer, compiling, 4)
 
 

@@ -29,6 +29,10 @@ class Calibration(Transform):
         """Returns the (rows, outputs) predictions."""
         return self.offset + self.scale * rows.values
 
+    def sharpened(self, factor: Any) -> "Calibration":
+        """Returns the map with its scale multiplied by a factor."""
+        return self.replace(scale=self.scale * factor)
+
 
 def temperature(scores: np.ndarray, labels: np.ndarray) -> float:
     """Returns the softmax temperature with the lowest cross-entropy on held-out rows.

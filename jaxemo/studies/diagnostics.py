@@ -11,10 +11,11 @@ import scipy  # loads its parts on first use
 from threadpoolctl import threadpool_limits
 
 from jaxemo.steps import Pipeline, Rows
-from jaxemo.studies.outcome import Testing, of_trials
+from jaxemo.studies.outcome import of_trials
 from jaxemo.studies.reduce import Context, Reduction
 from jaxemo.studies.search import Fold
 from jaxemo.studies.transfer import Embedding, OwnClassifier
+from jaxemo.studies.trials import Trials
 
 # What a report's t-SNE is given: so many rows of each domain, in so many principal components.
 _EMBEDDED_ROWS = 250
@@ -54,18 +55,20 @@ def notes(folds: Sequence[Fold], trials: int) -> Iterator[str]:
         yield "Neither the split nor the pipeline is random, so all trials are the same."
 
 
-def embedding(testing: Testing, fold: Fold, unit_length: bool) -> pd.DataFrame:
+def embedding(trials: Trials, fold: Fold) -> pd.DataFrame:
     """Returns a sample of both domains before and after the first trial's method."""
-    stack, rng = testing.splitter.stack, np.random.default_rng(0)
-    in_target = testing.splits.target[0, 0]
+    stack, rng = trials.stack, np.random.default_rng(0)
+    in_target = trials.splits.target[0, 0]
     sample = np.hstack(
         [rng.permutation(np.flatnonzero(e))[:_EMBEDDED_ROWS] for e in (~in_target, in_target)]
     )
-    rows = testing.data.rows.replace(in_target=in_target)
+    rows = trials.rows.replace(in_target=in_target)
     rows = jax.tree.map(lambda leaf: np.asarray(leaf)[sample], rows)
     transfer = next(at for at, each in enumerate(fold.fits) if each.details)
     *first, last = of_trials([each.transform for each in fold.fits[: transfer + 1]], 0)
-    stages = _before_and_after(Pipeline(tuple(first)), Embedding(last.fit, unit_length), rows)
+    stages = _before_and_after(
+        Pipeline(tuple(first)), Embedding(last.fit, trials.splitter.protocol.unit_length), rows
+    )
     labels = [each.label for dataset in stack.datasets for each in dataset.corpus.recordings]
     sides = np.where(rows.in_target, "target", "source")
     who = pd.DataFrame({"label": np.array(labels)[sample], "side": sides})

@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import itertools
 import operator
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import jax
@@ -12,13 +12,11 @@ import numpy as np
 
 from jaxemo.errors import JaxemoError
 from jaxemo.progress import track
-from jaxemo.steps import Split
 from jaxemo.studies.calibration import Calibration, temperature
-from jaxemo.studies.stack import Stack
-from jaxemo.studies.task import Task
-from jaxemo.studies.trials import Data, Fits, Steps, Trials, columns_after, fit_steps, take
+from jaxemo.studies.trials import Fits, Steps, Trials, take
 from jaxemo.transfer import Method
 
+_HELD_BYTES = 2**30  # of features that trials have learnt, and that wait for the later steps
 _MOST_SHARING = 9  # settings that share a start, whose results are all held at once
 
 
@@ -44,154 +42,129 @@ class Fold(NamedTuple):
     merits: np.ndarray
 
 
-@dataclasses.dataclass(frozen=True, eq=False)
-class Search:
-    """Some folds of a study, with the first steps of its pipeline.
+# The transfer step with any model, the method under each setting, and whether to calibrate.
+System = tuple[Steps, Sequence[Method], bool]
 
-    Those steps are fitted once. Every setting, the baseline and the calibration go on from them,
-    unless the method itself takes part in them.
 
-    Attributes:
-        task: The targets and the validation loss.
-        stack: The segments.
-        data: Their rows, as the trials take them.
-        trials: The trials of all folds.
-        folds: The numbers of the folds to fit.
+def search(
+    trials: Trials, first_steps: Steps, systems: Sequence[System], best: int | None
+) -> list[list[Fold]]:
+    """Returns each system's folds, each under its best setting.
+
+    The first steps are fitted once. Every system, setting and calibration goes on from them, unless
+    the method itself takes part in them.
+
+    Args:
+        trials: The data and the splits.
         first_steps: The steps before the transfer method.
+        systems: What follows those steps.
         best: How many trials of a fold make its ensemble, or None for all.
     """
+    count = len(trials.splits.test)
+    held = count * trials.count * trials.rows.values.nbytes * any(e.is_random for e in first_steps)
+    results: list[list[Fold]] = [[] for _ in systems]
+    for folds in np.array_split(np.arange(count), min(count, 1 + held // _HELD_BYTES)):
+        shared = functools.cache(functools.partial(trials.fit, [first_steps], folds))
+        for result, (steps, methods, calibrates) in zip(results, systems, strict=True):
+            fits = _fit_settings(trials, folds, first_steps, shared, steps, methods)
+            fits = track(fits, "Searching the grid", len(methods)) if methods[1:] else fits
+            chosen, firsts = _choose(trials, folds, fits, best)
+            for setting, first in firsts.items() if calibrates else ():
+                places = np.flatnonzero([each.setting == setting for each in chosen])
+                last = _under(steps, methods[setting])
+                scales = _sharpness(trials, folds, places, first, last)
+                for at, scale in zip(places, scales, strict=True):
+                    calibration = chosen[at].calibration.sharpened(scale)
+                    chosen[at] = chosen[at]._replace(calibration=calibration)
+            result += chosen
+    return results
 
-    task: Task
-    stack: Stack
-    data: Data
-    trials: Trials
-    folds: np.ndarray
-    first_steps: Steps
-    best: int | None
 
-    def run(
-        self, last_steps: Steps, methods: Sequence[Method], held_out: Split | None = None
-    ) -> list[Fold]:
-        """Fits every setting, and returns each fold's best.
+def _fit_settings(
+    trials: Trials,
+    folds: np.ndarray,
+    first_steps: Steps,
+    shared: Callable[[], list[Fits]],
+    last_steps: Steps,
+    methods: Sequence[Method],
+) -> Iterator[tuple[Fits, Fits]]:
+    """Yields the fits of the first and of the last steps under each setting."""
+    for batch in _batches(methods):
+        steps = _under(first_steps, batch[0])
+        is_shared = all(map(operator.is_, steps, first_steps))
+        (first,) = shared() if is_shared else trials.fit([steps], folds)
+        for last in trials.fit([_under(last_steps, each) for each in batch], folds, first):
+            yield first, last
 
-        Each fold chooses for itself, since another's validation set may be this one's test set.
 
-        Args:
-            last_steps: The transfer step and any model.
-            methods: The method under each setting.
-            held_out: (folds, refits, segments) masks whose validation sets calibrate the scores.
-        """
-        chosen: dict[int, tuple[tuple[int, float, int], Fits, Fits, np.ndarray]] = {}
-        merits = []
-        fitted = self._fit_settings(last_steps, methods)
-        for first, last in (
-            track(fitted, "Searching the grid", len(methods)) if methods[1:] else fitted
-        ):
-            losses = self._losses((*first, *last))
-            counted = np.sort(losses)[:, : self.best]
-            merits.append(np.ma.masked_invalid(counted).mean(axis=1).filled(np.inf))
-            for place, failures in enumerate(np.isinf(counted).sum(axis=1)):
-                rank = failures, merits[-1][place], len(merits) - 1  # a lucky survivor must not win
-                if place not in chosen or rank < chosen[place][0]:
-                    chosen[place] = rank, first, take(last, place), losses[place]
-        if not all(np.isfinite(losses).any() for *_, losses in chosen.values()):
+def _choose(
+    trials: Trials, folds: np.ndarray, settings: Iterator[tuple[Fits, Fits]], best: int | None
+) -> tuple[list[Fold], dict[int, Fits]]:
+    """Returns each fold under its best setting, and the first steps' fits under those settings.
+
+    Each fold chooses for itself, since another's validation set may be this one's test set.
+    """
+    chosen: dict[int, tuple[Any, ...]] = {}
+    merits = []
+    for setting, (first, last) in enumerate(settings):
+        losses = _losses(trials, folds, (*first, *last))
+        counted = np.sort(losses)[:, :best]
+        merits.append(np.ma.masked_invalid(counted).mean(axis=1).filled(np.inf))
+        for at, failures in enumerate(np.isinf(counted).sum(axis=1)):
+            rank = failures, merits[-1][at]  # so that a lucky survivor does not win
+            if at not in chosen or rank < chosen[at][0]:
+                chosen[at] = rank, setting, first, take(last, at), losses[at]
+    results = []
+    for at, (_, setting, first, last, losses) in chosen.items():
+        if not len(members := np.argsort(losses, kind="stable")[: np.isfinite(losses).sum()]):
             raise JaxemoError(
                 "Every trial of a fold diverged, with scores that are not finite: lower the "
                 "method's weights, or study.training.learning_rate"
             )
-        temperatures = np.ones(len(chosen))
-        settings = np.array([rank[-1] for rank, *_ in chosen.values()])
-        for setting in set(settings) if held_out else ():
-            places = np.flatnonzero(settings == setting)
-            steps, first = _under(last_steps, methods[setting]), chosen[places[0]][1]
-            temperatures[places] = self._temperatures(steps, first, places, held_out)
-        folds = []
-        for place, (_, first, last, losses) in chosen.items():
-            moments = take(self.trials.moments, self.folds[place])
-            folds.append(
-                Fold(
-                    (*take(_without_values(first), place), *_without_values(last)),
-                    moments.replace(scale=moments.scale / np.float32(temperatures[place])),
-                    last[-1].values,
-                    losses,
-                    np.argsort(losses, kind="stable")[: np.isfinite(losses).sum()][: self.best],
-                    settings[place],
-                    np.array(merits)[:, place],
-                )
-            )
-        return folds
+        fits = tuple(each._replace(values=None) for each in (*take(first, at), *last))
+        outputs = take(trials.moments, folds[at]), last[-1].values
+        results.append(
+            Fold(fits, *outputs, losses, members[:best], setting, np.array(merits)[:, at])
+        )
+    return results, {setting: first for _, setting, first, *_ in chosen.values()}
 
-    def _fit_settings(self, steps: Steps, methods: Sequence[Method]) -> Iterator[tuple[Fits, Fits]]:
-        """Yields the fits of the first and of the last steps under each setting."""
-        for batch in _batches(methods):
-            own = _under(self.first_steps, batch[0])
-            is_unchanged = all(map(operator.is_, own, self.first_steps))
-            first = self._first_fits if is_unchanged else self._fit_first(own)
-            variants, columns = (
-                [_under(steps, each) for each in batch],
-                columns_after(first, self.data),
-            )
-            for each in variants:
-                each[0].check(columns)
-            trials = self._trials(variants[0], (*own, *variants[0]))
-            draws = trials.number % len(jax.tree.leaves(first)[0][0])
-            trials = trials._replace(earlier=(np.arange(len(self.folds))[:, None], draws))
-            for last in fit_steps(variants, self.data, trials, first, score=True):
-                yield first, last
 
-    @functools.cached_property
-    def _first_fits(self) -> Fits:
-        return self._fit_first(self.first_steps)
+def _losses(trials: Trials, folds: np.ndarray, fits: Fits) -> np.ndarray:
+    """Returns the (folds, trials) validation losses, or infinity for a trial that broke down."""
+    scores, net, stack = fits[-1].values, fits[-1].trained, trials.stack
+    losses = np.array(net.loss) if net else np.zeros(scores.shape[:2])
+    for at, trial in () if net else np.ndindex(losses.shape):
+        split = folds[at], trial % trials.splits.train.shape[1]
+        if (rows := stack.per_row(trials.splits.validation[split])).any():
+            moments = take(trials.moments, split)
+            outputs = moments.offset + moments.scale * scores[at, trial, rows]
+            losses[at, trial] = trials.task.loss(stack.targets[rows], outputs)
+    # Minus infinity is only a class that a trial never saw.
+    is_broken = ~np.isfinite(scores.max(axis=-1)).all(axis=-1)
+    for each in fits:
+        is_broken |= each.trained.diverged if each.trained else False
+    return np.where(is_broken, np.inf, losses)
 
-    def _fit_first(self, steps: Steps) -> Fits:
-        return fit_steps([steps], self.data, self._trials(steps, steps), score=False)[0]
 
-    def _trials(self, steps: Steps, so_far: Steps) -> Trials:
-        """Returns these folds' trials of some steps. If nothing so far is random, one is enough."""
-        # Laying out all folds gives every search the same shapes, and so one compiled program.
-        layouts = tuple(step.layout(self.trials.split, self.stack.lengths) for step in steps)
-        trials = take(self.trials._replace(layouts=layouts), self.folds)
-        is_random = trials.split.train.shape[1] > 1 or any(step.is_random for step in so_far)
-        return trials if is_random else trials._replace(number=trials.number[:, :1])
+def _sharpness(
+    trials: Trials, folds: np.ndarray, places: np.ndarray, first: Fits, last: Steps
+) -> list[np.float32]:
+    """Returns one over the temperature of the folds at some places.
 
-    def _losses(self, fits: Fits) -> np.ndarray:
-        """Returns the (folds, trials) validation losses, or infinity after a breakdown."""
-        scores, net = fits[-1].values, fits[-1].trained
-        losses = np.array(net.loss) if net else np.zeros(scores.shape[:2])
-        for place, trial in () if net else np.ndindex(losses.shape):
-            at = self.folds[place], trial % self.trials.split.train.shape[1]
-            if (rows := self.stack.per_row(self.trials.split.validation[at])).any():
-                moments = take(self.trials.moments, at)
-                outputs = moments.offset + moments.scale * scores[place, trial, rows]
-                losses[place, trial] = self.task.loss(self.stack.targets[rows], outputs)
-        # Minus infinity is only a class that a trial never saw.
-        is_broken = ~np.isfinite(scores.max(axis=-1)).all(axis=-1)
-        for each in fits:
-            is_broken |= each.trained.diverged if each.trained else False
-        return np.where(is_broken, np.inf, losses)
-
-    def _temperatures(
-        self, steps: Steps, first: Fits, places: np.ndarray, held_out: Any
-    ) -> list[float]:
-        """Fits the first trial's last steps again without each held-out set, to calibrate them."""
-        folds, zero = self.folds[places], np.zeros((1, 1), int)
-        split, moments = take(held_out, folds), take(self.trials.moments, np.s_[folds, :1])
-        layouts = tuple(step.layout(split, self.stack.lengths) for step in steps)
-        trials = Trials(folds[:, None], zero, split, moments, layouts, (places[:, None], zero))
-        ((*_, model),) = fit_steps([steps], self.data, trials, first, score=True)
-        labels = np.nan_to_num(self.stack.targets).argmax(axis=1)
-        return [
-            temperature(scores[rows], labels[rows.nonzero()[1]])
-            for scores, rows in zip(model.values, self.stack.per_row(split.validation), strict=True)
-        ]
+    The last steps of each fold's first trial are fitted again without each of some held-out sets.
+    """
+    refits = dataclasses.replace(trials, splits=trials.splitter.held_out(trials.splits), count=1)
+    ((*_, model),) = refits.fit([last], folds[places], first, places)
+    held_out = trials.stack.per_row(refits.splits.validation[folds[places]])
+    labels = np.nan_to_num(trials.stack.targets).argmax(axis=1)
+    return [
+        np.float32(1 / temperature(scores[rows], labels[rows.nonzero()[1]]))
+        for scores, rows in zip(model.values, held_out, strict=True)
+    ]
 
 
 def _under(steps: Steps, method: Method) -> Steps:
     return tuple(step.under(method) for step in steps)
-
-
-def _without_values(fits: Fits) -> Fits:
-    return tuple(each._replace(values=None) for each in fits)
 
 
 def _batches(methods: Sequence[Method]) -> Iterator[list[Method]]:

@@ -3,7 +3,7 @@
 import dataclasses
 import itertools
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple, get_args
+from typing import Any, get_args
 
 import flax.linen as nn
 import numpy as np
@@ -13,33 +13,22 @@ from jaxemo.corpora.corpus import Corpus
 from jaxemo.corpora.labels import canonical
 from jaxemo.errors import JaxemoError
 from jaxemo.models import SVM
-from jaxemo.steps import FeatureLearner, Rows, Split
+from jaxemo.steps import FeatureLearner, Rows
 from jaxemo.studies import diagnostics
-from jaxemo.studies.calibration import Calibration
 from jaxemo.studies.dataset import Dataset
 from jaxemo.studies.normalise import Normalisation, Scale
-from jaxemo.studies.outcome import Outcome, Testing
+from jaxemo.studies.outcome import Outcome, coverage, ensemble_of, predictions_of
 from jaxemo.studies.pipeline import first_steps, last_steps
 from jaxemo.studies.protocol import Protocol, check_count
-from jaxemo.studies.search import Fold, Search
+from jaxemo.studies.search import Fold, System, search
 from jaxemo.studies.split_notes import split_notes
 from jaxemo.studies.splits import Splitter
 from jaxemo.studies.stack import stack
 from jaxemo.studies.task import Task
-from jaxemo.studies.trials import Data, Trials
+from jaxemo.studies.trials import Trials
 from jaxemo.transfer import Alignment, Method, NoTransfer
 
-_HELD_BYTES = 2**30  # of features that trials have learnt, and that wait for the later steps
-
 Sources = Dataset | Sequence[Dataset]
-
-
-class Result(NamedTuple):
-    """A study's fitted folds, and for classes the same folds without transfer."""
-
-    testing: Testing
-    folds: list[Fold]
-    baseline: list[Fold]
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -123,7 +112,9 @@ class Study:
         within = protocol.together or len(corpora) == 1
         by_group = within or protocol.apart or protocol.split == "speaker"
         for corpus in corpora:
-            if by_group or self.normalise == "speaker" or (self.trains and corpus is not target):
+            is_scored = corpus is target or target is None
+            is_dealt = (self.trains and corpus is not target) or (self.shots and is_scored)
+            if by_group or is_dealt or self.normalise == "speaker":
                 corpus.check_groups()
         if self.normalise == "speaker" and not any(
             e.speaker for c in corpora for e in c.recordings
@@ -162,85 +153,59 @@ class Study:
         The target's labels serve only for scores, shots and ``selection="oracle"``. Without a
         target, it cross-validates: by speaker or piece in one source, and by corpus in several.
         """
-        testing, folds, baseline = self.fit(source, target)
-        task, splitter, predictions = testing.task, testing.splitter, testing.predictions(folds)
+        trials, scale = self.prepare(source, target)
+        task, splitter, settings = trials.task, trials.splitter, settings_of(self.grid or {})
+        method = self.method.for_classes(task.names, canonical)
+        methods = [method.replace(**each) for each in settings] if splitter.validation else [method]
+        gives_probabilities = self.is_net or (self.model is None and method.calibrated)
+        calibrates = self.protocol.calibrate and task.has_classes and not gives_probabilities
+        systems: list[System] = [(last_steps(self.model, trials), methods, calibrates)]
+        if task.has_classes and not isinstance(method, NoTransfer):
+            systems.append((last_steps(self.model or SVM(), trials), [NoTransfer()], False))
+        results = search(trials, first_steps(self.model, scale, trials), systems, self.best)
+        return self._outcome(trials, results[0], baseline=results[-1])
+
+    def prepare(self, source: Sources, target: Dataset | None = None) -> tuple[Trials, Scale]:
+        """Checks the data and draws the splits. Returns the trials, and the step that scales."""
+        sources = [source] if isinstance(source, Dataset) else list(source)
+        task = self.check([each.corpus for each in sources], target.corpus if target else None)
+        data = stack([*sources, *filter(None, [target])], task, self.protocol.unit)
+        classes = np.nan_to_num(data.targets).argmax(axis=1) if task.has_classes else 0
+        strata = np.where(data.labelled, classes, -1)
+        validation: Any = "test" if self.selection == "oracle" else "train" if self.is_net else None
+        draws = validation, self.shots, strata, self.seed, self.trains
+        splitter = Splitter(data, self.protocol, bool(target), *draws)
+        # Trials that compete need one validation set, so they share a split.
+        splits = splitter.draw(self.trials if splitter.varies and not self.best else 1)
+        ids = data.per_row(data.corpora), data.per_row(data.speakers)
+        scale = Scale.by(self.normalise, *ids, self.protocol.clip)
+        rows = Rows(data.features, data.segments, scale.statistics(), in_target=None)
+        return Trials(task, splitter, splits, rows, self.trials), scale
+
+    def _outcome(self, trials: Trials, folds: list[Fold], baseline: list[Fold]) -> Outcome:
+        """Scores the folds. For classes, the details also hold the predictions without transfer."""
+        task, splitter, predictions = trials.task, trials.splitter, predictions_of(trials, folds)
         table, details, task_notes = task.describe(predictions)
-        if baseline:
-            without = task.describe(testing.predictions(baseline))[0]
+        if task.has_classes:
+            without = task.describe(predictions_of(trials, baseline))[0]
             details["baseline"] = without.query("trial != 'ensemble'")
-        is_plain = isinstance(self.method, NoTransfer | Alignment) or splitter.stack.states
-        if task.has_classes and not (splitter.within or is_plain):
-            details["embedding"] = diagnostics.embedding(
-                testing, folds[0], self.protocol.unit_length
-            )
+        maps_rows = not (isinstance(self.method, NoTransfer | Alignment) or trials.stack.states)
+        if task.has_classes and maps_rows and not splitter.within:
+            details["embedding"] = diagnostics.embedding(trials, folds[0])
         if self.grid and splitter.validation:
             grid = pd.DataFrame(settings_of(self.grid))
             grid["validation_loss"] = np.mean([each.merits for each in folds], axis=0)
             details["grid"] = grid.assign(chosen=grid.index.isin([e.setting for e in folds]))
-        details["coverage"] = testing.coverage()
-        details |= diagnostics.tables(folds, splitter.stack.datasets[0].names)
-        notes = [*split_notes(splitter, testing.splits), *task_notes]
-        if isinstance(self.method, Alignment) and not testing.splits.target.any():
+        details["coverage"] = coverage(trials)
+        details |= diagnostics.tables(folds, trials.stack.datasets[0].names)
+        notes = [*split_notes(splitter, trials.splits), *task_notes]
+        if isinstance(self.method, Alignment) and not trials.splits.target.any():
             notes.append(
                 "There is no target, so the method only aligns the training set with itself."
             )
         notes += diagnostics.notes(folds, self.trials)
-        scores, ensemble = task.scores(predictions), testing.ensemble(folds)
+        scores, ensemble = task.scores(predictions), ensemble_of(trials, folds)
         return Outcome(scores, table, ensemble, details, tuple(notes))
-
-    def fit(self, source: Sources, target: Dataset | None = None) -> Result:
-        """Fits every trial as `run` does, and scores none."""
-        sources = [source] if isinstance(source, Dataset) else list(source)
-        task = self.check([each.corpus for each in sources], target.corpus if target else None)
-        splitter = self._splitter(task, sources, target)
-        # Trials that compete need one validation set, so they share a split.
-        splits = splitter.draw(self.trials if splitter.varies and not self.best else 1)
-        segments, speakers = splitter.stack, splitter.stack.per_row(splitter.stack.speakers)
-        scale = Scale.by(
-            self.normalise, segments.per_row(segments.corpora), speakers, self.protocol.clip
-        )
-        rows = Rows(segments.features, segments.segments, scale.statistics(), None)
-        data = Data(rows, np.float32(segments.targets), speakers, np.uint32(self.seed))
-
-        first = first_steps(self.model, scale, task, splitter, splits)
-        last, plain = (
-            last_steps(e, task, splitter, splits) for e in (self.model, self.model or SVM())
-        )
-        method = self.method.for_classes(task.names, canonical)
-        grid = self.grid if self.grid and splitter.validation else {}
-        methods = [method.replace(**each) for each in settings_of(grid)]
-        gives_probabilities = self.is_net or (self.model is None and method.calibrated)
-        calibrates = self.protocol.calibrate and task.has_classes and not gives_probabilities
-        held_out = splitter.held_out(splits) if calibrates else None
-
-        trials, folds, baseline = self._trials(task, splitter, splits), [], []
-        held = self.trials * segments.features.nbytes * any(step.is_random for step in first)
-        parts = np.clip(-(-held * len(splits.test) // _HELD_BYTES), 1, len(splits.test))
-        for numbers in np.array_split(np.arange(len(splits.test)), parts):
-            search = Search(task, segments, data, trials, numbers, first, self.best)
-            folds += (chosen := search.run(last, methods, held_out))
-            if task.has_classes:
-                is_baseline = isinstance(method, NoTransfer)
-                baseline += chosen if is_baseline else search.run(plain, [NoTransfer()])
-        return Result(Testing(task, splitter, splits, data, self.trials), folds, baseline)
-
-    def _splitter(self, task: Task, sources: list[Dataset], target: Dataset | None) -> Splitter:
-        segments = stack([*sources, *filter(None, [target])], task, self.protocol.unit)
-        classes = np.nan_to_num(segments.targets).argmax(axis=1) if task.has_classes else 0
-        strata = np.where(segments.labelled, classes, -1)
-        validation: Any = "test" if self.selection == "oracle" else "train" if self.is_net else None
-        draws = self.shots, strata, self.seed, self.trains
-        return Splitter(segments, self.protocol, bool(target), validation, *draws)
-
-    def _trials(self, task: Task, splitter: Splitter, splits: Split) -> Trials:
-        """Numbers the trials, and takes the mean and SD of each split's training targets."""
-        targets, taught = splitter.stack.targets, splitter.stack.per_row(splits.train)
-        moments = np.array(
-            [[task.moments(targets[e]) for e in fold] for fold in taught], np.float32
-        )
-        folds = np.arange(len(taught))[:, None]
-        numbers = np.tile(np.arange(self.trials), (len(taught), 1))
-        return Trials(folds, numbers, splits, Calibration(moments[:, :, 0], moments[:, :, 1]))
 
 
 def settings_of(grid: Mapping[str, Sequence[float]]) -> list[dict[str, float]]:

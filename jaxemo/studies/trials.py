@@ -1,5 +1,6 @@
-"""Fitting a sequence of steps in many trials at once. It knows no step by its type."""
+"""The trials of a study, and the one loop that fits steps in them. It knows no step by its type."""
 
+import dataclasses
 import functools
 import operator
 from collections.abc import Sequence
@@ -12,91 +13,99 @@ import numpy as np
 from jaxemo.progress import track
 from jaxemo.steps import Fitted, Keys, Rows, Split, Step, Trial
 from jaxemo.studies.calibration import Calibration
+from jaxemo.studies.splits import Splitter
+from jaxemo.studies.stack import Stack
+from jaxemo.studies.task import Task
 from jaxemo.training import map_trials
 
 Steps = tuple[Step, ...]
 Fits = tuple[Fitted, ...]
 
 
-class Data(NamedTuple):
-    """What all trials of a study are given.
+@dataclasses.dataclass(frozen=True, eq=False)
+class Trials:
+    """The same number of trials in each fold of a study.
 
     Attributes:
-        rows: The features of all rows. A trial's split says which of them are in the target.
-        targets: (rows, outputs). A trial first blanks the targets that it may not read.
-        speakers: (rows,) ids, or -1.
-        seed: Settles the trials' keys.
+        task: Their targets.
+        splitter: What drew their splits. It holds the segments and the seed.
+        splits: (folds, draws, segments) masks, with a draw for each trial or one for all.
+        rows: The features of all segments.
+        count: The number of trials in each fold.
     """
 
+    task: Task
+    splitter: Splitter
+    splits: Split
     rows: Rows
-    targets: Any
-    speakers: Any
-    seed: Any
+    count: int
 
+    @property
+    def stack(self) -> Stack:
+        """The segments."""
+        return self.splitter.stack
 
-class Trials(NamedTuple):
-    """What sets trials apart. All leaves lead with (folds, trials), or have 1 where all agree.
+    @functools.cached_property
+    def moments(self) -> Calibration:
+        """(folds, draws, outputs), the mean and the SD of each split's training targets."""
+        targets, taught = self.stack.targets, self.stack.per_row(self.splits.train)
+        moments = [[self.task.moments(targets[rows]) for rows in fold] for fold in taught]
+        return Calibration(*np.moveaxis(np.array(moments, np.float32), 2, 0))
 
-    Attributes:
-        fold: The number of the trial's fold, which is a part of its key.
-        number: Its number within the fold, which is the other part.
-        split: Masks over the segments.
-        moments: The map from standardised targets to the targets, by the training set.
-        layouts: What `Step.layout` returned for each step.
-        earlier: The two indices of the fits of earlier steps that it goes on from.
-    """
+    def fit(
+        self,
+        variants: Sequence[Steps],
+        folds: np.ndarray,
+        earlier: Fits = (),
+        places: np.ndarray | None = None,
+    ) -> list[Fits]:
+        """Fits several variants of a sequence of steps in the trials of some folds, as one program.
 
-    fold: Any
-    number: Any
-    split: Split
-    moments: Calibration
-    layouts: tuple[Any, ...] = ()
-    earlier: tuple[Any, ...] = ()
+        If nothing up to these steps is random, each fold's one trial stands for all.
 
+        Args:
+            variants: Sequences that differ only in their weights.
+            folds: The numbers of the folds.
+            earlier: The fitted steps that come first, as this method returned them. With those,
+                the steps end the pipeline, and the last one's `Fitted.values` are its scores.
+            places: Where each fold lies in ``earlier``, if that holds other folds too.
 
-def fit_steps(
-    variants: Sequence[Steps], data: Data, trials: Trials, earlier: Fits = (), *, score: bool
-) -> list[Fits]:
-    """Fits several variants of a sequence of steps in every trial, as one program.
+        Returns:
+            The fits of each variant. Their leaves lead with (folds, trials).
+        """
+        steps, rows = variants[0], self.rows
+        if earlier and earlier[0].values is not None:
+            rows = rows.replace(values=None)  # they are not needed, and may take gigabytes
+        if earlier:
+            inputs = jax.eval_shape(
+                lambda *both: _after(take(both[0], (0, 0)), both[1]), earlier, rows
+            )
+            for each in variants:
+                each[0].check(inputs.values.shape[1])
+        before = len(jax.tree.leaves(earlier)[0][0]) if earlier else 1
+        count = self.count if any(step.is_random for step in steps) else min(before, self.count)
+        shape = len(folds), max(count, self.splits.train.shape[1])
 
-    Args:
-        variants: Sequences that differ only in their weights.
-        data: The rows and their targets.
-        trials: The trials.
-        earlier: The fitted steps that come before these, as this function returned them.
-        score: Whether the last step's `Fitted.values` must be there.
-
-    Returns:
-        The fits of each variant. Their leaves lead with (folds, trials).
-    """
-    if any(each.values is not None for each in earlier):
-        data = data._replace(rows=data.rows.replace(values=None, states=None))  # they may be large
-    shape = np.broadcast_shapes(*(each.shape[:2] for each in jax.tree.leaves(trials)))
-
-    def flatten(leaf: np.ndarray) -> np.ndarray:
-        return np.broadcast_to(leaf, (*shape, *leaf.shape[2:])).reshape(-1, *leaf.shape[2:])
-
-    flat, shared = jax.tree.map(flatten, trials), (list(variants), data, earlier)
-    function = _fit_and_score if score else _fit
-    if all(step.is_traceable for step in variants[0]):
-        fits = map_trials(function, flat, shared, progress=track)
-    else:
-        each = [function(take(flat, at), shared) for at in range(len(flat.fold))]
-        fits = jax.tree.map(lambda *leaves: np.stack(leaves), *each)
-    fits = jax.tree.map(lambda leaf: leaf.reshape(*shape, *leaf.shape[1:]), fits)
-    # Each variant is copied out, so that keeping the best does not keep all the others.
-    return [
-        jax.tree.map(functools.partial(np.take, indices=at, axis=2), fits)
-        for at in range(len(variants))
-    ]
-
-
-def columns_after(earlier: Fits, data: Data) -> int:
-    """Returns the number of columns that fitted steps give the next step."""
-    values = jax.eval_shape(
-        lambda *both: _through(take(both[0], (0, 0)), both[1]), earlier, data.rows
-    )
-    return values.values.shape[1]
+        # Laying out all folds gives every call the same shapes, and so one compiled program.
+        layouts = tuple(step.layout(self.splits, self.stack.lengths) for step in steps)
+        at, numbers = np.indices(shape).reshape(2, -1)
+        split = folds[at], numbers % self.splits.train.shape[1]
+        # Draws beyond the count of trials, as in calibration, all go on from the first trial.
+        start = at if places is None else places[at], numbers % self.count % before
+        masks, moments, layouts = take((self.splits, self.moments, layouts), split)
+        own = _Own(folds[at], numbers, masks, moments, layouts, start)
+        speakers, seed = self.stack.per_row(self.stack.speakers), np.uint32(self.splitter.seed)
+        shared = _Shared(
+            list(variants), earlier, rows, np.float32(self.stack.targets), speakers, seed
+        )
+        if all(step.is_traceable for step in steps):
+            fits = map_trials(_fit_trial, own, shared, progress=track)
+        else:
+            in_turn = [_fit_trial(take(own, each), shared) for each in range(len(at))]
+            fits = jax.tree.map(lambda *leaves: np.stack(leaves), *in_turn)
+        fits = jax.tree.map(lambda leaf: leaf.reshape(*shape, *leaf.shape[1:]), fits)
+        # Each variant is copied out, so that keeping the best does not keep all the others.
+        return [take(fits, np.s_[:, :, np.array(each)]) for each in range(len(variants))]
 
 
 def take(tree: Any, index: Any) -> Any:
@@ -104,24 +113,45 @@ def take(tree: Any, index: Any) -> Any:
     return jax.tree.map(operator.itemgetter(index), tree)
 
 
-def _fit(own: Trials, shared: tuple[list[Steps], Data, Fits], score: bool = False) -> Fits:
+class _Own(NamedTuple):
+    """What sets one trial apart. ``start`` is its index in the fits of the earlier steps."""
+
+    fold: Any
+    number: Any
+    split: Split
+    moments: Calibration
+    layouts: tuple[Any, ...]
+    start: tuple[Any, Any]
+
+
+class _Shared(NamedTuple):
+    """What all trials are given whole."""
+
+    variants: list[Steps]
+    earlier: Fits
+    rows: Rows
+    targets: Any
+    speakers: Any
+    seed: Any
+
+
+def _fit_trial(own: _Own, shared: _Shared) -> Fits:
     """Returns one trial's fits, with a leading axis of variants."""
-    variants, data, earlier = shared
-    key = functools.reduce(jax.random.fold_in, (own.fold, own.number), jax.random.key(data.seed))
-    split = take(own.split, data.rows.segments)
-    targets = (data.targets - own.moments.offset) / own.moments.scale
+    key = functools.reduce(jax.random.fold_in, (own.fold, own.number), jax.random.key(shared.seed))
+    split, variants = take(own.split, shared.rows.segments), shared.variants
+    targets = (shared.targets - own.moments.offset) / own.moments.scale
     targets = jnp.where((split.train | split.validation)[:, None], targets, jnp.nan)
-    trial = Trial(Keys(*jax.random.split(key, 3)), split, targets, data.speakers)
-    inputs = _through(take(earlier, own.earlier), data.rows.replace(in_target=split.target))
+    trial = Trial(Keys(*jax.random.split(key, 3)), split, targets, shared.speakers)
+    inputs = _after(take(shared.earlier, own.start), shared.rows.replace(in_target=split.target))
     fit_first = variants[0][0].sharing(inputs, trial._replace(layout=own.layouts[0]))
 
     def fit_variant(steps: Steps) -> Fits:
         rows, fits = inputs, [fit_first(steps[0])]
         for step, layout in zip(steps[1:], own.layouts[1:], strict=True):
-            rows = _through(fits[-1:], rows)
+            rows = _after(fits[-1:], rows)
             fits.append(step.fit(rows, trial._replace(layout=layout)))
-        if score:
-            fits[-1] = fits[-1]._replace(values=_through(fits[-1:], rows).values)
+        if shared.earlier:
+            fits[-1] = fits[-1]._replace(values=_after(fits[-1:], rows).values)
         return tuple(fits)
 
     if len(variants) == 1:
@@ -130,14 +160,9 @@ def _fit(own: Trials, shared: tuple[list[Steps], Data, Fits], score: bool = Fals
     return jax.lax.map(fit_variant, jax.tree.map(lambda *weights: jnp.array(weights), *variants))
 
 
-_fit_and_score = functools.partial(_fit, score=True)
-
-
-def _through(fits: Sequence[Fitted], rows: Rows) -> Rows:
+def _after(fits: Sequence[Fitted], rows: Rows) -> Rows:
     """Returns a study's own rows after some fitted steps."""
-    held = [at for at, each in enumerate(fits) if each.values is not None]
-    for each in fits[max(held, default=0) :]:
-        rows = rows.replace(
-            values=each.transform.apply(rows) if each.values is None else each.values
-        )
+    for each in fits:
+        values = each.transform.apply(rows) if each.values is None else each.values
+        rows = rows.replace(values=values)
     return rows

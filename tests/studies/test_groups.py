@@ -38,7 +38,10 @@ def sides(datasets, splits, key):
     """Yields what each trial trains on, validates on and scores, as sets of a recording's field."""
     values = np.array([getattr(e, key) for data in datasets for e in data.corpus.recordings])
     for at in np.ndindex(splits.test.shape[:2]):
-        yield [set(values[mask[at]]) - {None} for mask in splits[:3]]
+        yield [
+            set(values[mask[at]]) - {None}
+            for mask in (splits.train, splits.validation, splits.test)
+        ]
 
 
 def assert_apart(datasets, splits, key):

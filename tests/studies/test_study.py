@@ -217,6 +217,8 @@ def test_a_split_by_groups_asks_about_a_column_that_could_be_the_speaker():
     doubtful = dataclasses.replace(source, corpus=corpus)
     with pytest.raises(JaxemoError, match=r"columns\.speaker"):
         categorical.run(doubtful)
+    with pytest.raises(JaxemoError, match=r"columns\.speaker"):
+        categorical.run(data("b", 1), doubtful, shots=1)
     assert len(categorical.run(doubtful, data("b", 1), trials=1).scores)
 
 
