@@ -103,7 +103,7 @@ def test_a_loss_sees_the_source_without_its_shots_and_the_target_under_a_rising_
 
     protocol = continuous.Protocol(Training(epochs=4, batch=2))
     study = Study(protocol, MLP(()), Spy(warmup=warmup), normalise="source", trials=1, shots=2)
-    study.fit(corpus(-1, [4, 5, 6, 6, 6]), corpus(1, [3, 9, 9, 20]))
+    study.run(corpus(-1, [4, 5, 6, 6, 6]), corpus(1, [3, 9, 9, 20]))
     sources, targets, strengths = zip(*seen[1:], strict=True)  # the first made its layers
     source, target = (np.vstack([e.hidden[e.mask] for e in each]) for each in (sources, targets))
     assert len(source) and source.max() < target.min()

@@ -130,13 +130,13 @@ def test_ratings_reach_a_method_that_needs_no_classes_as_they_are():
     [
         ((), NAMES, [0, 1, 2]),
         ((), pd.get_dummies(NAMES), [0, 1, 2]),
-        (("Angry", "neutral", "sad"), ONE_HOT, [0, 1, 2]),
+        (("Anger", "neutral", "SADNESS"), ONE_HOT, [0, 1, 2]),
         (CLASSES, NUMBERS, [0, 1, 2]),
-        (("sad", "angry", "neutral"), NAMES, [2, 0, 1]),
+        (("Sadness", "anger", "neutral"), NAMES, [2, 0, 1]),
     ],
 )
 def test_stated_shares_are_kept_to(classes, labels, order):
-    method = Recommended(shares={"Angry": np.float32(0.7), "sadness": 0.0}, classes=classes)
+    method = Recommended(shares={"Anger": np.float32(0.7), "sadness": 0.0}, classes=classes)
     found = jax.nn.softmax(method(SOURCE, TARGET, labels=labels).scores(TARGET)).mean(axis=0)
     np.testing.assert_allclose(found, np.array([0.7, 0.3, 0])[order], atol=0.06)
 

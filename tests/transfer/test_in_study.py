@@ -68,13 +68,15 @@ def test_a_grid_shares_its_start_and_finds_what_separate_fits_find():
     grid = {"dimension": [1, 3], "alpha": [0.1, 10], "gamma": [0.1, 30.0]}
     protocol = categorical.Protocol(calibrate=False)
     shared, apart = (
-        Study(protocol, SVM(), each(iterations=3), grid, selection="oracle", trials=2).fit(
+        Study(protocol, SVM(), each(iterations=3), grid, selection="oracle", trials=2).run(
             SOURCE, TARGET
         )
         for each in (Shared, Apart)
     )
     assert (starts.count("Shared"), starts.count("Apart")) == (2 * 2, 2 * 8)
-    assert shared.grid.validation_loss.nunique() > 1
-    pd.testing.assert_frame_equal(shared.grid, apart.grid)
-    np.testing.assert_allclose(shared.results[0].history, apart.results[0].history, rtol=1e-4)
-    np.testing.assert_allclose(shared.test[0], apart.test[0], atol=1e-3)
+    assert shared.details["grid"].validation_loss.nunique() > 1
+    pd.testing.assert_frame_equal(shared.details["grid"], apart.details["grid"])
+    np.testing.assert_allclose(shared.details["history"], apart.details["history"], rtol=1e-4)
+    one, other = (each.predictor.predict("", TARGET.features[0]) for each in (shared, apart))
+    pd.testing.assert_frame_equal(one, other, atol=1e-4)
+    pd.testing.assert_frame_equal(shared.predictions, apart.predictions)
