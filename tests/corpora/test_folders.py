@@ -135,3 +135,9 @@ def test_a_name_that_is_not_utf_8_becomes_text(put, tmp_path):
     (recording,) = corpus.recordings
     assert (corpus.name, recording.name) == (r"caf\xe9", r"col\xe8re/\xe9.wav")
     assert (recording.label, recording.path) == (r"col\xe8re", path)
+
+
+@pytest.mark.parametrize("layout", ["{s}/{e}/take {s}/1.wav", "{e}/{s}/{e}{s}/1.wav"])
+def test_two_levels_that_could_each_be_the_speaker_stop_a_split(load, layout):
+    with pytest.raises(JaxemoError, match=r"subfolders Ann/.* could be one"):
+        load(layout).check_groups()

@@ -160,3 +160,52 @@ def test_a_matrix_names_its_speakers_as_a_table_does(tmp_path):
     scipy.io.savemat(path, {"X": features, "y": CLASS, "VP": PEOPLE})
     assert custom.load(path).possible_speakers == ("vp",)
     assert custom.load(path, columns={"speaker": "VP"}).recordings[0].speaker == str(PEOPLE[0])
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".npz"])
+@pytest.mark.parametrize(
+    "ids",
+    [
+        {"Unnamed: 0": ROW / 2, "frameTime": ROW / 100, "name": COUNTS / 2},
+        {"sessionid": PEOPLE, "id_of_person": PEOPLE, "take_no": COUNTS},
+        {"k": np.random.default_rng(0).permutation(120)},
+        {"valence_std": abs(VALENCE), "arousal_rater1": AROUSAL},
+    ],
+    ids=["row numbers", "named ids", "shuffled serial numbers", "single raters"],
+)
+def test_bookkeeping_is_never_a_feature(load, suffix, ids):
+    assert load(suffix, label=LABELS, **ids).feature_names == tuple(f"f{n}" for n in range(6))
+
+
+def test_a_second_column_of_a_role_is_never_a_feature(load):
+    corpus = load(label=LABELS, emotion=COUNTS, speaker=PEOPLE, actor=PEOPLE, start=AROUSAL)
+    assert corpus.feature_names == tuple(f"f{n}" for n in range(6))
+
+
+@pytest.mark.parametrize(
+    ("targets", "copy", "target"),
+    [
+        ({"arousal": AROUSAL.round(2), "valence": VALENCE}, AROUSAL, "arousal"),
+        ({"arousal": AROUSAL, "valence": VALENCE, "dominance": COUNTS}, COUNTS / 3, "dominance"),
+        ({"file": ROW // 3, "time": ROW % 3, "label": LABELS[ROW // 3]}, ROW // 3 % 4 / 2, "label"),
+        ({"label": np.where(ROW < 60, LABELS, "")}, CLASS, "label"),
+    ],
+    ids=["more digits", "dominance", "over time", "partly labelled"],
+)
+def test_a_copy_of_any_target_is_refused(load, targets, copy, target):
+    (problem,) = load(**targets, g=copy).feature_problems
+    assert f"'g' is the {target} under another coding" in problem
+
+
+def test_a_blank_speaker_column_does_not_hide_another(load):
+    assert load(label=LABELS, speaker="", session=PEOPLE).possible_speakers == ("session",)
+
+
+@pytest.mark.parametrize(
+    ("name", "values"), [("by", [f"P{n}" for n in PEOPLE]), ("session", PEOPLE), ("vp", PEOPLE)]
+)
+def test_an_unused_vector_of_a_matrix_could_be_the_speaker(tmp_path, name, values):
+    features = np.random.default_rng(0).normal(size=(120, 5))
+    np.savez(path := tmp_path / "m.npz", X=features, y=CLASS, **{name: values})
+    corpus = custom.load(path)
+    assert (corpus.possible_speakers, len(corpus.feature_names)) == ((name,), 5)
