@@ -18,7 +18,7 @@ from jaxemo import audio
 from jaxemo.corpora import ratings
 from jaxemo.corpora.corpus import Corpus, Recording
 from jaxemo.corpora.labels import SYNONYMS, canonical, class_of, tally
-from jaxemo.corpora.stored import stored_audio
+from jaxemo.corpora.stored import naming_the_temporary_folder, stored_audio
 from jaxemo.errors import JaxemoError, raise_together
 from jaxemo.output.files import write_text
 from jaxemo.progress import track
@@ -72,7 +72,7 @@ def join_utterances(
             plans[f"{speaker or 'joined'}_{numbers[speaker]:03}.wav"] = speaker, part
     recordings = []
     repairs: dict[audio.Segment, str] = {}
-    with tempfile.TemporaryDirectory() as scratch:
+    with naming_the_temporary_folder(), tempfile.TemporaryDirectory() as scratch:
         sounds = _Sounds([each.segment for each in usable if each.segment], Path(scratch))
         for name, (speaker, part) in track(plans.items(), f"Joining {corpus.name}", len(plans)):
             path, repaired = _audio(part, sounds)
@@ -162,7 +162,7 @@ def _cut(utterances: Sequence[_Utterance], seconds: float) -> Iterator[list[_Utt
 
 
 class _Sounds:
-    """Gives utterances in any order, yet decodes a file once: its other segments wait on disk."""
+    """Reads utterances in any order. A file is decoded once, and its segments wait on disk."""
 
     def __init__(self, segments: Sequence[audio.Segment], scratch: Path) -> None:
         self.files, self.scratch = audio.by_file(segments), scratch
@@ -170,7 +170,7 @@ class _Sounds:
         self.repairs: dict[audio.Segment, str] = {}
 
     def read(self, utterance: _Utterance) -> audio.Audio:
-        """Returns an utterance's sound, and keeps what it lacked in ``repairs``."""
+        """Returns an utterance's sound, and records in ``repairs`` any gaps that were filled."""
         if utterance.segment in self.waiting:
             return audio.Audio(np.load(self.waiting[utterance.segment]), utterance.rate)
         reader = audio.Reader(segments := self.files[utterance.segment.path])
@@ -185,7 +185,7 @@ class _Sounds:
 def _audio(
     utterances: Sequence[_Utterance], sounds: _Sounds
 ) -> tuple[Path, dict[audio.Segment, str]]:
-    """Returns the joined file, and what each utterance lacked."""
+    """Returns the joined file, and for each utterance the gaps that were filled in it."""
     rate = min(each.rate for each in utterances)  # or the bandwidth would change part-way
     lengths = [round(each.duration * rate) for each in utterances]
 

@@ -4,13 +4,14 @@ import functools
 import hashlib
 import io
 import tempfile
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import soundfile
 
 from jaxemo import audio
+from jaxemo.errors import JaxemoError
 from jaxemo.output.files import atomic, cache_folder
 
 
@@ -33,7 +34,20 @@ def stored_audio(folder: str, recipe: object, make: Callable[[], audio.Audio]) -
     soundfile.write(content, *make(), "FLOAT", format="RF64")
     with suppress(OSError):
         return _write(path, content)
-    return _write(Path(_scratch().name, name), content)
+    with naming_the_temporary_folder():
+        return _write(Path(_scratch().name, name), content)
+
+
+@contextmanager
+def naming_the_temporary_folder() -> Iterator[None]:
+    """Turns a failure to write into an error that names the temporary folder and the cause."""
+    try:
+        yield
+    except OSError as error:
+        raise JaxemoError(
+            f"Cannot write audio to the temporary folder {tempfile.tempdir} ({error.strerror}). "
+            "Free some space there, or set TMPDIR to another folder."
+        ) from None
 
 
 def _write(path: Path, content: io.BytesIO) -> Path:

@@ -1,4 +1,8 @@
 import dataclasses
+import errno
+import re
+import tempfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -147,3 +151,17 @@ def test_a_cache_that_cannot_be_written_stops_nothing(spoken, monkeypatch):
     expected = samples(join(spoken).recordings)
     monkeypatch.setenv("JAXEMO_CACHE", str(spoken.recordings[0].path / "cache"))
     assert_array_equal(samples(join(spoken).recordings), expected)
+
+
+@pytest.mark.parametrize("writer", [(np, "save"), (Path, "write_bytes")], ids=["parts", "joined"])
+def test_a_full_temporary_folder_is_named(spoken, tmp_path, monkeypatch, writer):
+    def fail(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(*writer, fail)
+    monkeypatch.setenv("JAXEMO_CACHE", str(tmp_path / "cache"))
+    first = spoken.recordings[0]
+    parts = [dataclasses.replace(first, name=f"{at}", start=at, end=at + 0.1) for at in (0, 0.1)]
+    folder = re.escape(tempfile.gettempdir())
+    with pytest.raises(JaxemoError, match=rf"temporary folder {folder} \(No space left.*TMPDIR"):
+        join(spoken.with_recordings(parts))
