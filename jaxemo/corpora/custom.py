@@ -12,7 +12,7 @@ from jaxemo.corpora.labels import select_speakers
 from jaxemo.corpora.patterns import Pattern
 from jaxemo.corpora.tables import formats, matrix
 from jaxemo.corpora.tables.columns import Columns
-from jaxemo.corpora.tables.manifest import Scale, read_manifest
+from jaxemo.corpora.tables.manifest import read_manifest
 from jaxemo.errors import JaxemoError
 
 DOMAINS = ("music", "speech")
@@ -54,13 +54,18 @@ def load(
         raise JaxemoError(f"{path}: no such file or folder")
     empty = Corpus(printable(str(name or _name(path))), domain, (), _scale(scale), cast=cast)
     layout = Columns.of(columns), None if pattern is None else Pattern(pattern)
-    if path.is_dir() or (formats.suffix(path) not in _TEXT and audio.is_audio(path)):
+    if holds_audio(path):
         corpus = read_folder(path, empty, *layout)
     elif path.suffix.lower() in matrix.SUFFIXES:
         corpus = matrix.read_matrix(path, empty, *layout)
     else:
         corpus = read_manifest(path, empty, *layout, delay=delay)
     return select_speakers(_noting_unknown_speakers(corpus), speakers)
+
+
+def holds_audio(path: Path) -> bool:
+    """Says whether a path is a folder or an audio file, and so not a table or a matrix."""
+    return path.is_dir() or (formats.suffix(path) not in _TEXT and audio.is_audio(path))
 
 
 def _noting_unknown_speakers(corpus: Corpus) -> Corpus:
@@ -81,7 +86,7 @@ def _name(path: Path) -> str:
     return path.parent.resolve().name if stem.casefold() in _PLAIN_STEMS else stem
 
 
-def _scale(scale: Sequence[float] | None) -> Scale | None:
+def _scale(scale: Sequence[float] | None) -> tuple[float, float] | None:
     if scale is None:
         return None
     bounds = np.asarray(scale)

@@ -33,12 +33,7 @@ class _Levels(NamedTuple):
 def read_folder(path: Path, corpus: Corpus, columns: Columns, pattern: Pattern | None) -> Corpus:
     """Fills a corpus with one audio file, or with all that lie under a folder."""
     columns.allow_only((), "a folder, which takes a pattern such as {speaker}/{label}/*")
-    folder, files = (path, audio.find_audio(path)) if path.is_dir() else (path.parent, [path])
-    if not files:
-        raise JaxemoError(f"{path}: holds no audio")
-    paths = {printable(file.relative_to(folder).as_posix()): file for file in files}
-    if twins := sorted(set(files) - set(paths.values())):
-        raise JaxemoError(f"{twins[0]}: another file has this name in another encoding: rename one")
+    paths = audio_by_name(path)
     notes = list(map(printable, audio.passed_over(path))) if path.is_dir() else []
 
     found = pattern.require(paths) if pattern else {name: {} for name in paths}
@@ -77,6 +72,17 @@ def read_folder(path: Path, corpus: Corpus, columns: Columns, pattern: Pattern |
     )
 
 
+def audio_by_name(path: Path) -> dict[str, Path]:
+    """Returns one audio file by its name, or all under a folder by their paths within it."""
+    folder, files = (path, audio.find_audio(path)) if path.is_dir() else (path.parent, [path])
+    if not files:
+        raise JaxemoError(f"{path}: holds no audio")
+    paths = {printable(file.relative_to(folder).as_posix()): file for file in files}
+    if twins := sorted(set(files) - set(paths.values())):
+        raise JaxemoError(f"{twins[0]}: another file has this name in another encoding: rename one")
+    return paths
+
+
 def _folders(name: str) -> list[str]:
     return [part for part in name.split("/")[:-1] if not _PACKAGING.fullmatch(part.casefold())]
 
@@ -87,9 +93,10 @@ def _examples(folders: Mapping[str, Sequence[str]], depth: int) -> str:
 
 
 def _levels(paths: Sequence[Sequence[str]], taken: Sequence[str]) -> _Levels:
-    """Tells the level of the classes by its emotions, and that of the speakers by their recurring.
+    """Finds the level of subfolders that holds the classes, and the one that holds the speakers.
 
-    Two levels that cross each other and name no emotion could be read either way, so neither is.
+    The classes' level has the names of emotions, and the speakers' names recur in several classes.
+    If two levels cross each other and neither names an emotion, neither gets a role.
     """
     names = [{p[at] for p in paths if at < len(p)} for at in range(max(map(len, paths)))]
     varied = [at for at, each in enumerate(names) if len(each) > 1]

@@ -31,11 +31,20 @@ def test_the_usual_headers_are_read_and_are_no_features(put, header):
     assert (listed(corpus), corpus.feature_names) == (CLEAN, ())
 
 
-def test_the_column_that_leads_to_audio_is_the_file(put):
+def test_of_two_usual_names_the_one_that_leads_to_audio_is_the_file(put):
     put("a.wav")
-    for header in ("take,label,speaker,note", "path,label,speaker,filename"):
-        text = f"{header}\na.wav,angry,1,x.wav\nb.wav,sad,2,y.wav\n"
-        assert listed(custom.load(put("m.csv", text))) == CLEAN
+    text = "path,label,speaker,filename\na.wav,angry,1,x.wav\nb.wav,sad,2,y.wav\n"
+    assert listed(custom.load(put("m.csv", text))) == CLEAN
+
+
+@pytest.mark.parametrize("header", ["f0", "filename"])
+def test_a_file_column_with_another_name_is_asked_about(put, header):
+    # Beside features it would be left out, and a split would not know the rows' recordings.
+    put("a.wav")
+    path = put("m.csv", f"take,label,speaker,{header}\na.wav,angry,1,0.5\nb.wav,sad,2,0.7\n")
+    with pytest.raises(JaxemoError, match=r"'take' could be the file column.*columns\.file=HEADER"):
+        custom.load(path)
+    assert listed(custom.load(path, columns={"file": "take"})) == CLEAN
 
 
 def test_named_columns_win_and_the_load_says_what_it_used(put):

@@ -202,7 +202,8 @@ def test_a_blank_speaker_column_does_not_hide_another(load):
 
 
 @pytest.mark.parametrize(
-    ("name", "values"), [("by", [f"P{n}" for n in PEOPLE]), ("session", PEOPLE), ("vp", PEOPLE)]
+    ("name", "values"),
+    [("by", [f"P{n}" for n in PEOPLE]), ("session", PEOPLE), ("channel", PEOPLE)],
 )
 def test_an_unused_vector_of_a_matrix_could_be_the_speaker(tmp_path, name, values):
     features = np.random.default_rng(0).normal(size=(120, 5))

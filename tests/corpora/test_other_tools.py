@@ -62,7 +62,6 @@ def elan(*units):
         table("start_sample,end_sample", SAMPLES),
         table("start,stop,duration", SAMPLES, ("0.8", "0.88")),
         table("start,stop,duration", ("3200,16000", "24320,38400"), ("0.8", "0.9")),
-        table("start,stop,duration", SAMPLES, ("3.0", "3.0")),
         table("start,stop,duration", MILLISECONDS, ("0.8", "0.88")),
     ],
     ids=lambda text: text.split("\n")[0],
@@ -114,6 +113,8 @@ def test_other_columns_that_look_like_times_are_asked_about(load, header, cells,
         (table(elan("NTSC"), PAL), "Convert frames to seconds"),
         (table("start_frame,end_frame", ("5,25", "38,60")), "Convert frames to seconds"),
         (table("start,stop", SAMPLES), "name the columns start_sample and end_sample"),
+        (table("start,stop,duration", SAMPLES, ("3.0", "3.0")), "name the columns start_sample"),
+        (table("start,stop,duration", SAMPLES, ("0.8", "0.44")), "name the columns start_sample"),
         (table("segment", ("0.2-1", "1.52-2.4")), "could be the times of segments"),
     ],
 )
@@ -172,17 +173,21 @@ def test_what_is_no_table_says_why(load, monkeypatch, name, content, cause):
         load(content, name)
 
 
-def test_a_channel_that_is_a_count_picks_no_channel(load, tmp_path):
+def test_a_channel_that_could_be_a_count_is_asked_about(load, tmp_path):
     soundfile.write(tmp_path / "b.wav", np.zeros((800, 2)), 8000)
     both = [("a.wav", None), ("b.wav", None)]
-    assert load("wav,sample_rate,channel\na.wav,8000,1\nb.wav,8000,2\n") == both
-    assert load("key,wav,sample_rate,channel\na,a.wav,8000,1\nb,b.wav,8000,1\n") == both
     assert load("file,channel\na.wav,1\n") == both[:1]
-    assert load("file,sample_rate,channel\nb.wav,8000,1\n") == [("b.wav#1", None)]
-    for text in ("file,channel\na.wav,1\nb.wav,2\n", "Selection,Channel,file\n1,1,b.wav\n"):
+    assert load("key,wav,sample_rate,channel\na,a.wav,8000,1\n") == both[:1]
+    assert load("file,channel\nb.wav,1\n") == [("b.wav#1", None)]
+    for text in (
+        "file,channel\na.wav,1\nb.wav,2\n",
+        "key,wav,sample_rate,channel\na,a.wav,8000,1\nb,b.wav,8000,1\n",
+        "Selection,Channel,file\n1,1,b.wav\n",
+    ):
         with pytest.raises(JaxemoError, match=r"^[^\n]*columns\.channel=null[^\n]*subtract 1"):
             load(text)
         assert load(text, channel=None)[-1] == both[-1]
+    assert load("file,sample_rate,channel\nb.wav,8000,1\n", channel="channel")[0][0] == "b.wav#1"
 
 
 def test_features_without_audio_keep_their_files_and_times(put, tmp_path):

@@ -92,6 +92,6 @@ def test_track_is_the_sound_track_only_in_jaxemos_tables_or_if_it_is_named(save)
     songs = pd.DataFrame({"file": ["x.mkv", "y.mkv"], "track": [1, 2], "label": "sad"})
     assert tracks(songs) == {None}
     assert tracks(songs, track="track") == {1, 2}
-    assert tracks(songs.assign(track=["0.wav", "1.wav"]).drop(columns="file")) == {None}
+    assert tracks(songs.assign(track=["0.wav", "1.wav"]), file="track") == {None}
     with pytest.raises(JaxemoError, match="track 'Help' is not a number from 0"):
         tracks(songs.assign(track="Help"), track="track")

@@ -7,6 +7,7 @@ from jaxemo.corpora import ratings
 from jaxemo.corpora.corpus import DIMENSIONS
 
 TICKS = 20  # a second; random stamps lie on this grid, so that a sum over ticks is exact
+HOLD_SECONDS = 10  # as docs/data.md says
 SEEDS = range(25)
 
 
@@ -21,7 +22,7 @@ def tick_by_tick(ticks, values, *, held):
     """Plays a trace back and averages what stands at each tick."""
     stamps, current, since, rows = dict(zip(ticks, values, strict=True)), nan, 0, []
     for start in range(0, max(ticks) + 1, TICKS):
-        if not held or start - since >= ratings.HOLD_SECONDS * TICKS:
+        if not held or start - since >= HOLD_SECONDS * TICKS:
             current = nan
         standing = []
         for tick in range(start, start + TICKS):

@@ -7,8 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from jaxemo.corpora.corpus import Corpus
-from jaxemo.corpora.labels import select_speakers
-from jaxemo.corpora.named.layout import Layout
+from jaxemo.corpora.named.layout import Layout, speech_corpus
 
 _CODES = {"01": "happiness", "02": "sadness", "03": "anger", "04": "surprise", "05": "neutral"}
 _ADVICE = "Put Das and others' BanglaSER there."
@@ -18,5 +17,4 @@ def load(root: str | Path, *, speakers: Sequence[str | int] | None = None) -> Co
     """Returns the utterances in ``root/banglaser``, of all speakers or of those given."""
     layout = Layout.under(root, "banglaser", _ADVICE)
     found = layout.utterances(_CODES, "03-01-{label}-??-??-??-{speaker:2}")
-    corpus = Corpus("banglaser", "speech", (), cast="banglaser").with_recordings(found)
-    return select_speakers(corpus, speakers)
+    return speech_corpus("banglaser", found, speakers)

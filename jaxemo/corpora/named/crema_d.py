@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from jaxemo.corpora.corpus import Corpus
-from jaxemo.corpora.labels import canonical, select_speakers
-from jaxemo.corpora.named.layout import Layout
+from jaxemo.corpora.labels import canonical
+from jaxemo.corpora.named.layout import Layout, speech_corpus
 
 _CODES = {code: canonical(code) for code in ("ANG", "DIS", "FEA", "HAP", "NEU", "SAD")}
 _SILENT = "1076_MTI_SAD_XX"
@@ -27,5 +27,4 @@ def load(root: str | Path, *, speakers: Sequence[str | int] | None = None) -> Co
     bad = {each: name for each in found for name in faults if name in each.name}
     notes = [f"crema_d: left out {name}, which {faults[name]}." for name in sorted(bad.values())]
     good = (each for each in found if each not in bad)
-    corpus = Corpus("crema_d", "speech", (), cast="crema_d").with_recordings(good, *notes)
-    return select_speakers(corpus, speakers)
+    return speech_corpus("crema_d", good, speakers, *notes)

@@ -10,8 +10,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from jaxemo.corpora.corpus import Corpus
-from jaxemo.corpora.labels import select_speakers
-from jaxemo.corpora.named.layout import Layout
+from jaxemo.corpora.named.layout import Layout, speech_corpus
 from jaxemo.corpora.tables.table import read_table
 
 # The initials are German: A is Angst, not anger.
@@ -45,5 +44,4 @@ def load(root: str | Path, *, speakers: Sequence[str | int] | None = None) -> Co
             f"emodb: this copy has {len(kept)} utterances, so it includes some that listeners did "
             f"not agree on. Published scores are on the {_AGREED} of `jaxemo download emodb`."
         )
-    corpus = Corpus("emodb", "speech", (), cast="emodb").with_recordings(kept, *notes)
-    return select_speakers(corpus, speakers)
+    return speech_corpus("emodb", kept, speakers, *notes)

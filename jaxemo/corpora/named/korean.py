@@ -7,8 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from jaxemo.corpora.corpus import Corpus
-from jaxemo.corpora.labels import select_speakers
-from jaxemo.corpora.named.layout import Layout
+from jaxemo.corpora.named.layout import Layout, speech_corpus
 
 # A hundred sentences each. The corpus's README has the last two the other way round, but the texts
 # from 201 are sad and spoken low, and those from 301 are angry.
@@ -23,5 +22,4 @@ def load(root: str | Path, *, speakers: Sequence[str | int] | None = None) -> Co
     """Returns the utterances in ``root/korean``, of all speakers or of those given."""
     layout = Layout.under(root, "korean", _ADVICE)
     found = layout.utterances(_CODES, "{speaker:3}{label:5}", speaker="(em|ne)[a-z]")
-    corpus = Corpus("korean", "speech", (), cast="korean").with_recordings(found)
-    return select_speakers(corpus, speakers)
+    return speech_corpus("korean", found, speakers)

@@ -2,7 +2,7 @@
 
 import dataclasses
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from jaxemo import audio
 from jaxemo.corpora.corpus import Corpus, Recording, printable
+from jaxemo.corpora.labels import select_speakers
 from jaxemo.corpora.patterns import Pattern
 from jaxemo.errors import JaxemoError
 
@@ -103,3 +104,11 @@ class Layout:
             raise self.missing("audio that matches the annotations")
         note = f"{corpus.name}: left out {annotated - found} of {annotated} recordings: no audio."
         return [note] if found < annotated else []
+
+
+def speech_corpus(
+    name: str, recordings: Iterable[Recording], speakers: Sequence[str | int] | None, *notes: str
+) -> Corpus:
+    """Returns a corpus of speech with its own cast, of all its speakers or of those given."""
+    corpus = Corpus(name, "speech", (), cast=name).with_recordings(recordings, *notes)
+    return select_speakers(corpus, speakers)

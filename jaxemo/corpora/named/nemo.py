@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from jaxemo.corpora.corpus import Corpus
-from jaxemo.corpora.labels import canonical, select_speakers
-from jaxemo.corpora.named.layout import Layout
+from jaxemo.corpora.labels import canonical
+from jaxemo.corpora.named.layout import Layout, speech_corpus
 
 _WORDS = ("anger", "fear", "happiness", "neutral", "sadness", "surprised")
 _CODES = {word: canonical(word) for word in _WORDS}
@@ -19,5 +19,4 @@ def load(root: str | Path, *, speakers: Sequence[str | int] | None = None) -> Co
     """Returns the utterances in ``root/nemo``, of all speakers or of those given."""
     layout = Layout.under(root, "nemo", _ADVICE)
     found = layout.utterances(_CODES, "{speaker}_{label}_*", speaker=r"[A-Z]{2}\d")
-    corpus = Corpus("nemo", "speech", (), cast="nemo").with_recordings(found)
-    return select_speakers(corpus, speakers)
+    return speech_corpus("nemo", found, speakers)

@@ -6,7 +6,7 @@ from jaxemo.corpora import ratings
 from jaxemo.corpora.corpus import DIMENSIONS, Corpus
 from jaxemo.corpora.labels import plain
 from jaxemo.corpora.named.layout import Layout
-from jaxemo.corpora.tables.rated import bounded, stamps
+from jaxemo.corpora.tables.rows import bounded, stamps
 from jaxemo.corpora.tables.table import read_table
 
 _COLUMNS = {

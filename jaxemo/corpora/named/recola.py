@@ -12,7 +12,7 @@ from jaxemo.corpora import ratings
 from jaxemo.corpora.corpus import DIMENSIONS, Corpus
 from jaxemo.corpora.labels import select_speakers
 from jaxemo.corpora.named.layout import Layout
-from jaxemo.corpora.tables.rated import stamps
+from jaxemo.corpora.tables.rows import stamps
 from jaxemo.corpora.tables.table import key, read_table
 from jaxemo.errors import JaxemoError
 

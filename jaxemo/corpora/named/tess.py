@@ -8,8 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from jaxemo.corpora.corpus import Corpus
-from jaxemo.corpora.labels import canonical, select_speakers
-from jaxemo.corpora.named.layout import Layout
+from jaxemo.corpora.labels import canonical
+from jaxemo.corpora.named.layout import Layout, speech_corpus
 
 _WORDS = ("angry", "disgust", "fear", "happy", "neutral", "sad")
 _CODES = {word: canonical(word) for word in _WORDS} | {"ps": "surprise"}
@@ -22,5 +22,4 @@ def load(root: str | Path, *, speakers: Sequence[str | int] | None = None) -> Co
     found = layout.utterances(_CODES, "{speaker}_*_{label}", speaker="[OY]AF|OA")
     # The name OA_bite_neutral.wav has lost a letter.
     found = [replace(each, speaker="OAF") if each.speaker == "OA" else each for each in found]
-    corpus = Corpus("tess", "speech", (), cast="tess").with_recordings(found)
-    return select_speakers(corpus, speakers)
+    return speech_corpus("tess", found, speakers)

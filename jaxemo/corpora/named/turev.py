@@ -7,8 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from jaxemo.corpora.corpus import Corpus
-from jaxemo.corpora.labels import select_speakers
-from jaxemo.corpora.named.layout import Layout
+from jaxemo.corpora.named.layout import Layout, speech_corpus
 
 _CODES = {"kz": "anger", "mt": "happiness", "sk": "neutral", "hl": "sadness"}  # sk is calm
 _ADVICE = "Put https://github.com/Xeonen/TurEV-DB there."
@@ -18,5 +17,4 @@ def load(root: str | Path, *, speakers: Sequence[str | int] | None = None) -> Co
     """Returns the utterances in ``root/turev``, of all speakers or of those given."""
     layout = Layout.under(root, "turev", _ADVICE)
     found = layout.utterances(_CODES, "{speaker}_{label}_*")
-    corpus = Corpus("turev", "speech", (), cast="turev").with_recordings(found)
-    return select_speakers(corpus, speakers)
+    return speech_corpus("turev", found, speakers)

@@ -7,8 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from jaxemo.corpora.corpus import Corpus
-from jaxemo.corpora.labels import select_speakers
-from jaxemo.corpora.named.layout import Layout
+from jaxemo.corpora.named.layout import Layout, speech_corpus
 
 _CODES = {"A": "anger", "H": "happiness", "N": "neutral", "S": "sadness"}
 _ADVICE = "Put https://github.com/siddiquelatif/URDU-Dataset there."
@@ -18,5 +17,4 @@ def load(root: str | Path, *, speakers: Sequence[str | int] | None = None) -> Co
     """Returns the utterances in ``root/urdu``, of all speakers or of those given."""
     layout = Layout.under(root, "urdu", _ADVICE)
     found = layout.utterances(_CODES, "{speaker}_F*_{label:1}*", speaker=r"S[MF]\d+")
-    corpus = Corpus("urdu", "speech", (), cast="urdu").with_recordings(found)
-    return select_speakers(corpus, speakers)
+    return speech_corpus("urdu", found, speakers)

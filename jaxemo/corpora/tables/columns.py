@@ -151,15 +151,20 @@ class Columns:
         for role, header in self.given.items():
             if header is None:
                 continue
-            alike = [header] if header in headers else [h for h in headers if key(h) == key(header)]
-            if len(alike) != 1:
+            if not (found := match_header(header, headers)):
                 raise JaxemoError(
                     f"has no column {header!r} for columns.{role}; it has {listed(headers)}"
                 )
-            if twins := [r for r in roles if roles[r] == alike[0] and {r, role} != _MAY_SHARE]:
+            if twins := [r for r in roles if roles[r] == found and {r, role} != _MAY_SHARE]:
                 raise JaxemoError(f"its column {header!r} cannot be both {twins[0]} and {role}")
-            roles[role] = alike[0]
+            roles[role] = found
         return roles
+
+
+def match_header(wanted: str, headers: Sequence[str]) -> str | None:
+    """Returns the header that a user means, in any case and spacing, if there is just one."""
+    alike = [wanted] if wanted in headers else [h for h in headers if key(h) == key(wanted)]
+    return alike[0] if len(alike) == 1 else None
 
 
 def is_reserved(header: str) -> bool:

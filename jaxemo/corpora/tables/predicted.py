@@ -16,6 +16,7 @@ from jaxemo.corpora.corpus import DIMENSIONS
 from jaxemo.corpora.labels import canonical, is_emotion, plain
 from jaxemo.corpora.tables.columns import RATINGS, Columns
 from jaxemo.corpora.tables.table import Table, key
+from jaxemo.errors import JaxemoError
 from jaxemo.output.spreadsheet import unguarded
 
 NO_SPEECH = ("silence", "music", "noise")
@@ -100,7 +101,7 @@ def settle_roles(
     kept = {role: header for role, header in roles.items() if role not in unused}
     if "arousal" not in unused:
         return kept, []
-    keys = " ".join(f"columns.{each}={roles[each]}" for each in DIMENSIONS)
+    keys = " ".join(f"columns.{each}={roles.get(each, 'HEADER')}" for each in DIMENSIONS)
     return kept, [
         f"{table.path}: looks like a table that jaxemo wrote, so its arousal and valence are a "
         "model's own predictions and not ratings. If people have rated or corrected them, name "
@@ -112,12 +113,21 @@ def _is_numbers(cells: pd.Series) -> bool:
     return "".join(cells).isdecimal()
 
 
-def with_speech(table: Table, header: str, model_columns: Iterable[str]) -> Table:
-    """Drops the rows that say there is no speech. A source may have had a class of such a name."""
+def with_speech(
+    table: Table, roles: Mapping[str, str], model_columns: Iterable[str], name: str
+) -> tuple[Table, tuple[str, ...]]:
+    """Drops the rows whose label says that there is no speech, with a note for the corpus ``name``.
+
+    A row stays if its label, such as ``music``, was one of the model's classes.
+    """
     probabilities = list(filter(_PROBABILITY.match, model_columns))
-    labels, classes = table.text(header, _class), _classes(probabilities)
+    labels, classes = table.text(roles.get("label", ""), _class), _classes(probabilities)
     is_class = labels.isin(classes) & (table.cells[probabilities] != "").any(axis=1)
-    return dataclasses.replace(table, cells=table.cells[is_class | ~labels.isin(NO_SPEECH)])
+    spoken = is_class | ~labels.isin(NO_SPEECH)
+    if not spoken.any():
+        raise JaxemoError(f"{table.path}: none of its rows has speech")
+    note = f"{name}: rows without speech, which are left out: {(~spoken).sum()}."
+    return dataclasses.replace(table, cells=table.cells[spoken]), () if spoken.all() else (note,)
 
 
 def _class(cell: str) -> str:

@@ -6,52 +6,36 @@ import pandas as pd
 
 from jaxemo import audio
 from jaxemo.corpora.labels import plain
-from jaxemo.corpora.tables import time_columns, times
-from jaxemo.corpora.tables.columns import Columns
+from jaxemo.corpora.tables import times
 from jaxemo.corpora.tables.locating import Located
 from jaxemo.corpora.tables.table import Table, key
 from jaxemo.errors import JaxemoError
 
 OVERRUN_SECONDS = 2.0  # rating tools run on a little after the sound has ended
 
-_PARTS = ("start", "end", "duration", "channel", "track")
 _SIDES = {"left": "0", "l": "0", "a": "0", "right": "1", "r": "1", "b": "1"}
-_SAMPLE_RATES = {"samplerate", "samplingrate"}
-
-
-def settle_roles(table: Table, roles: Mapping[str, str], columns: Columns) -> dict[str, str]:
-    """Returns the roles without those that cut no file, or asks about times that are in doubt."""
-    if "file" not in roles:
-        columns.allow_only(set(roles) - set(_PARTS), "a table without a file column")
-        return {role: header for role, header in roles.items() if role not in _PARTS}
-    return time_columns.settle_roles(table, roles, columns)
+_OF_OTHER_TOOLS = {"samplerate", "samplingrate", "selection"}  # headers of EmoBox and Raven
 
 
 def names_a_channel(table: Table, roles: Mapping[str, str], located: Located) -> bool:
     """Says whether a column that is called ``channel`` picks one of a file's channels.
 
-    It may instead say phone or studio, or count the channels, as in EmoBox's tables. A column that
-    could also number them from 1, as in Raven's, is refused.
+    It picks none if it says phone or studio, or says 1 for files that have only one channel. If it
+    could be the number of channels, as in EmoBox, or number them from 1, as in Raven, the load
+    stops and asks.
     """
-    cells = table.text(roles["channel"], _channel)
-    numbers = {
-        (located[file][1], int(cell))
-        for file, cell in set(zip(table.cells[roles["file"]], cells, strict=True))
-        if _is_index(cell)
-    }
+    cells = zip(table.cells[roles["file"]], table.text(roles["channel"], _channel), strict=True)
+    numbers = {(located[file][1], int(cell)) for file, cell in set(cells) if _is_index(cell)}
     if not numbers or "track" in roles or any(number == 0 for _, number in numbers):
         return bool(numbers)
-    keys = set(map(key, table.cells))
-    gives_format = bool(keys & _SAMPLE_RATES)
     counts = {(n, audio.channel_count(path)) for path, n in numbers if not audio.fault(path)}
-    are_counts = all(number == count for number, count in counts)
-    if counts == {(1, 1)} or (gives_format and (are_counts or "key" in keys)):
+    if counts == {(1, 1)}:
         return False
-    if "selection" in keys or any(number == count for number, count in counts):
+    if _OF_OTHER_TOOLS.intersection(map(key, table.cells)) or any(n == most for n, most in counts):
         raise JaxemoError(
-            f"{table.path}: its {roles['channel']!r} seems to count the channels, or to number "
-            "them from 1. If it counts them, set columns.channel=null. Otherwise subtract 1 from "
-            "it, since jaxemo's first channel is 0."
+            f"{table.path}: its {roles['channel']!r} may count the channels, or number them from "
+            "1. If it counts them, set columns.channel=null. If it numbers them from 1, subtract 1 "
+            f"from it. If it numbers them from 0, set columns.channel={roles['channel']}."
         )
     return True
 

@@ -217,6 +217,11 @@ def words(header: str) -> list[str]:
     return re.findall(r"[^\W\d_]+|\d+", spaced)
 
 
+def word_set(text: str) -> set[str]:
+    """Returns a vocabulary that is written as words with spaces between them."""
+    return set(text.split())
+
+
 def _flag_summaries(table: Table) -> None:
     """Records a spreadsheet's Total or Mean at the foot. A word that recurs is an id or a class."""
     for row, cells in table.cells.tail(len(_SUMMARIES)).iterrows():

@@ -12,18 +12,18 @@ from collections.abc import Mapping
 from jaxemo.corpora.corpus import how_to_name, listed
 from jaxemo.corpora.tables import formats
 from jaxemo.corpora.tables.columns import USUAL, Columns
-from jaxemo.corpora.tables.table import Table, key, words
+from jaxemo.corpora.tables.table import Table, key, word_set, words
 from jaxemo.corpora.tables.times import COUNTED, ROLES, in_units, unit_of
 from jaxemo.errors import JaxemoError
 
-_EDGE_WORDS = {
-    "start": "start starts begin beg beginning onset from offset tmin xmin st anfang beginn von "
-    "inicio debut début inizio 开始 开始时间",
-    "end": "end ends ending stop finish offset to until till tmax xmax et ende bis fin fine "
-    "结束 结束时间",
-    "duration": "duration dur length len delta",
-}
-_EDGES = {role: set(text.split()) for role, text in _EDGE_WORDS.items()}
+_STARTS = word_set(
+    "start starts begin beg beginning onset from offset tmin xmin st anfang beginn von inicio "
+    "debut début inizio 开始 开始时间"
+)
+_ENDS = word_set(
+    "end ends ending stop finish offset to until till tmax xmax et ende bis fin fine 结束 结束时间"
+)
+_LENGTHS = word_set("duration dur length len delta")
 # Beside any other word, as in `onset_strength`, one of those words alone does not suggest a time.
 _TIME_WORDS = re.compile(
     r"time(s|stamp|code)?|ts?|tc|at|in|of|pos(ition)?|point|idx|index|seg(ment)?|utt(erance)?|turn"
@@ -51,24 +51,39 @@ def settle_roles(table: Table, roles: Mapping[str, str], columns: Columns) -> di
         roles["start"] = header
     if "start" not in roles and not given.get("duration"):
         roles.pop("duration", None)
-    unused = {
-        tuple(words(header)): header for header in table.cells if header not in roles.values()
-    }
+    unused = {tuple(words(h)): h for h in table.cells if h not in roles.values()}
+    starts, ends, lengths = (_named_with(e, sample, unused) for e in (_STARTS, _ENDS, _LENGTHS))
     # An end that was found by its name goes with a start that was set aside, or a named duration.
-    is_set_aside = "start" in given and "start" not in roles and _look_like(sample, unused, "start")
+    is_set_aside = "start" in given and "start" not in roles and starts
     if "end" not in given and (is_set_aside or given.get("duration")):
         roles.pop("end", None)
-    edges = {"start" if role == "start" else "end" for role in ROLES if role in roles}
-    if len(edges) == 1 and (other := ({"start", "end"} - edges).pop()) not in given:
-        _check_overlap(table, roles, other)
-    if "start" not in given and (headers := _doubtful_start(sample, unused, roles)):
-        naming = f"{how_to_name('start', 'end')} A length is columns.duration."
-        raise _question(table, headers, naming, "start")
-    if edges == {"start"} and not {"end", "duration"} & {*given}:
-        for role in ("end", "duration"):
-            if headers := _look_like(sample, unused, role):
-                raise _question(table, headers, how_to_name(role), "end")
+
+    has_start, has_end = "start" in roles, "end" in roles or "duration" in roles
+    if has_start != has_end and (missing := "end" if has_start else "start") not in given:
+        _check_overlap(table, roles, missing)
+    if has_start and "start" not in given:
+        _ask(table, _rival_starts(sample, roles["start"], unused), "start")
+    elif "start" not in given:
+        _ask(table, starts + ends if starts else _ordered_pair(sample, unused), "start")
+        _ask(table, _spans(sample, unused), "start")
+        # Beside labels, a time and a length may be an event's. Beside ratings, a time is a moment.
+        moment = roles.get("time") or unused.get(("timestamp",))
+        length = [roles["end"]] if "end" in roles else lengths
+        if moment and length and "label" in roles and "arousal" not in roles:
+            _ask(table, [moment, *length], "start")
+    if has_start and not has_end and not {"end", "duration"} & {*given}:
+        _ask(table, ends + lengths, "end")
     return roles
+
+
+def _ask(table: Table, headers: list[str], role: str) -> None:
+    """Stops the load if there are any headers that could be the segments' start or end."""
+    if headers:
+        raise JaxemoError(
+            f"{table.path}: {listed(dict.fromkeys(headers))} could be the times of segments. "
+            f"{how_to_name(*dict.fromkeys([role, 'end']))} A length is columns.duration. "
+            f"If they cut no file, set columns.{role}=null."
+        )
 
 
 def _start_by_custom(table: Table, roles: Mapping[str, str]) -> str | None:
@@ -87,30 +102,12 @@ def _check_overlap(table: Table, roles: Mapping[str, str], missing: str) -> None
         )
 
 
-def _doubtful_start(sample: Table, unused: Unused, roles: Mapping[str, str]) -> list[str]:
-    """Returns the columns that look like times if no start is used, or two starts that differ."""
-    if "start" not in roles:
-        starts = _look_like(sample, unused, "start")
-        ends = _look_like(sample, unused, "end") if starts else []
-        return (
-            list(dict.fromkeys(starts + ends))
-            or _ordered_pair(sample, unused)
-            or _spans(sample, unused)
-            or _event_times(sample, unused, roles)
-        )
-    headers = [roles["start"], *(each for each in unused.values() if key(each) in _RIVAL_STARTS)]
-    starts_in_seconds = {h: in_units(sample, h, h) for h in headers if unit_of(h) not in COUNTED}
-    for (first, one), (second, other) in itertools.pairwise(starts_in_seconds.items()):
-        if (abs(one - other) > 0.1).any():
-            return [first, second]
-    return []
-
-
-def _question(table: Table, headers: list[str], naming: str, role: str) -> JaxemoError:
-    return JaxemoError(
-        f"{table.path}: {listed(headers)} could be the times of segments. {naming} "
-        f"If they cut no file, set columns.{role}=null."
-    )
+def _rival_starts(sample: Table, start: str, unused: Unused) -> list[str]:
+    """Returns two columns that both have a usual name of the start, and whose times differ."""
+    headers = [start, *(each for each in unused.values() if key(each) in _RIVAL_STARTS)]
+    seconds = {h: in_units(sample, h, h) for h in headers if unit_of(h) not in COUNTED}
+    pairs = itertools.pairwise(seconds)
+    return next(([a, b] for a, b in pairs if (abs(seconds[a] - seconds[b]) > 0.1).any()), [])
 
 
 def _mostly(pattern: re.Pattern[str], sample: Table, header: str) -> bool:
@@ -118,26 +115,27 @@ def _mostly(pattern: re.Pattern[str], sample: Table, header: str) -> bool:
     return 2 * len(list(filter(pattern.fullmatch, cells))) > len(cells)
 
 
-def _look_like(sample: Table, unused: Unused, role: str) -> list[str]:
-    """Returns the headers that have a word for a role, and otherwise only words of time."""
+def _named_with(edge: set[str], sample: Table, unused: Unused) -> list[str]:
+    """Returns the columns of times that are named by a word of ``edge`` and words of time."""
     return [
         header
-        for own, header in unused.items()
-        if _EDGES[role].intersection(own)
-        and all(word in _EDGES[role] or _TIME_WORDS.fullmatch(word) for word in own)
+        for parts, header in unused.items()
+        if edge.intersection(parts)
+        and all(word in edge or _TIME_WORDS.fullmatch(word) for word in parts)
         and _mostly(_LIKE_A_TIME, sample, header)
     ]
 
 
 def _ordered_pair(sample: Table, unused: Unused) -> list[str]:
     """Returns headers such as ``laugh_start`` and ``laugh_end``, if each row has them in order."""
-    for own, first in unused.items():
-        pairs = [(start, end) for start in _EDGES["start"] & {*own} for end in _EDGES["end"]]
-        if len(own) == 2 and any(map(_TIME_WORDS.fullmatch, own)):
-            is_series = (own[0], "3") in unused or {(own[0], "0"), (own[0], "2")} <= unused.keys()
+    for parts, first in unused.items():
+        pairs = list(itertools.product(_STARTS.intersection(parts), _ENDS))
+        if len(parts) == 2 and any(map(_TIME_WORDS.fullmatch, parts)):
+            stem = parts[0]
+            is_series = (stem, "3") in unused or {(stem, "0"), (stem, "2")} <= unused.keys()
             pairs += [] if is_series else _SHORT_PAIRS
         for start, end in pairs:
-            second = unused.get(tuple(end if word == start else word for word in own), first)
+            second = unused.get(tuple(end if word == start else word for word in parts), first)
             if second != first and (sample.seconds(first) < sample.seconds(second)).all():
                 return [first, second]
     return []
@@ -145,14 +143,5 @@ def _ordered_pair(sample: Table, unused: Unused) -> list[str]:
 
 def _spans(sample: Table, unused: Unused) -> list[str]:
     """Returns the headers such as ``segment`` whose cells are like ``1.5-3``."""
-    timely = (h for own, h in unused.items() if all(map(_TIME_WORDS.fullmatch, own)))
+    timely = (h for parts, h in unused.items() if all(map(_TIME_WORDS.fullmatch, parts)))
     return [header for header in timely if _mostly(_LIKE_A_SPAN, sample, header)]
-
-
-def _event_times(sample: Table, unused: Unused, roles: Mapping[str, str]) -> list[str]:
-    """Returns a ``time`` and a length beside labels. Beside ratings, it is the rated moment."""
-    moments = list(filter(None, [roles.get("time"), unused.get(("timestamp",))]))
-    if not moments or "label" not in roles or "arousal" in roles:
-        return []
-    lengths = [*filter(None, [roles.get("end")]), *_look_like(sample, unused, "duration")]
-    return [moments[0], lengths[0]] if lengths else []

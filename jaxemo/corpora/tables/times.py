@@ -42,13 +42,15 @@ def read_times(table: Table, roles: Mapping[str, str], located: Located) -> tupl
     """
     last = "end" if "end" in table else "duration"
     times = pd.DataFrame(np.nan, table.cells.index, ROLES)
-    for role in filter(table.__contains__, ROLES):
-        own = table if role in ("start", last) else dataclasses.replace(table, problems=[])
-        times[role] = in_units(own, role, roles[role])
     headers = {role: roles[role] for role in ("start", last) if role in table}
+    for role, header in headers.items():
+        times[role] = in_units(table, role, header)
+    if last == "end" and "duration" in table and unit_of(roles["duration"]) not in COUNTED:
+        unchecked = dataclasses.replace(table, problems=[])
+        times["duration"] = in_units(unchecked, "duration", roles["duration"])
     if headers:
         paths = table.cells["file"].map({cell: path for cell, (_, path) in located.items()})
-        times = _in_seconds(times, headers, roles.get("duration"), paths, table.path)
+        times = _in_seconds(times, headers, paths, table.path)
     start = times.start.fillna(0).round(6) + 0.0  # the sum turns -0 into 0
     end = (times.end if last == "end" else start + times.duration).round(6)
 
@@ -86,66 +88,55 @@ def in_units(table: Table, column: str, header: str) -> pd.Series:
 
 
 def _in_seconds(
-    times: pd.DataFrame,
-    headers: Mapping[str, str],
-    duration: str | None,
-    paths: pd.Series,
-    table: Path,
+    times: pd.DataFrame, headers: Mapping[str, str], paths: pd.Series, table: Path
 ) -> pd.DataFrame:
-    """Converts times that count samples, or refuses in one message times that are not seconds."""
-    counted = [role for role, h in headers.items() if unit_of(h) in COUNTED]
+    """Converts times that count samples, or refuses in one message times that are not seconds.
+
+    The rate is the one at which every row's span equals its duration, as in SpeechBrain's tables.
+    Without such a rate, only headers that say samples are read, at each file's own rate.
+    """
+    counted = [role for role, header in headers.items() if unit_of(header) in COUNTED]
     bare = [role for role, header in headers.items() if role != "duration" and not unit_of(header)]
-    in_seconds = duration is not None and unit_of(duration) not in COUNTED
-    durations = times.duration if in_seconds else pd.Series(np.nan, times.index)
-    if not counted and not (bare and _are_counts(times[bare], durations, paths)):
+    if not counted and not (bare and _are_counts(times, bare, paths)):
         return times
-    roles = counted or bare
-    are_samples = all(unit_of(headers[role]) == "samples" for role in roles)
-    rates = {
-        path: _rate(path, times.loc[at].assign(duration=durations[at]), are_samples)
-        for path, at in times.groupby(paths, sort=False).groups.items()
-    }
-    known = [rate for rate in rates.values() if rate]
-    if not known or any(not rate and not audio.fault(path) for path, rate in rates.items()):
+    own = _of_files(paths, "rate")
+    own = own.fillna(own.max())  # a file that cannot be read is named where its audio is needed
+    rate = next((each for each in (own, *_RATES) if _gives_durations(times, each)), None)
+    are_samples = counted and all(unit_of(headers[role]) == "samples" for role in counted)
+    if rate is None and are_samples and own.notna().all():
+        rate = own
+    if rate is None:
         raise JaxemoError(
-            f"{table}: its times in {listed(headers[role] for role in roles)} are not seconds "
+            f"{table}: its times in {listed(headers[r] for r in counted or bare)} are not seconds "
             "within the audio. If they are samples or milliseconds, name the columns start_sample "
             "and end_sample, which needs the audio, or start_ms and end_ms. Convert frames to "
             "seconds. To use whole files, set columns.start=null."
         )
-    # A file that cannot be read is named where its audio is needed.
-    per_second = paths.map({path: rate or known[0] for path, rate in rates.items()})
-    return times.assign(**{role: times[role] / per_second for role in roles})
+    return times.assign(**{role: times[role] / rate for role in counted or bare})
 
 
-def _are_counts(times: pd.DataFrame, durations: pd.Series, paths: pd.Series) -> bool:
-    """Says whether times are whole numbers, and in most rows far too large for seconds."""
-    if (times.fillna(0) % 1 != 0).any(axis=None):
+def _gives_durations(times: pd.DataFrame, rate: pd.Series | int) -> bool:
+    """Says whether the spans equal the durations, which may be rounded to a tenth of a second."""
+    errors = abs((times.end - times.start) / rate - times.duration)
+    excess = (errors - np.minimum(0.051, times.duration / 25)).dropna()
+    return not excess.empty and bool((excess <= 0).all())
+
+
+def _are_counts(times: pd.DataFrame, roles: list[str], paths: pd.Series) -> bool:
+    """Says whether some roles' times are whole numbers, and mostly far too large for seconds."""
+    if (times[roles].fillna(0) % 1 != 0).any(axis=None):
         return False
-    if {"start", "end"} <= {*times} and (times.end - times.start > 100 * durations).mean() > 0.5:
+    if len(roles) == 2 and (times.end - times.start > 100 * times.duration).mean() > 0.5:
         return True
-    largest = times.max(axis=1).dropna()
+    largest = times[roles].max(axis=1).dropna()
     if not largest.median() > 100:  # which spares most tables a look at their audio
         return False
-    extents = audio.inspect(paths[largest.index].unique())
-    lengths = {at.path: e.duration for at, e in extents.items() if isinstance(e, audio.Extent)}
-    limits = (20 * paths[largest.index].map(lengths)).fillna(audio.MAX_HOURS * 3600)
+    limits = (20 * _of_files(paths[largest.index], "duration")).fillna(audio.MAX_HOURS * 3600)
     return bool((largest > limits).mean() > 0.5)
 
 
-def _rate(path: Path, rows: pd.DataFrame, are_samples: bool) -> float | None:
-    """Returns how many of one file's counts make a second, if its durations or headers say so."""
-    extent = audio.inspect([path])[audio.Segment(path)]
-    own = [extent] if isinstance(extent, audio.Extent) else []
-    rated = rows.assign(span=rows.end - rows.start).dropna(subset=["span", "duration"])
-    for rate in (*(each.rate for each in own), *_RATES) if len(rated) else ():
-        # A duration may be rounded to a tenth of a second.
-        errors = abs(rated.span / rate - rated.duration)
-        if (errors <= np.minimum(0.051, rated.duration / 25)).mean() > 0.5:
-            return rate
-    for each in own:
-        # SpeechBrain's chunks may have the duration of their whole file, and outlast it as ms.
-        is_chunked = len(rated) and (abs(rated.duration - each.duration) < 0.1).all()
-        if are_samples or (is_chunked and rows.end.max() > 1100 * each.duration):
-            return each.rate
-    return None
+def _of_files(paths: pd.Series, field: str) -> pd.Series:
+    """Returns the ``rate`` or ``duration`` of each row's file, or NaN if it cannot be read."""
+    extents = audio.inspect(paths.unique())
+    values = {at.path: getattr(extent, field, np.nan) for at, extent in extents.items()}
+    return paths.map(values).astype(float)

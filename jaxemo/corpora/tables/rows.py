@@ -1,0 +1,176 @@
+"""From the cells of a table's roles to checked values, and from those to recordings."""
+
+import dataclasses
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from jaxemo import audio
+from jaxemo.corpora import ratings
+from jaxemo.corpora.corpus import DIMENSIONS, Corpus, Recording, numbered
+from jaxemo.corpora.labels import plain, spell_alike
+from jaxemo.corpora.patterns import Pattern
+from jaxemo.corpora.tables import segments
+from jaxemo.corpora.tables.columns import RATINGS
+from jaxemo.corpora.tables.locating import Located
+from jaxemo.corpora.tables.table import Table
+from jaxemo.errors import JaxemoError
+from jaxemo.output.spreadsheet import unguarded
+
+
+def read_roles(
+    table: Table,
+    roles: Mapping[str, str],
+    located: Located,
+    scale: tuple[float, float] | None,
+    pattern: Pattern | None,
+    measured: bool,
+) -> tuple[pd.DataFrame, list[tuple[int, str]]]:
+    """Returns the value of each role in each row, and the problems of the ratings.
+
+    A row also has its recording's ``name`` and ``segment``, and its length in ``seconds``. Other
+    problems than those of the ratings are recorded in the table.
+
+    Args:
+        table: Has a column for each role.
+        roles: The headers as written, which may give the times' units.
+        located: Where the files are.
+        scale: The lowest and the highest possible rating, if there are bounds.
+        pattern: Where the ``file`` column holds speakers or labels, if it does.
+        measured: Whether the lengths of whole files are needed.
+    """
+    apart = dataclasses.replace(table, problems=[])
+    rows = bounded(apart, [each for each in RATINGS if each in table], scale)
+    unrated = [each for each in DIMENSIONS if each in table and not any(table.cells[each])]
+    if len(unrated) == 1:
+        raise JaxemoError(f"{table.path}: its {unrated[0]} is blank throughout; both are needed")
+    for column in ("speaker", "rater"):
+        rows[column] = table.text(column, plain)
+    rows["label"] = spell_alike(table.text("label", unguarded))
+    if "time" in table:
+        rows["time"] = stamps(table)
+    if "rater" in table:
+        table.flag(rows.rater == "", "rater", "is blank")
+    if "file" not in table:
+        names = numbered(len(rows))
+        return rows.assign(name=names, file=names, segment=None, seconds=1.0), apart.problems
+
+    rows = rows.join(segments.read_segments(table, roles, located, measured=measured))
+    named = rows[rows.file != ""]
+    if pattern:
+        found = pattern.require(named.file.unique())
+        table.flag(~named.file.isin(found), "file", f"does not fit the pattern {pattern.text}")
+        for field in pattern.fields:
+            cells = [found.get(file, {}).get(field, "") for file in rows.file]
+            rows[field] = spell_alike(cells) if field == "label" else list(map(plain, cells))
+    _flag_repeats(table, named)
+    if "time" in table:
+        segments.flag_stray_times(table, named)
+    return rows, apart.problems
+
+
+def stamps(table: Table) -> pd.Series:
+    """Returns a table's ``time``, and records what is out of bounds."""
+    times = table.numbers(["time"], required=["time"]).time.round(6)  # a summed 2.9999999999 is 3
+    outside = (times < 0) | (times > audio.MAX_HOURS * 3600)
+    table.flag(outside, "time", f"is not seconds between 0 and {audio.MAX_HOURS} hours")
+    return times
+
+
+def bounded(
+    table: Table, columns: Sequence[str], scale: tuple[float, float] | None
+) -> pd.DataFrame:
+    """Returns a table's ratings, and records those that are outside the scale."""
+    rows = table.numbers(columns)
+    if scale:
+        low, high = scale
+        for column in columns:
+            outside = (rows[column] < low) | (rows[column] > high)
+            table.flag(outside, column, f"is outside the declared scale=[{low:g},{high:g}]")
+    return rows
+
+
+def _flag_repeats(table: Table, rows: pd.DataFrame) -> None:
+    """Records rows that repeat an earlier one, or give its file to another speaker."""
+    timed = "time" in table
+    rows = rows.assign(row=rows.index).dropna(subset=["name", "time"] if timed else ["name"])
+    first = rows.groupby(["name", "time", "rater"] if timed else "name").row.transform("first")
+    hint = "" if timed or "arousal" not in table else " (ratings over time need a column `time`)"
+    for row, earlier in first[first != rows.row].items():
+        table.problems.append((row, f"repeats row {earlier}, for {rows.name[row]}{hint}"))
+    if timed and "speaker" in table:
+        named = rows[rows.speaker != ""].drop_duplicates(["name", "speaker"])
+        table.flag(named.duplicated("name"), "speaker", "is not the speaker of this file above")
+
+
+def with_recordings(
+    corpus: Corpus, rows: pd.DataFrame, features: np.ndarray | None, delay: float
+) -> Corpus:
+    """Fills a corpus from the result of `read_roles` and any (rows, features) that go with it."""
+    if "time" in rows:
+        rows["time"] = (rows.time - [each.start for each in rows.segment]).round(6)
+        rows["onset"] = ratings.earlier(rows.time.to_numpy(), delay)
+    recordings = list(_recordings(rows, features))
+    if rows.rater.any() and "arousal" in rows:
+        averages = ratings.average_raters(_traces(rows))
+        recordings = [
+            dataclasses.replace(each, ratings=averages[each.name], dominance=None)
+            for each in recordings
+        ]
+        note = f"{corpus.name}: each rater was standardised, so the ratings have no fixed scale."
+        corpus = dataclasses.replace(corpus, scale=None, notes=(*corpus.notes, note))
+    return corpus.with_recordings(map(_cropped, recordings))
+
+
+def _recordings(rows: pd.DataFrame, features: np.ndarray | None) -> Iterator[Recording]:
+    column = {name: rows[name].to_numpy() for name in rows}
+    rated = rows[list(DIMENSIONS)].to_numpy() if "arousal" in rows else None
+    for name, at in rows.groupby("name").indices.items():
+        curves = values = dominance = None
+        if rated is not None and "time" in column:
+            curves = ratings.both_per_second(column["onset"][at], rated[at])
+        elif rated is not None:
+            curves = ratings.constant(rated[at[0]], np.nan_to_num(column["seconds"][at[0]], nan=1))
+        if "dominance" in column and np.isfinite(column["dominance"][at]).any():
+            dominance = float(np.nanmean(column["dominance"][at]))
+        if features is not None and "time" in column:
+            values = _every_second(column["time"][at], features[at]).astype(np.float32)
+        elif features is not None:
+            values = features[at[0]].astype(np.float32, copy=False)
+        path, *part = column["segment"][at[0]] or [None]
+        speaker, label = _sole(column["speaker"][at]), _sole(column["label"][at])
+        yield Recording(name, path, speaker, label, curves, values, dominance, *part)
+
+
+def _cropped(recording: Recording) -> Recording:
+    """Drops the rows that run on after a segment, since they are of other sound."""
+    if recording.end is None:
+        return recording
+    seconds = audio.whole_seconds(recording.end - recording.start)
+    curves, features = (
+        each if each is None or each.ndim == 1 else each[:seconds]
+        for each in (recording.ratings, recording.features)
+    )
+    return dataclasses.replace(recording, ratings=curves, features=features)
+
+
+def _sole(cells: np.ndarray) -> str | None:
+    distinct = set(cells) - {""}
+    return distinct.pop() if len(distinct) == 1 else None
+
+
+def _every_second(times: np.ndarray, features: np.ndarray) -> np.ndarray:
+    """Returns features at 1 Hz. A second without a row takes the one before it, or the first."""
+    times, first = np.unique(times, return_index=True)  # raters repeat a moment's features
+    rows = ratings.per_second(times, features[first])
+    stamped = ~np.isnan(rows[:, 0])
+    return rows[stamped][np.maximum(stamped.cumsum() - 1, 0)]
+
+
+def _traces(rows: pd.DataFrame) -> Iterator[ratings.Trace]:
+    times = rows.onset.to_numpy()
+    values = {dimension: rows[dimension].to_numpy() for dimension in DIMENSIONS}
+    for (name, rater), at in rows.groupby(["name", "rater"]).indices.items():
+        for dimension in DIMENSIONS:
+            yield ratings.Trace(name, rater, dimension, times[at], values[dimension][at])
