@@ -1,14 +1,21 @@
-"""The sources and the target of ``adapt``, which share ``--column`` and ``--pattern``."""
+"""The sources and the target of ``adapt``, which share ``--column`` and ``--pattern``.
 
-import itertools
-from collections.abc import Sequence
-from pathlib import Path
-from typing import NamedTuple
+A flag that names a side applies to each of the user's corpora on that side. Any other flag applies
+to each corpus that it fits, which is decided from the corpus's headers and file names alone.
+"""
 
-from jaxemo import audio
-from jaxemo.cli import configs
-from jaxemo.corpora import custom
-from jaxemo.corpora.corpus import Corpus
+from collections.abc import Mapping, Sequence
+from pathlib import Path, PureWindowsPath
+from typing import Any, NamedTuple
+
+from jaxemo.corpora import custom, find
+from jaxemo.corpora.corpus import Corpus, listed
+from jaxemo.corpora.folders import audio_by_name
+from jaxemo.corpora.named import is_named
+from jaxemo.corpora.patterns import Pattern
+from jaxemo.corpora.tables import matrix
+from jaxemo.corpora.tables.columns import Columns, match_header
+from jaxemo.corpora.tables.table import key, read_cells
 from jaxemo.errors import JaxemoError, raise_together
 from jaxemo.progress import say
 
@@ -16,16 +23,22 @@ _SIDES = ("source", "target")
 
 
 class Flag(NamedTuple):
-    """A column's name and header, or no name and a pattern; and its side, if it names one."""
+    """A ``--column`` or a ``--pattern``.
+
+    Attributes:
+        side: ``source`` or ``target``, or None if it is for any corpus that it fits.
+        role: The column's role, such as ``label``, or None for a pattern.
+        value: The header or the pattern. None says that there is no such column.
+    """
 
     side: str | None
-    name: str | None
+    role: str | None
     value: str | None
 
     def __str__(self) -> str:
-        if self.name is None:
+        if self.role is None:
             return f"--pattern {self.value}"
-        return f"--column {self.name}={self.value or 'null'}"
+        return f"--column {self.role}={self.value or 'null'}"
 
 
 def load(
@@ -35,25 +48,23 @@ def load(
     patterns: Sequence[str],
     data_root: Path,
 ) -> list[Corpus]:
-    """Loads the sources, then the target. A flag applies to each that it fits: one or more."""
+    """Loads the sources and then the target, once each. Every flag must fit at least one."""
     flags = [Flag(*_sided(name, "."), header) for name, header in columns]
     flags += [Flag(side, None, text) for side, text in (_sided(each, "=") for each in patterns)]
-    corpora, passed_over, used = [], {}, set[Flag]()
-    for side, place in [*(("source", each) for each in sources), ("target", target)]:
-        if configs.is_named(place):
-            corpora.append(configs.corpus(place, data_root))
-            continue
-        needed = [each for each in flags if each.side == side]
-        offered = [each for each in flags if each.side is None and _may_fit(each, side, place)]
-        corpus, taken, passed_over[side, place] = _best_fit(place, needed, offered, side)
-        corpora.append(corpus)
-        used.update(taken)
-    if unused := [str(each) for each in flags if each not in used]:
-        reasons = filter(None, passed_over.values())
+    places = [*(("source", each) for each in sources), ("target", target)]
+    chosen, reasons = [], []
+    for side, place in places:
+        taken, misfits = ([], []) if is_named(place) else _choose(flags, side, place)
+        chosen.append(taken)
+        reasons += [f"The {side} {place} is read without {misfit}." for misfit in misfits]
+    if unused := [str(flag) for flag in flags if not any(flag in taken for taken in chosen)]:
         raise_together("These fit neither the source nor the target", [*unused, *reasons])
-    for reason in filter(None, passed_over.values()):
+    for reason in reasons:
         say(reason)
-    return corpora
+    return [
+        find(place, data_root, _columns(taken), _pattern(taken))
+        for (_, place), taken in zip(places, chosen, strict=True)
+    ]
 
 
 def _sided(text: str, mark: str) -> tuple[str | None, str]:
@@ -61,38 +72,74 @@ def _sided(text: str, mark: str) -> tuple[str | None, str]:
     return (side, rest) if side in _SIDES and rest else (None, text)
 
 
-def _may_fit(flag: Flag, side: str, place: str) -> bool:
-    if flag.name is None or flag.value is None:
-        return True
-    is_table = not (Path(place).is_dir() or audio.is_audio(Path(place)))
-    return is_table and (flag.name, side) != ("label", "target")  # whose labels are never read
+def _columns(flags: Sequence[Flag]) -> dict[str, str | None]:
+    """Returns each role's header. Of several flags for one role, the last counts."""
+    return {flag.role: flag.value for flag in flags if flag.role}
 
 
-def _best_fit(
-    place: str, needed: list[Flag], offered: list[Flag], side: str
-) -> tuple[Corpus, list[Flag], str]:
-    """Returns the corpus under the most flags that it takes, those flags, and why not the rest."""
-    errors: list[str] = []
-    for count in range(len(offered), -1, -1):
-        for chosen in itertools.combinations(offered, count):
-            try:
-                corpus = _load(place, [*chosen, *needed], whole=side == "target")
-            except JaxemoError as error:
-                errors.append(str(error))
-                continue
-            left = ", ".join(str(each) for each in offered if each not in chosen)
-            why = left and f"The {side} is read without {left}: {errors[0]}"
-            return corpus, [*chosen, *needed], why
-    raise JaxemoError("\n".join(dict.fromkeys([errors[0], errors[-1]])))
+def _pattern(flags: Sequence[Flag]) -> str | None:
+    return next((flag.value for flag in reversed(flags) if flag.role is None), None)
 
 
-def _load(place: str, flags: list[Flag], *, whole: bool) -> Corpus:
-    """Loads a corpus. If ``whole``, a pattern that was not meant for it alone must drop no file."""
-    columns = {each.name: each.value for each in flags if each.name}
-    pattern = next((each for each in reversed(flags) if each.name is None), None)
-    corpus = custom.load(place, columns=columns, pattern=pattern.value if pattern else None)
-    if whole and pattern and not pattern.side:
-        everything = custom.load(place, columns=columns, pattern="**")
-        if missed := len(everything.recordings) - len(corpus.recordings):
-            raise JaxemoError(f"{missed} of its recordings do not match")
-    return corpus
+def _choose(flags: Sequence[Flag], side: str, place: str) -> tuple[list[Flag], list[str]]:
+    """Returns the flags that apply to a corpus, with its side's own last, and why others do not."""
+    own = [flag for flag in flags if flag.side == side]
+    shared = [flag for flag in flags if flag.side is None]
+    path = Path(place).expanduser()
+    if not (shared and path.exists()):
+        return [*shared, *own], []  # the load says that the path does not exist
+    table = _columns_at(path, [flag.value for flag in flags if flag.role and flag.value])
+    own_fields = Pattern(text).fields if (text := _pattern(own)) else []
+    taken, misfits = list[Flag](), []
+    for flag in shared:
+        if flag.role in own_fields:
+            continue
+        if flag.role is None:
+            cause = _pattern_misfit(str(flag.value), path, table, _columns([*taken, *own]), side)
+        elif flag.value is None:
+            cause = ""
+        elif not table or (flag.role, side) == ("label", "target"):
+            continue  # a folder has no columns, and the target's labels are never read
+        else:
+            cause = "" if match_header(flag.value, list(table)) else f"it has only {listed(table)}"
+        if cause:
+            misfits.append(f"{flag}: {cause}")
+        else:
+            taken.append(flag)
+    return [*taken, *own], misfits
+
+
+def _columns_at(path: Path, headers: Sequence[str]) -> Mapping[str, Any]:
+    """Returns the cells under each header of a table or a matrix. A folder has none."""
+    if custom.holds_audio(path):
+        return {}
+    if path.suffix.lower() not in matrix.SUFFIXES:
+        return dict(read_cells(path, Columns({}).known | set(map(key, headers))).cells)
+    try:
+        return matrix.read_arrays(path)
+    except JaxemoError as error:
+        raise JaxemoError(f"{path}: {error}") from None
+
+
+def _pattern_misfit(
+    text: str, path: Path, table: Mapping[str, Any], columns: dict[str, str | None], side: str
+) -> str:
+    """Returns why a pattern does not fit a corpus, or "" if it does.
+
+    It may leave out files of a source's folder, but none of a table and none of the target.
+    """
+    pattern = Pattern(text)
+    if table and (twice := [field for field in pattern.fields if field in columns]):
+        return f"--column says what its {twice[0]} is"
+    try:
+        if not table:
+            files = list(audio_by_name(path))
+        elif header := Columns.of(columns).assign(list(table)).get("file"):
+            files = sorted({PureWindowsPath(str(cell)).as_posix() for cell in table[header]})
+        else:
+            return "it has no file column"
+        missed = len(files) - len(pattern.require(files))
+    except JaxemoError as error:
+        return str(error).rstrip(".")
+    may_miss = side == "source" and not table
+    return f"{missed} of its files do not match" if missed and not may_miss else ""

@@ -183,15 +183,13 @@ def test_classes_come_out_as_they_were_typed(adapt, jaxemo):
         adapt("--shares", "Angst=0.5")
 
 
-@pytest.mark.parametrize("is_named", [False, True])
-def test_two_spellings_of_a_class_give_one_class(adapt, jaxemo, monkeypatch, is_named):
-    for own, standard in {"angry": "happiness", "Sad": "sadness"}.items():
+@pytest.mark.parametrize("standard", ["./cve", "cve"], ids=["own", "named"])
+def test_two_spellings_of_a_class_give_one_class(adapt, jaxemo, standard):
+    for own, label in {"angry": "happiness", "Sad": "sadness"}.items():
         for take in range(3):
-            os.renames(f"known/{own}/{take}.wav", f"standard/{standard}/{take}.wav")
+            os.renames(f"known/{own}/{take}.wav", f"cve/{label}/{take}.wav")
     Path("known/angry").rename("known/Joy")
-    monkeypatch.setattr(configs, "is_named", lambda name: is_named and name == "standard")
-    monkeypatch.setattr(configs, "corpus", lambda name, _: corpora.load(name))
-    jaxemo("adapt", "standard", "known", "new", "--out", "out.csv")
+    jaxemo("adapt", standard, "known", "new", "--out", "out.csv", "--data-root", ".")
     table = pd.read_csv("out.csv")
     assert list(table)[2:] == ["p_Joy", "p_Sad"]
     assert table.label.tolist() == ["Sad"] * 6 + ["Joy"] * 6
