@@ -15,7 +15,8 @@ import soundfile
 from jaxemo import audio
 from jaxemo.corpora.corpus import DIMENSIONS
 from jaxemo.recordings.batch import gather
-from jaxemo.recordings.predict import Model, load_model, predict
+from jaxemo.recordings.model import Model
+from jaxemo.recordings.predict import load_model, predict
 
 # The rate and the gain in dB. The reference leaves room for the peaks that resampling adds.
 REFERENCE = (16_000, -3)

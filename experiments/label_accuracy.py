@@ -20,10 +20,9 @@ from jaxemo.audio import Segment
 from jaxemo.cli import compilation, configs
 from jaxemo.corpora import Recording
 from jaxemo.features.level import at_one_level
-from jaxemo.recordings.cutting import Stretch
-from jaxemo.recordings.label import label_rows
-from jaxemo.recordings.labeller import Labeller
-from jaxemo.recordings.utterances import Utterance, with_features
+from jaxemo.recordings.batch import Log
+from jaxemo.recordings.model import Model
+from jaxemo.recordings.passages import Passage, Segmented
 
 EACH_CLASS = 40
 # The number of files of each class in a folder, and how many such folders are drawn.
@@ -57,16 +56,11 @@ def telephone(samples: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 
 def labelled(
-    model: Labeller, files: Sequence[tuple[Recording, list[Utterance]]], *, ids: bool = False
+    model: Model, files: Sequence[tuple[Recording, Segmented]], *, ids: bool = False
 ) -> pd.DataFrame:
     """Labels a folder, and returns a row for each file."""
-    rows = [
-        (Recording(str(number), each.path, each.speaker if ids else None), utterance)
-        for number, (each, own) in enumerate(files)
-        for utterance in own
-    ]
-    table = label_rows(model, rows, None, channels=False)[0]
-    owners = table.file.astype(int).to_numpy() == np.arange(len(files))[:, None]
+    table, _ = model.adapt([own._replace(speaker=e.speaker if ids else None) for e, own in files])
+    owners = np.eye(len(files)).repeat([len(own.passages) for _, own in files], axis=1)
     return verdicts(table, owners * (table.end - table.start).to_numpy(), [e for e, _ in files])
 
 
@@ -124,13 +118,11 @@ def calls(name: str, half: str) -> Iterator[tuple[str, pd.DataFrame]]:
         f"calls/{name}-{half}", lambda: telephone(with_noise(np.hstack(sounds), rng, 20), rng)
     )
     call = Recording("call", path)
-    true = [Stretch(Segment(path, *each), "speech") for each in zip(starts, ends, strict=True)]
-    cuts = {
-        "as cut": utterances([call])[0],
-        "at true boundaries": with_features({call.segment: true}, model.recipe)[0][call.segment],
-    }
+    spans = [Segment(path, *each) for each in zip(starts, ends, strict=True)]
+    true = Segmented(call.segment, [Passage(each, "speech", [each]) for each in spans])
+    cuts = {"as cut": utterances([call]), "at true boundaries": list(model.extract([true], Log()))}
     for kind, own in cuts.items():
-        table = label_rows(model, [(call, each) for each in own], None, channels=False)[0]
+        table, _ = model.adapt(own)
         overlaps = np.minimum.outer(ends, table.end.values) - np.maximum.outer(
             starts, table.start.values
         )

@@ -24,9 +24,13 @@ from jaxemo.errors import raise_together
 from jaxemo.features.cache import Recipe, extract_all
 from jaxemo.features.whisper import Whisper
 from jaxemo.output.files import atomic, cache_folder, data_folder
-from jaxemo.recordings.cutting import cut
+from jaxemo.recordings.batch import Log
+from jaxemo.recordings.cutting import detect_all
+from jaxemo.recordings.extraction import with_values
 from jaxemo.recordings.labeller import Labeller
-from jaxemo.recordings.utterances import Utterance, with_features
+from jaxemo.recordings.model import Model
+from jaxemo.recordings.passages import Segmented
+from jaxemo.recordings.rules import Stretches
 from jaxemo.transfer import Recommended
 
 CLASSES = ("anger", "happiness", "neutral", "sadness")
@@ -96,11 +100,12 @@ def degraded(recordings: Sequence[Recording], change: Degradation) -> list[Recor
     return list(map(copy, recordings))
 
 
-def utterances(recordings: Sequence[Recording]) -> list[list[Utterance]]:
+def utterances(recordings: Sequence[Recording]) -> list[Segmented]:
     """Returns each recording's stretches with their features, as `label` finds them."""
-    stretches, bad, _ = cut([each.segment for each in recordings])
-    found, failed = with_features(stretches, recipe())
-    raise_together("These gave no features", [*bad, *failed])
+    detections = detect_all([each.segment for each in recordings], log := Log())
+    cut = list(map(Stretches(), detections))
+    found = {each.source: each for each in with_values(cut, recipe(), log)}
+    raise_together("These gave no features", log.problems)
     return [found[each.segment] for each in recordings]
 
 
@@ -112,9 +117,9 @@ def _excerpt(recording: Recording, stretch: Segment) -> Segment:
     return stretch._replace(start=round(start, 2), end=round(start + seconds, 2))
 
 
-def _spoken(recordings: Sequence[Recording]) -> list[tuple[Recording, list[Utterance]]]:
+def _spoken(recordings: Sequence[Recording]) -> list[tuple[Recording, Segmented]]:
     found = zip(recordings, utterances(recordings), strict=True)
-    return [(recording, own) for recording, own in found if own[0].features is not None]
+    return [(recording, own) for recording, own in found if own.features]
 
 
 @functools.cache
@@ -122,23 +127,26 @@ def _training_rows(name: str) -> list[tuple[np.ndarray, str, tuple[str, str]]]:
     few = files(name, DEGRADED)
     whole = _spoken(files(name, TRAINING[name]) + degraded(few, varied))
     parts = _spoken(few[::2] + degraded(few[1::2], varied))
-    excerpts = extract_all([_excerpt(each, own[0].segment) for each, own in parts], recipe())
-    rows = [(recording, each.features) for recording, own in whole for each in own]
+    excerpts = extract_all(
+        [_excerpt(each, own.passages[0].segment) for each, own in parts], recipe()
+    )
+    rows = [(recording, each) for recording, own in whole for each in own.features]
     rows += zip((each for each, _ in parts), excerpts, strict=True)
     return [(features, each.label, (name, each.speaker)) for each, features in rows]
 
 
 @functools.cache
-def fit(names: tuple[str, ...] = tuple(TRAINING)) -> Labeller:
+def fit(names: tuple[str, ...] = tuple(TRAINING)) -> Model:
     """Returns the model of some of the training corpora."""
     features, labels, speakers = zip(*itertools.chain(*map(_training_rows, names)), strict=True)
     # The states' deviations shift more between corpora than their means, so they get no weight.
     rows = np.stack(features) * ["_mean_" in each for each in recipe().names], labels, speakers
-    model = Labeller.fit(recipe(), *rows, classes=CLASSES, method=METHOD)
+    labeller = Labeller.fit(*rows, classes=CLASSES, method=METHOD)
     points = configs.shipped("join", "default")["points"]
-    return dataclasses.replace(model, points=np.float32([points[each] for each in CLASSES]))
+    labeller = dataclasses.replace(labeller, points=np.float32([points[each] for each in CLASSES]))
+    return Model(Stretches(), recipe(), recipe().extractor.version, labeller, CLASSES)
 
 
-def fit_without(name: str) -> Labeller:
+def fit_without(name: str) -> Model:
     """Returns a model that has met neither a corpus nor its statistics."""
     return fit(tuple(each for each in TRAINING if each != name))

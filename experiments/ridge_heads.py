@@ -21,8 +21,8 @@ from jaxemo.features.tonal import Tonal
 from jaxemo.features.whisper import Whisper
 from jaxemo.models.svm import Hyperplanes
 from jaxemo.output.files import data_folder
-from jaxemo.recordings.heads import Heads
-from jaxemo.recordings.predict import Model, predict
+from jaxemo.recordings.model import Model
+from jaxemo.recordings.predict import for_speech_and_music, predict
 from jaxemo.steps import Pipeline
 from jaxemo.studies.checkpoint import Checkpoint
 from jaxemo.studies.continuous import Curves
@@ -164,18 +164,19 @@ def scores(model: Model, recordings: Sequence[Recording]) -> pd.Series:
     return pd.Series(found)
 
 
-def train(songs: Sequence[Recording]) -> Heads:
+def train(songs: Sequence[Recording]) -> dict[str, Checkpoint]:
     """Prints the scores on songs and corpora that were left out, and then fits to all."""
     loaded = {name: configs.corpus(name, data_folder()) for name in multilingual.CORPORA}
     corpora = [loaded.pop(name) for name in multilingual.TRAINING]
     speech = [each for corpus in corpora for each in utterances(corpus)]
     aside = [each for each in songs if int(each.path.stem) % 5 == 0]
     tuning = [each for each in songs if int(each.path.stem) % 5]
-    heads = Heads(fit(speech, "speech"), fit(excerpts(tuning), "music"))
-    rows = {"songs": scores(heads, aside)}
+    for_speech, for_music = fit(speech, "speech"), fit(excerpts(tuning), "music")
+    model = for_speech_and_music(for_speech, for_music)
+    rows = {"songs": scores(model, aside)}
     for corpus in (each for each in corpora if each.name in multilingual.NEW):
         without = fit([each for each in speech if each.corpus != corpus.name], "speech")
-        rows[corpus.name] = scores(heads._replace(speech=without), drawn(corpus, SCORED))
-    rows |= {corpus.name: scores(heads, drawn(corpus, SCORED)) for corpus in loaded.values()}
+        rows[corpus.name] = scores(for_speech_and_music(without, for_music), drawn(corpus, SCORED))
+    rows |= {corpus.name: scores(model, drawn(corpus, SCORED)) for corpus in loaded.values()}
     print(pd.DataFrame(rows).T.round(3).to_string())
-    return heads._replace(music=fit(excerpts(songs), "music"))
+    return {"speech": for_speech, "music": fit(excerpts(songs), "music")}

@@ -27,8 +27,7 @@ from jaxemo.models.cells import SRN
 from jaxemo.models.regressor import Regressor
 from jaxemo.output.files import data_folder
 from jaxemo.output.publishing import RECORD
-from jaxemo.recordings.predict import BUNDLED
-from jaxemo.recordings.stored import BUNDLED_FOLDER
+from jaxemo.recordings.predict import BUNDLED, BUNDLED_FOLDER
 from jaxemo.studies import checkpoint, continuous
 from jaxemo.studies.dataset import with_features
 from jaxemo.studies.job import SPEECH_BANDWIDTH
@@ -106,7 +105,7 @@ def main() -> None:
     if asked.model == "psychoacoustic":
         parts = {"": psychoacoustic(songs)}
     else:
-        parts = ridge_heads.train([e for corpus in songs for e in corpus.recordings])._asdict()
+        parts = ridge_heads.train([e for corpus in songs for e in corpus.recordings])
     for name, part in parts.items():
         checkpoint.save(part, folder := BUNDLED_FOLDER / asked.model / name, force=True)
         (folder / RECORD).unlink()  # a wheel takes no hidden files

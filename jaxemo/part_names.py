@@ -30,7 +30,8 @@ PARTS = _places(
         "models.regressor": "Regressor",
         "models.svm": "Hyperplanes",
         "recordings.labeller": "Labeller",
-        "recordings.stored": "SavedLabeller",
+        "recordings.model": "Model",
+        "recordings.rules": "Stretches Trimmed Windows",
         "steps": "Pipeline",
         "studies.calibration": "Calibration",
         "studies.categorical": "Classes",
@@ -55,7 +56,11 @@ PARTS = _places(
 )
 
 _PIPELINES = "jaxemo.migrations.pipelines"
+_RECORDINGS = "jaxemo.migrations.recordings"
 _FORMAT_2 = {
+    "Checkpoint": f"{_RECORDINGS}:checkpoint_of_format_2",
+    "Labeller": f"{_RECORDINGS}:labeller_of_format_2",
+    "SavedLabeller": f"{_RECORDINGS}:saved_labeller_of_format_2",
     "Ensemble": f"{_PIPELINES}:ensemble_of_format_2",
     "FineTune": "jaxemo.finetune:FineTune",
     "Pipeline": f"{_PIPELINES}:Fields",

@@ -55,7 +55,9 @@ def test_a_chosen_track_is_measured_and_read(dubbed, tmp_path):
     segments = [Segment(dubbed, 0.5, 1, track=0), Segment(dubbed, 0.1), Segment(dubbed, 1, track=1)]
     reader = audio.Reader(*audio.by_file(segments).values())
     assert [pitch(reader.take(each).samples) for each in segments] == [300, 500, 500]
-    assert pitch(soundfile.read(sounds(first, [None], tmp_path)[None].mp3)[0]) == 300
+    assert (
+        pitch(soundfile.read(sounds(first.path, first.track, [None], tmp_path)[None].mp3)[0]) == 300
+    )
 
 
 @pytest.mark.parametrize("number", [2, -1])

@@ -12,6 +12,7 @@
 - An MP4, M4A or MOV file holds what its edit list keeps.
 - Of several sound tracks, a segment's own is read, or else the one that a player would pick.
 - Channels are averaged, except where they cancel and around a film's dialogue: see `mixing`.
+- An array in `Samples` is read as a file with the same sound would be.
 - A segment is the samples from ``round(start * rate)`` up to ``round(end * rate)``.
 
 A file is refused if it:
@@ -43,6 +44,7 @@ from jaxemo.audio.limits import MAX_CHANNELS, MAX_HOURS, MAX_SAMPLES, RATES
 from jaxemo.audio.memo import identity
 from jaxemo.audio.mixing import mix
 from jaxemo.audio.reading import VERSION, Reader, read, repairs_note, tracks_note
+from jaxemo.audio.samples import Samples
 from jaxemo.audio.segment import Segment, Source
 from jaxemo.audio.suffixes import LOSSLESS_SUFFIXES, SUFFIXES
 from jaxemo.audio.waveform import Audio, limit_bandwidth, resample, whole_seconds
@@ -58,6 +60,7 @@ __all__ = [
     "Audio",
     "Extent",
     "Reader",
+    "Samples",
     "Segment",
     "Source",
     "by_file",

@@ -37,12 +37,7 @@ def mono_blocks(
 ) -> Iterator[dict[int | None, np.ndarray]]:
     """Yields the next (time,) samples of each given channel, where None is the mix of all."""
     decoded = _within_limits(blocks(track, gaps), track.rate)
-    if None in channels and track.channels > 1:
-        for block, mix in mixing.with_mix(decoded, track.rate, track.centre):
-            finite_peak(mix)
-            yield {each: mix if each is None else block[:, each] for each in channels}
-    else:
-        yield from ({each: block[:, each or 0] for each in channels} for block in decoded)
+    return mixing.pick_channels(decoded, channels, track.channels, track.rate, track.centre)
 
 
 def blocks(track: Track, gaps: list[tuple[float, float]]) -> Iterator[np.ndarray]:

@@ -15,7 +15,7 @@ _COPY = 0.97  # the least correlation of a channel with its copy, after any loss
 
 
 def has_distinct_channels(source: Source) -> bool:
-    """Tells whether the mix of a source merges channels that are worth labelling apart.
+    """Tells whether the mix of a file merges channels that are worth labelling apart.
 
     Mono, a segment of one channel and a film in surround sound have no such channels. Nor has dual
     mono, whatever the gain and polarity of each copy. About a minute of sound is decoded at most.
@@ -26,7 +26,7 @@ def has_distinct_channels(source: Source) -> bool:
     segment = Segment.of(source)
     if segment.channel is not None or channel_count(segment) == 1:
         return False
-    return _are_distinct(segment.path, segment.track)
+    return _are_distinct(Path(str(segment.path)), segment.track)
 
 
 @per_version

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from jaxemo.audio import decoding, sndfile, track
 from jaxemo.audio.limits import finite_peak
 from jaxemo.audio.memo import per_version
+from jaxemo.audio.samples import Samples
 from jaxemo.audio.segment import Segment, Source
 from jaxemo.errors import JaxemoError, raise_together
 
@@ -35,7 +36,7 @@ def inspect(sources: Iterable[Source]) -> dict[Segment, Extent | JaxemoError]:
     return found
 
 
-def by_file(sources: Iterable[Source]) -> dict[Path, list[Segment]]:
+def by_file(sources: Iterable[Source]) -> dict[Path | Samples, list[Segment]]:
     """Returns each file's different segments, in the order of their starts."""
     files = collections.defaultdict(list)
     for each in dict.fromkeys(map(Segment.of, sources)):
@@ -59,20 +60,18 @@ def check_all(sources: Iterable[Source]) -> list[Extent]:
 
 def sample_rate(source: Source) -> int:
     """Returns the rate that `read` would give, or raises the file's `fault`."""
-    segment = Segment.of(source)
-    return _measure(segment.path, segment.track)[0]
+    return _measure(Segment.of(source))[0]
 
 
 def channel_count(source: Source) -> int:
     """Returns how many channels a source's sound track has, or raises the file's `fault`."""
-    segment = Segment.of(source)
-    return _measure(segment.path, segment.track)[1]
+    return _measure(Segment.of(source))[1]
 
 
 def duration(source: Source) -> float:
     """Returns a source's seconds, within an encoder's padding, or raises its `fault`."""
     segment = Segment.of(source)
-    return _extent(segment, *_measure(segment.path, segment.track)).duration
+    return _extent(segment, *_measure(segment)).duration
 
 
 def _extent(segment: Segment, rate: int, channels: int, length: int) -> Extent:
@@ -82,14 +81,20 @@ def _extent(segment: Segment, rate: int, channels: int, length: int) -> Extent:
 
 def _measure_or_fault(segment: Segment) -> tuple[int, int, int] | JaxemoError:
     try:
-        return _measure(segment.path, segment.track)
+        return _measure(segment)
     except JaxemoError as error:
         return error
 
 
+def _measure(segment: Segment) -> tuple[int, int, int]:
+    """Returns the rate, the number of channels and the length of a segment's whole track."""
+    if isinstance(segment.path, Samples):
+        return segment.path.measure(segment.track)
+    return _measure_file(segment.path, segment.track)
+
+
 @per_version
-def _measure(path: Path, number: int | None) -> tuple[int, int, int]:
-    """Returns a track's rate, channels and samples, from its packets."""
+def _measure_file(path: Path, number: int | None) -> tuple[int, int, int]:
     with track.opened(path, number) as file:
         if length := sndfile.length(file):
             return file.rate, file.channels, length

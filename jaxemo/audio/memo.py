@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar, TypeVarTuple
 
+from jaxemo.audio.samples import Samples
 from jaxemo.audio.segment import Segment, Source
 from jaxemo.errors import JaxemoError
 from jaxemo.output.files import digest
@@ -40,6 +41,8 @@ def _digest_once(path: Path) -> str:
 def identity(source: Source) -> str:
     """Returns a key of a segment's content, which for a whole file is its digest."""
     segment = Segment.of(source)
+    if isinstance(segment.path, Samples):
+        return segment.path.digest + segment.part
     try:
         if not segment.part:
             return digest(segment.path)

@@ -5,13 +5,13 @@ The mix is the mean of the channels, sample for sample, except where the mean wo
 centre channel around a film's dialogue. Files and arrays are mixed by the same code.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 import numpy as np
 
 from jaxemo.audio import polarity, surround
 from jaxemo.audio.frames import FRAME_RATE, frame_length
-from jaxemo.audio.limits import BLOCK
+from jaxemo.audio.limits import BLOCK, finite_peak
 
 # Sound is mixed in chunks at fixed times, each with context on both sides. The result therefore
 # does not depend on the sizes of the blocks in which the sound arrives.
@@ -43,6 +43,22 @@ def with_mix(
     chunk, context = _CHUNK_FRAMES * frame, _CONTEXT_FRAMES * frame
     for window, own in _windows(blocks, chunk, context):
         yield window[:, own].T, _mix_window(window, frame, centre)[own]
+
+
+def pick_channels(
+    blocks: Iterable[np.ndarray],
+    wanted: Collection[int | None],
+    channels: int,
+    rate: int,
+    centre: int | None = None,
+) -> Iterator[dict[int | None, np.ndarray]]:
+    """Yields the next (time,) samples of each wanted channel, where None is the mix of all."""
+    if None in wanted and channels > 1:
+        for block, mono in with_mix(blocks, rate, centre):
+            finite_peak(mono)
+            yield {each: mono if each is None else block[:, each] for each in wanted}
+    else:
+        yield from ({each: block[:, each or 0] for each in wanted} for block in blocks)
 
 
 def _windows(

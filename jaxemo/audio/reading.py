@@ -7,7 +7,8 @@ from collections.abc import Generator, Iterable, Mapping
 
 import numpy as np
 
-from jaxemo.audio import choice, decoding, headers, track
+from jaxemo.audio import choice, decoding, headers, mixing, track
+from jaxemo.audio.samples import Samples
 from jaxemo.audio.segment import Segment, Source
 from jaxemo.audio.waveform import Audio
 from jaxemo.errors import JaxemoError
@@ -138,12 +139,20 @@ class _Buffer:
                 self._failure = error
 
     def _decode(self, whole: Segment) -> Generator[dict[int | None, np.ndarray], None, None]:
+        if isinstance(whole.path, Samples):
+            self._rate, self._channels, _ = whole.path.measure(whole.track)
+            blocks = whole.path.blocks()
+            yield from mixing.pick_channels(blocks, self._present(), self._channels, self._rate)
+            return
         with track.opened(whole.path, whole.track) as file:
             self._rate, self._channels = file.rate, file.channels
             self.is_torn = file.format == "ogg" and headers.ogg_is_torn(whole.path)
             self.picked = choice.describe(file.container.streams.audio, file.stream)
-            present = self._kept.keys() & {None, *range(file.channels)}
-            yield from decoding.mono_blocks(file, present or {0}, self.gaps)
+            yield from decoding.mono_blocks(file, self._present(), self.gaps)
+
+    def _present(self) -> set[int | None]:
+        """Returns the wanted channels that the sound has. One is needed to learn its length."""
+        return self._kept.keys() & {None, *range(self._channels)} or {0}
 
     def _keep(self, blocks: dict[int | None, np.ndarray], start: float) -> None:
         first = int(min(max(start * self._rate, self._first), self._length))

@@ -1,8 +1,9 @@
-"""A part of a file."""
+"""A part of a recording, which is a file or samples in memory."""
 
 from pathlib import Path
 from typing import NamedTuple
 
+from jaxemo.audio.samples import Samples
 from jaxemo.errors import JaxemoError
 
 # A segment may end this long after its file, since people round times and encoders pad.
@@ -10,10 +11,10 @@ _OVERRUN_SECONDS = 0.1
 
 
 class Segment(NamedTuple):
-    """A stretch of a file's sound. By default, all of it.
+    """A stretch of a recording's sound. By default, all of it.
 
     Attributes:
-        path: The file.
+        path: The file, or the `Samples` that take its place.
         start: Seconds from the file's start.
         end: The same, or None for the file's end.
         channel: Counted from 0, or None for the mix of all channels.
@@ -26,7 +27,7 @@ class Segment(NamedTuple):
         a.mkv~track2@1.5-3
     """
 
-    path: Path
+    path: Path | Samples
     start: float = 0.0
     end: float | None = None
     channel: int | None = None
@@ -34,8 +35,10 @@ class Segment(NamedTuple):
 
     @classmethod
     def of(cls, source: "Source") -> "Segment":
-        """Returns a segment as it is, and a path as the whole of its file."""
-        return source if isinstance(source, cls) else cls(Path(source))  # type: ignore[arg-type]
+        """Returns a segment as it is, and a path or samples as a whole recording."""
+        if isinstance(source, Segment):
+            return source
+        return cls(source if isinstance(source, Samples) else Path(source))
 
     @property
     def whole(self) -> "Segment":
@@ -73,4 +76,4 @@ class Segment(NamedTuple):
         return span
 
 
-Source = str | Path | Segment
+Source = str | Path | Samples | Segment

@@ -43,9 +43,9 @@ class Audio(_Fields):
 
     def __new__(cls, samples: ArrayLike, rate: int) -> Self:
         """Checks the rate, and brings the samples to mono float32."""
-        if not isinstance(rate, numbers.Real) or not rate > 0 or rate % 1:
-            raise JaxemoError(f"A sample rate is a positive whole number of Hz, not {rate!r}")
-        return super().__new__(cls, _mono(_floats(samples), int(rate)), int(rate))
+        rate, floats = whole_rate(rate), as_floats(as_array(samples))
+        mono = floats if floats.ndim == 1 else mix(by_channel(floats), rate)
+        return super().__new__(cls, mono, rate)
 
     @classmethod
     def unchecked(cls, samples: np.ndarray, rate: int) -> Self:
@@ -67,12 +67,23 @@ class Audio(_Fields):
         return whole_seconds(self.duration)
 
 
-def _floats(samples: ArrayLike) -> np.ndarray:
-    """Returns finite float32 with full scale at 1. Such an array is not copied."""
+def whole_rate(rate: object) -> int:
+    """Returns a sample rate as an integer, or refuses it."""
+    if not isinstance(rate, numbers.Real) or not float(rate) > 0 or rate % 1:
+        raise JaxemoError(f"A sample rate is a positive whole number of Hz, not {rate!r}")
+    return int(float(rate))
+
+
+def as_array(samples: ArrayLike) -> np.ndarray:
+    """Returns a NumPy array of the samples, without a copy if they are one."""
     try:
-        array = np.asarray(samples)
+        return np.asarray(samples)
     except (TypeError, ValueError) as error:
         raise JaxemoError(f"Samples must be an array of numbers ({error})") from None
+
+
+def as_floats(array: np.ndarray) -> np.ndarray:
+    """Returns finite float32 with full scale at 1. Such an array is not copied."""
     if array.dtype.name in _PCM:
         zero, scale = _PCM[array.dtype.name]
         return (array.astype(np.float32) - zero) / np.float32(scale)
@@ -87,15 +98,16 @@ def _floats(samples: ArrayLike) -> np.ndarray:
     return array
 
 
-def _mono(samples: np.ndarray, rate: int) -> np.ndarray:
+def by_channel(samples: np.ndarray) -> np.ndarray:
+    """Returns a (time, channels) view. The channels of a matrix lie on its shorter axis."""
     if samples.ndim == 1:
-        return samples
+        return samples[:, None]
     if samples.ndim != 2 or not 0 < min(samples.shape) <= MAX_CHANNELS:
         raise JaxemoError(
             f"Samples must be (time,) or a matrix of 1 to {MAX_CHANNELS} channels, "
             f"not an array of shape {samples.shape}"
         )
-    return mix(samples if samples.shape[0] >= samples.shape[1] else samples.T, rate)
+    return samples if samples.shape[0] >= samples.shape[1] else samples.T
 
 
 def whole_seconds(duration: float) -> int:

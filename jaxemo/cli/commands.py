@@ -14,11 +14,8 @@ from jaxemo.progress import say
 if TYPE_CHECKING:
     import pandas as pd
 
-    from jaxemo.corpora.corpus import Corpus
     from jaxemo.features.extractor import Unit
     from jaxemo.recordings.batch import Batch
-
-_VALUES = "^(p_|arousal$|valence$)"  # the columns of a model's outputs
 
 
 def report(folders: Sequence[Path], *, out: Path, force: bool) -> None:
@@ -72,7 +69,7 @@ def predict(
     from jaxemo.cli import compilation
     from jaxemo.recordings import annotations
     from jaxemo.recordings.batch import gather
-    from jaxemo.recordings.predict import gives_curves, load_model, predict
+    from jaxemo.recordings.predict import load_model, predict
 
     compilation.keep_compiled_programs()
     _check_apart(out, plot)
@@ -90,9 +87,13 @@ def predict(
             draw = stack.enter_context(plots.claim(plot, files.named, force=force))
         layouts.model(Path(model)).recover()
         fitted = load_model(model, encoder=encoder)
-        if plot and not gives_curves(fitted):
+        if plot and not fitted.per_second:
             raise JaxemoError(f"--plot draws arousal and valence, but {model} predicts classes")
-        write(_noted(batch := predict(files, fitted, track=track)))
+        batch = predict(files, fitted, track=track)
+        write(_noted(batch))
+        if empty := batch.table.filter(regex="^(p_|arousal$)").isna().any(axis=1).sum():
+            what = "Seconds" if fitted.per_second else "Recordings"
+            say(f"{what} that are given no emotion, such as silence or noise: {empty}.")
         if plot:
             draw(batch.table)
     raise_together("These gave no result", batch.problems)
@@ -144,7 +145,7 @@ def adapt(
 ) -> None:
     """Writes labels for the target's recordings, and saves the model if asked."""
     from jaxemo.cli import compilation, configs, sides
-    from jaxemo.recordings.adapt import FEWEST_FOR_A_MODEL, WHISPER, adapt, files_of
+    from jaxemo.recordings.adapt import WHISPER, adapt, files_of, save_model, with_usual_classes
     from jaxemo.studies import checkpoint
 
     compilation.keep_compiled_programs()
@@ -155,7 +156,7 @@ def adapt(
     paths = {file: path for path, file in files_of(unknown).items()}
     with _timelines(out, plot, paths, [*map(Path, sources), Path(target)], force=force) as write:
         if not classes:
-            known = _with_usual_classes(known, list(map(configs.is_named, sources)))
+            known = with_usual_classes(known, list(map(configs.is_named, sources)))
         extractor = configs.build(configs.shipped("features", "whisper", options, defaults=WHISPER))
         batch, model = adapt(
             known,
@@ -167,12 +168,8 @@ def adapt(
             track=track,
         )
         write(batch)
-    problems = list(batch.problems)
-    if save and model:
-        checkpoint.save(model, save, force=force)
-    elif save:
-        problems.append(f"{save}: a model needs {FEWEST_FOR_A_MODEL} or more different recordings")
-    raise_together("These gave no result", problems)
+    unsaved = save_model(model, save, force=force) if save else []
+    raise_together("These gave no result", [*batch.problems, *unsaved])
 
 
 def download(corpus: str, *, data_root: Path | None) -> None:
@@ -180,17 +177,6 @@ def download(corpus: str, *, data_root: Path | None) -> None:
     from jaxemo.corpora.download import download
 
     print(download(corpus, data_root or data_folder()))
-
-
-def _with_usual_classes(corpora: Sequence["Corpus"], are_named: Sequence[bool]) -> list["Corpus"]:
-    """Keeps four classes of each named corpus, and any others that the user's own corpora have."""
-    from jaxemo.corpora.labels import class_of, select_classes
-    from jaxemo.studies.categorical import Protocol
-
-    pairs = list(zip(corpora, are_named, strict=True))
-    own = (each.label for corpus, is_named in pairs if not is_named for each in corpus.recordings)
-    classes = sorted({*Protocol().classes, *map(class_of, filter(None, own))})
-    return [select_classes(each, classes, {}) if is_named else each for each, is_named in pairs]
 
 
 def _check_apart(out: Path, plot: Path | None, save: Path | None = None) -> None:
@@ -222,6 +208,7 @@ def _timelines(
     out: Path, plot: Path | None, paths: Mapping[str, Path], inputs: Sequence[Path], *, force: bool
 ) -> Iterator[Callable[["Batch"], None]]:
     """Claims the outputs of ``label`` or ``adapt``, and yields the function that writes them."""
+    from jaxemo.corpora.labels import tally
     from jaxemo.recordings import annotations
 
     with ExitStack() as stack:
@@ -234,13 +221,12 @@ def _timelines(
             draw = stack.enter_context(timeline.claim(plot, paths, force=force))
 
         def write(batch: "Batch") -> None:
-            table = _noted(batch)
+            if len(table := _noted(batch)):
+                say(f"Labels: {tally(table.label.tolist())}.")
             whole = {"channel": float("nan"), "start": 0.0, "end": float("nan")}
             timed = table if "start" in table else table.assign(**whole)
             _say_if_mixed(timed, paths)
-            # The model's own precision, in half the digits.
-            brief = table.astype(dict.fromkeys(timed.filter(regex=_VALUES), "float32"))
-            write_labels(brief if out.suffix.lower() == ".csv" else timed)
+            write_labels(table if out.suffix.lower() == ".csv" else timed)
             if plot:
                 draw(timed)
 

@@ -42,7 +42,7 @@ def fingerprint(config: Mapping[str, Any], prepared: Prepared) -> str:
         for dataset in prepared.datasets
     ]
     parts = [e.parts for dataset in prepared.datasets for e in dataset.corpus.recordings]
-    paths = [part.path.resolve() for each in parts for part in each]
+    paths = [Path(str(part.path)).resolve() for each in parts for part in each]
     data.append(pd.factorize(pd.Series(paths, dtype=object))[0])  # which rows are of one file
     precision = jax.config.values["jax_enable_x64"]
     return joblib.hash((json.dumps(config), data, _CODE, versions(), precision), "sha1")

@@ -4,7 +4,6 @@ import dataclasses
 import functools
 import hashlib
 import itertools
-import json
 import math
 import threading
 import zipfile
@@ -22,6 +21,7 @@ from jaxemo import audio
 from jaxemo.audio import Segment, Source, identity
 from jaxemo.errors import JaxemoError, raise_together
 from jaxemo.features.extractor import Extractor, Unit
+from jaxemo.features.function import SoundFunction
 from jaxemo.output.files import atomic, cache_folder, write_text
 from jaxemo.progress import say, track
 
@@ -31,7 +31,7 @@ _COPIES = [threading.Lock() for _ in range(64)]  # equal samples take the same o
 
 
 @dataclasses.dataclass(frozen=True)
-class Recipe:
+class Recipe(SoundFunction):
     """Everything but the audio that decides a file's features.
 
     Attributes:
@@ -59,29 +59,29 @@ class Recipe:
         """A recipe for each of the extractor's parts."""
         return tuple(dataclasses.replace(self, extractor=each) for each in self.extractor.parts())
 
-    def compute(self, source: Source, sound: audio.Audio | None = None) -> np.ndarray:
-        """Returns a file's or a segment's features without the cache. Pass its sound if read."""
-        sound = audio.limit_bandwidth(sound or audio.read(source), self.bandwidth)
-        return self.checked(source, self.extractor.each([sound], self.unit)[0])
-
-    def checked(self, source: Source, values: np.ndarray) -> np.ndarray:
-        """Returns what the extractor gave for a source as float32, if that is finite."""
-        values = np.asarray(values, np.float32)
-        if not np.isfinite(values).all():
-            kind = type(self.extractor).__name__
-            raise JaxemoError(f"{source}: {kind} gave values that are not finite")
-        return values
-
-    def key(self, content: str) -> str:
-        """Returns the cache key of audio that has the given `identity`."""
+    @property
+    def code(self) -> tuple[str, int]:
+        """The extractor's class and version."""
         kind = type(self.extractor)
-        code = [kind.__module__, kind.__qualname__, kind.version, audio.VERSION]
-        described = json.dumps([content, code, self._settings], sort_keys=True)
-        return hashlib.sha256(described.encode()).hexdigest()
+        return f"{kind.__module__}:{kind.__qualname__}", self.extractor.version
 
     @functools.cached_property
-    def _settings(self) -> dict[str, object]:
+    def settings(self) -> dict[str, object]:
+        """The recipe's fields and the extractor's."""
         return dataclasses.asdict(self)
+
+    @property
+    def batch_seconds(self) -> float:
+        """The extractor's."""
+        return self.extractor.batch_seconds
+
+    def prepare(self) -> None:
+        """Asks for the names, for which an encoder needs its files."""
+        _ = self.names
+
+    def each(self, sounds: Sequence[audio.Audio]) -> list[np.ndarray]:
+        """Returns each sound's features."""
+        return self.extractor.each(sounds, self.unit)
 
 
 class _Entry(NamedTuple):
@@ -90,7 +90,7 @@ class _Entry(NamedTuple):
     picked_track: str  # which of several sound tracks it was, which is told likewise
 
 
-def extract(source: Source, recipe: Recipe) -> np.ndarray:
+def extract(source: Source, recipe: SoundFunction) -> np.ndarray:
     """Returns a file's or a segment's features, computing those that the cache lacks."""
     segment = Segment.of(source)
     (result,) = _work_on([_Task(segment, _File([segment]))], recipe.parts)
@@ -101,7 +101,7 @@ def extract(source: Source, recipe: Recipe) -> np.ndarray:
 
 def extract_each(
     sources: Sequence[Source],
-    recipe: Recipe,
+    recipe: SoundFunction,
     *,
     on_note: Callable[[str], object] = say,
     description: str = "Extracting features",
@@ -112,19 +112,19 @@ def extract_each(
 
     Args:
         sources: The files and segments.
-        recipe: The features.
+        recipe: The features, or any other function of sound.
         on_note: Is told of gaps that were filled with silence, and of tracks that were picked
             from several, even if the features were cached.
         description: Names the work where its progress is shown.
     """
-    _ = recipe.names  # an extractor that cannot find its weights says so once, and before any work
+    recipe.prepare()
     parts = recipe.parts
     tasks: list[_Task] = []
     for segments in audio.by_file(sources).values():
         file = _File(segments)
         tasks += [_Task(each, file) for each in segments]
     threads = min(joblib.cpu_count(), _MOST_THREADS)
-    batches = _batches(tasks, max(each.extractor.batch_seconds for each in parts), threads)
+    batches = _batches(tasks, max(each.batch_seconds for each in parts), threads)
     with ThreadPoolExecutor(threads) as pool:
         finished = pool.map(functools.partial(_work_on, parts=parts), batches)
         done = track(itertools.chain.from_iterable(finished), description, len(tasks))
@@ -139,7 +139,7 @@ def extract_each(
 
 
 def extract_all(
-    sources: Sequence[Source], recipe: Recipe, *, on_note: Callable[[str], object] = say
+    sources: Sequence[Source], recipe: SoundFunction, *, on_note: Callable[[str], object] = say
 ) -> list[np.ndarray]:
     """Returns what `extract_each` does, or raises one error that names every bad source."""
     results = extract_each(sources, recipe, on_note=on_note)
@@ -170,7 +170,7 @@ class _Task:
         with self.file.hashing:
             self.content = identity(self.segment)
 
-    def lacks(self, part: Recipe) -> bool:
+    def lacks(self, part: SoundFunction) -> bool:
         """Takes a part from the cache, and tells whether it must be computed instead."""
         key = part.key(self.content)
         if key not in self.entries and (entry := _read_entry(_place(key))):
@@ -186,7 +186,7 @@ class _Task:
         self._sound = audio.limit_bandwidth(self._sound, bandwidth)
         return self._sound
 
-    def keep(self, part: Recipe, values: np.ndarray) -> None:
+    def keep(self, part: SoundFunction, values: np.ndarray) -> None:
         """Stores a part. A cache without room or rights costs only time."""
         segment, reader = self.segment, self.file.reader
         entry = _Entry(
@@ -196,7 +196,7 @@ class _Task:
         with suppress(OSError), atomic(_place(key)) as draft:
             _write_entry(draft, entry)
 
-    def keep_once(self, part: Recipe, values: np.ndarray) -> None:
+    def keep_once(self, part: SoundFunction, values: np.ndarray) -> None:
         """The same, but takes the stored values of any earlier file with the same samples.
 
         Rounding depends on a recording's place in its batch, and studies know copies, which must
@@ -212,7 +212,7 @@ class _Task:
             with suppress(OSError):
                 write_text(pointer, part.key(self.content))
 
-    def finish(self, parts: Sequence[Recipe]) -> _Entry | JaxemoError:
+    def finish(self, parts: Sequence[SoundFunction]) -> _Entry | JaxemoError:
         """Returns all parts side by side, or the fault, and lets go of all else."""
         entries, self.entries, self._sound = self.entries, {}, None
         if self.error:
@@ -234,7 +234,7 @@ def _batches(tasks: list[_Task], seconds: float, threads: int) -> list[list[_Tas
     return [[task for _, task in run] for _, run in runs]
 
 
-def _work_on(batch: Sequence[_Task], parts: Sequence[Recipe]) -> list[_Entry | JaxemoError]:
+def _work_on(batch: Sequence[_Task], parts: Sequence[SoundFunction]) -> list[_Entry | JaxemoError]:
     try:
         for task in batch:
             with _blaming(task):
@@ -242,7 +242,7 @@ def _work_on(batch: Sequence[_Task], parts: Sequence[Recipe]) -> list[_Entry | J
             if not any(map(task.lacks, parts)):  # or its file would stay open for it
                 task.file.reader.skip(task.segment)
         for part in parts:
-            for group in [batch] if part.extractor.batch_seconds else [[each] for each in batch]:
+            for group in [batch] if part.batch_seconds else [[each] for each in batch]:
                 if missing := [each for each in group if each.lacks(part)]:
                     with _locked(part.key(group[0].content)):
                         _compute([each for each in missing if each.lacks(part)], part)
@@ -252,16 +252,16 @@ def _work_on(batch: Sequence[_Task], parts: Sequence[Recipe]) -> list[_Entry | J
             task.file.reader.skip(task.segment)
 
 
-def _compute(tasks: Sequence[_Task], part: Recipe) -> None:
+def _compute(tasks: Sequence[_Task], part: SoundFunction) -> None:
     sounds = {}
     for task in tasks:
         with _blaming(task):
             sounds[task] = task.sound(part.bandwidth)
     with _blaming(*sounds):
-        computed = part.extractor.each(list(sounds.values()), part.unit) if sounds else []
+        computed = part.each(list(sounds.values())) if sounds else []
         for task, values in zip(sounds, computed, strict=True):
             with _blaming(task):
-                keep = task.keep_once if part.extractor.batch_seconds else task.keep
+                keep = task.keep_once if part.batch_seconds else task.keep
                 keep(part, values)
 
 

@@ -1,15 +1,14 @@
 """The acoustic fingerprints of whole files, through the feature cache."""
 
-import dataclasses
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from jaxemo import audio
 from jaxemo.audio import Audio, Segment
 from jaxemo.audio.fingerprint import FRAME_RATE, fingerprint
-from jaxemo.features.cache import Recipe, extract_each
-from jaxemo.features.extractor import Extractor, Unit
+from jaxemo.features.cache import extract_each
+from jaxemo.features.function import SoundFunction
 
 _TILE = 120  # seconds of a long file that are in memory at a time
 
@@ -30,8 +29,9 @@ def fingerprints(segments: Iterable[Segment]) -> dict[Segment, np.ndarray]:
         if isinstance(extent, audio.Extent)
     }
     every = [tile for each in tiles.values() for tile in each]
-    recipe = Recipe(_Fingerprint(), "second")
-    results = extract_each(every, recipe, on_note=lambda _: None, description="Looking for copies")
+    results = extract_each(
+        every, _Fingerprint(), on_note=lambda _: None, description="Looking for copies"
+    )
     silence = np.zeros((_TILE * FRAME_RATE, 2), np.float32)
     frames = {
         tile: result if isinstance(result, np.ndarray) else silence
@@ -46,16 +46,8 @@ def _tiles(whole: Segment, seconds: float) -> list[Segment]:
     return [whole._replace(start=start, end=end) for start, end in zip(starts, ends, strict=True)]
 
 
-@dataclasses.dataclass(frozen=True)
-class _Fingerprint(Extractor):
-    """Lets the cache hold a fingerprint's frames."""
+class _Fingerprint(SoundFunction):
+    code = "fingerprint", 1
 
-    version = 1
-
-    def names(self, unit: Unit) -> tuple[str, ...]:
-        return "code", "amplitude"
-
-    def per_second(self, audio: Audio) -> np.ndarray:
-        return fingerprint(audio)
-
-    per_utterance = per_second
+    def each(self, sounds: Sequence[Audio]) -> list[np.ndarray]:
+        return list(map(fingerprint, sounds))

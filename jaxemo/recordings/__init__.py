@@ -1,11 +1,12 @@
-"""The functions behind ``jaxemo label``, ``adapt``, ``predict`` and ``features``."""
+"""The model and the functions behind ``jaxemo label``, ``adapt``, ``predict`` and ``features``."""
 
 from jaxemo.exports import on_first_use
 
 _MODULES = {
     "Batch": "batch",
-    "Heads": "heads",
+    "BatchError": "api",
     "Labeller": "labeller",
+    "Model": "model",
     "Stretch": "cutting",
     "cut": "cutting",
     "load_labeller": "label",

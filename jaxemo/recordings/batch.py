@@ -1,20 +1,27 @@
 """Work on many recordings, in which a bad one costs only its own rows."""
 
+import dataclasses
+import numbers
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from jaxemo import audio
+from jaxemo.audio import Samples, Segment
 from jaxemo.errors import JaxemoError
-from jaxemo.features.cache import Recipe, extract_each
 from jaxemo.output.paths import as_text, location
 from jaxemo.progress import say
 
-S = TypeVar("S", Path, audio.Segment)
+T = TypeVar("T")
+
+Place = str | os.PathLike[str]
+Sound = Place | ArrayLike | tuple[ArrayLike, int]
+Sounds = Sound | Iterable[Sound]
 
 
 class Batch(NamedTuple):
@@ -31,78 +38,96 @@ class Batch(NamedTuple):
     notes: tuple[str, ...] = ()
 
 
-class Files(NamedTuple):
-    """The recordings that were asked for, and what is wrong with the places that gave none."""
+@dataclasses.dataclass
+class Log:
+    """The problems and the notes of a `Batch`, which each step of the work adds to."""
 
-    paths: list[Path]
+    problems: list[str] = dataclasses.field(default_factory=list)
+    notes: list[str] = dataclasses.field(default_factory=list)
+
+    def good(self, results: Mapping[Segment, T | JaxemoError]) -> dict[Segment, T]:
+        """Records the errors among some results, and returns the other results."""
+        self.problems += [str(each) for each in results.values() if isinstance(each, JaxemoError)]
+        return {key: each for key, each in results.items() if not isinstance(each, JaxemoError)}
+
+    def batch(self, table: pd.DataFrame) -> Batch:
+        """Returns the result, in which each problem occurs once."""
+        return Batch(table, tuple(dict.fromkeys(self.problems)), tuple(self.notes))
+
+
+class Inputs(NamedTuple):
+    """The recordings that were asked for, and what is wrong with the inputs that gave none."""
+
+    paths: list[Path | Samples]
     problems: list[str]
 
     @property
     def named(self) -> dict[str, Path]:
-        """Each path by its ``file`` in a table."""
-        return {as_text(each): each for each in self.paths}
+        """Each file by its ``file`` in a table."""
+        return {as_text(each): each for each in self.paths if isinstance(each, Path)}
 
-    def sources(self, track: int | None) -> list[audio.Segment]:
-        """Returns one sound track of each file. None is the one that a player would pick."""
+    def start(self, track: int | None) -> tuple[list[Segment], Log]:
+        """Returns a sound track of each recording, and a log for the work on them."""
         check_track(track)
-        return [audio.Segment(each, track=track) for each in self.paths]
+        return [Segment(each, track=track) for each in self.paths], Log(list(self.problems))
 
 
-Place = str | os.PathLike[str]
-Places = Place | Iterable[Place] | Files
+def gather(sounds: Sounds | Inputs, rate: int | None = None, *, prefix: str = "array") -> Inputs:
+    """Returns each array, each named file and the audio under each named folder, once.
 
-
-def gather(places: Places) -> Files:
-    """Returns each named file and the audio under each named folder, once."""
-    if isinstance(places, Files):
-        return places
-    places = [places] if isinstance(places, str | os.PathLike) else list(places)
-    if "" in places:  # which `Path` takes for the whole working directory
-        raise JaxemoError("The path of a recording is empty")
-    paths, problems = [], []
-    for place in map(Path, places):
-        paths += (found := audio.find_audio(place) if place.is_dir() else [place])
-        for note in audio.passed_over(place) if place.is_dir() else ():
-            say(note)
-        if not found:
-            problems.append(f"{place}: holds no audio")
-    firsts: dict[Path, Path] = {}
-    for path in paths:
-        firsts.setdefault(location(path), path)
-    return Files(list(firsts.values()), problems)
+    Args:
+        sounds: A path, an array, a pair of an array and its rate, or a list of any of these.
+        rate: The sample rate of the arrays that do not come with their own.
+        prefix: An array is named by this and by its place in the list, as in ``<array 0>``.
+    """
+    if isinstance(sounds, Inputs):
+        return sounds
+    found: dict[Path | Samples, Path | Samples] = {}
+    problems = []
+    for number, sound in enumerate(_flattened(sounds, rate)):
+        try:
+            if isinstance(sound, Path):
+                for path in _audio_at(sound):
+                    found.setdefault(location(path), path)
+            else:
+                samples = Samples(*sound, name=f"<{prefix} {number}>")
+                found[samples] = samples
+        except JaxemoError as error:
+            problems.append(str(error))
+    return Inputs(list(found.values()), problems)
 
 
 def check_track(track: int | None) -> None:
     """Refuses what cannot be the number of a sound track."""
-    if track is not None and not (isinstance(track, int | np.integer) and track >= 0):
+    if track is not None and not (isinstance(track, numbers.Integral) and track >= 0):
         raise JaxemoError(f"The track must be a whole number from 0, not {track!r}")
 
 
-def extract_good(
-    sources: Sequence[S], recipe: Recipe
-) -> tuple[dict[S, np.ndarray], list[str], list[str]]:
-    """Returns `extract_each`'s features, the problems of those that have none, and any notes."""
-    notes: list[str] = []
-    found = extract_each(sources, recipe, on_note=notes.append)
-    results = dict(zip(sources, found, strict=True))
-    good = {source: each for source, each in results.items() if isinstance(each, np.ndarray)}
-    problems = (str(each) for each in results.values() if isinstance(each, JaxemoError))
-    return good, list(dict.fromkeys(problems)), notes
+def _flattened(sounds: Any, rate: int | None) -> Iterator[Path | tuple[ArrayLike, int]]:
+    """Yields each path, and each array with its rate."""
+    if isinstance(sounds, str | os.PathLike):
+        if sounds == "":  # which `Path` takes for the whole working directory
+            raise JaxemoError("The path of a recording is empty")
+        yield Path(sounds)
+    elif isinstance(sounds, tuple) and len(sounds) == 2 and isinstance(sounds[1], numbers.Real):
+        yield sounds
+    elif hasattr(sounds, "__array__") and np.asarray(sounds).dtype.kind not in "OU":
+        if rate is None:
+            raise JaxemoError("An array needs its sample rate, such as rate=16000")
+        yield sounds, rate
+    elif isinstance(sounds, Iterable) and not isinstance(sounds, Mapping | bytes):
+        for each in sounds:
+            yield from _flattened(each, rate)
+    else:
+        kind = type(sounds).__name__
+        raise JaxemoError(f"Audio is a path, an array of samples or a list of these, not a {kind}")
 
 
-def stack(tables: Mapping[audio.Segment, pd.DataFrame]) -> pd.DataFrame:
-    """Joins the rows of each source into one table, behind ``file`` and any ``track``."""
-    if not tables:
-        return pd.DataFrame(columns=["file"])
-    sources = pd.DataFrame({"file": [as_text(each.path) for each in tables]})
-    sources = with_tracks(sources, [each.track for each in tables])
-    repeated = sources.loc[sources.index.repeat([len(each) for each in tables.values()])]
-    rows = pd.concat(tables.values(), ignore_index=True)
-    return pd.concat([repeated.reset_index(drop=True), rows], axis=1)
-
-
-def with_tracks(table: pd.DataFrame, tracks: Sequence[int | None]) -> pd.DataFrame:
-    """Adds each row's ``track`` after ``file``, if any row's was chosen."""
-    if all(each is None for each in tracks):
-        return table
-    return table.assign(track=pd.array(tracks, "Int64"))[["file", "track", *table.columns[1:]]]
+def _audio_at(place: Path) -> list[Path]:
+    if not place.is_dir():
+        return [place]
+    for note in audio.passed_over(place):
+        say(note)
+    if not (found := audio.find_audio(place)):
+        raise JaxemoError(f"{place}: holds no audio")
+    return found

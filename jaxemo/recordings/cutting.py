@@ -1,18 +1,20 @@
 """Finding the stretches of speech in recordings of any length."""
 
 import dataclasses
+import functools
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from jaxemo import audio
-from jaxemo.audio import Audio, Segment, Source
+from jaxemo.audio import Segment, Source
 from jaxemo.errors import JaxemoError
-from jaxemo.features.activity import FRAME_RATE, KINDS, Activity, crosstalk
-from jaxemo.features.activity.detector import decide, detect_with_levels
+from jaxemo.features.activity import FRAME_RATE, KINDS, crosstalk
+from jaxemo.features.activity.detector import Detector, decide
 from jaxemo.features.activity.spans import speech_spans
-from jaxemo.features.cache import Recipe, extract_each
+from jaxemo.features.cache import extract_each
+from jaxemo.recordings.batch import Log
 
 # A long source is read, judged and cached in tiles of so many seconds, with context on each side.
 _TILE, _CONTEXT = 60, 2
@@ -25,11 +27,12 @@ class Stretch(NamedTuple):
     kind: str
 
 
-class Detection(NamedTuple):
-    """What the detector makes of a source.
+@dataclasses.dataclass(frozen=True, eq=False)
+class Detection:
+    """The detector's output for one source.
 
     Attributes:
-        source: A file, or a part of one.
+        source: A recording, or a part of one.
         seconds: Its length.
         frames: For each channel, or None for their mix, what `detect_with_levels` gives.
     """
@@ -38,9 +41,10 @@ class Detection(NamedTuple):
     seconds: float
     frames: dict[int | None, np.ndarray]
 
+    @functools.cached_property
     def stretches(self) -> list[Stretch]:
-        """Returns the source's stretches, as `cut` describes them."""
-        source, seconds, sides = self
+        """The source's stretches, as `cut` describes them."""
+        source, seconds, sides = self.source, self.seconds, self.frames
         frames = np.stack(list(sides.values()))
         probabilities, levels = frames[..., :-1], frames[..., -1]
         if len(sides) > 1:
@@ -57,7 +61,7 @@ class Detection(NamedTuple):
 
 
 def cut(
-    sources: Sequence[Source], *, channels: bool = False
+    sources: Source | Sequence[Source], *, channels: bool = False
 ) -> tuple[dict[Segment, list[Stretch]], list[str], list[str]]:
     """Returns the stretches of each good source, the problems of the others, and any notes.
 
@@ -65,31 +69,27 @@ def cut(
     without speech has a single stretch of music, noise or silence, whose segment is the source.
 
     Args:
-        sources: Files, or parts of them.
+        sources: A file or a part of one, or a list of these.
         channels: Whether each channel is cut by itself, without what leaks from the others.
     """
-    detections, problems, notes = detect_all(sources, channels=channels)
-    return {each.source: each.stretches() for each in detections}, problems, notes
+    listed = [sources] if isinstance(sources, Source) else sources
+    detections = detect_all(listed, log := Log(), channels=channels)
+    stretches = {each.source: each.stretches for each in detections}
+    return stretches, list(dict.fromkeys(log.problems)), log.notes
 
 
-def detect_all(
-    sources: Sequence[Source], *, channels: bool = False
-) -> tuple[list[Detection], list[str], list[str]]:
-    """Returns the frames of each good source, the problems of the others, and any notes."""
+def detect_all(sources: Sequence[Source], log: Log, *, channels: bool = False) -> list[Detection]:
+    """Runs the detector on each source, through the cache. Bad sources go to the log."""
     extents = audio.inspect(sources)
-    whole = list(dict.fromkeys(map(Segment.of, sources)))
     plans = {
         source: [list(_tiles(side, extent.duration)) for side in _sides(source, channels)]
         for source, extent in extents.items()
         if isinstance(extent, audio.Extent)
     }
     tiles = [tile.segment for sides in plans.values() for side in sides for tile in side]
-    notes: list[str] = []
-    recipe = Recipe(_Frames(), "second")
-    judged = extract_each(tiles, recipe, on_note=notes.append, description="Finding speech")
-    found = dict(zip(tiles, judged, strict=True))
-    detections, problems = [], []
-    for source in whole:
+    frames = extract_each(tiles, Detector(), on_note=log.notes.append, description="Finding speech")
+    found, detections = dict(zip(tiles, frames, strict=True)), []
+    for source in dict.fromkeys(map(Segment.of, sources)):
         try:
             if isinstance(extent := extents[source], JaxemoError):
                 raise extent
@@ -98,16 +98,8 @@ def detect_all(
             }
             detections.append(Detection(source, extent.duration, sides))
         except JaxemoError as error:
-            problems.append(str(error))
-    return detections, list(dict.fromkeys(problems)), notes
-
-
-@dataclasses.dataclass(frozen=True)
-class _Frames(Activity):
-    """Lets the cache hold the detector's frames, in place of seconds."""
-
-    def per_second(self, audio: Audio) -> np.ndarray:
-        return detect_with_levels(audio)
+            log.problems.append(str(error))
+    return detections
 
 
 class _Tile(NamedTuple):

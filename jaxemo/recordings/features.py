@@ -1,36 +1,34 @@
-"""The features of files and folders, as a table."""
+"""The features of whole recordings, as a table."""
+
+import typing
 
 import numpy as np
 import pandas as pd
 
-from jaxemo.features.cache import Recipe
+from jaxemo.errors import JaxemoError
+from jaxemo.features.cache import Recipe, extract_each
 from jaxemo.features.extractor import Extractor, Unit
-from jaxemo.recordings.batch import Batch, Places, extract_good, gather, stack
+from jaxemo.recordings import columns
+from jaxemo.recordings.batch import Batch, Inputs, Sounds, gather
 
 
 def features(
-    audio: Places,
+    audio: Sounds | Inputs,
     extractor: Extractor,
     *,
     per: Unit = "second",
     bandwidth: float | None = None,
     track: int | None = None,
 ) -> Batch:
-    """Returns ``file,time,<names>`` for each second, or ``file,<names>`` for each utterance.
-
-    Args:
-        audio: A file or a folder to search, or several.
-        extractor: The features.
-        per: What a row describes. ``time`` is the start of its second.
-        bandwidth: The frequency in Hz to which audio is limited first, if any.
-        track: The sound track of each file, from 0. By default the one that a player would pick.
-            If one is chosen, the table has ``track`` after ``file``.
-    """
+    """Does what `jaxemo.extract` does, but returns any problems with the table."""
+    if per not in typing.get_args(Unit):
+        raise JaxemoError(f"per is 'second' or 'utterance', not {per!r}")
     recipe = Recipe(extractor, per, bandwidth)
-    files = gather(audio)
-    good, bad, notes = extract_good(files.sources(track), recipe)
-    names = pd.Index(recipe.names)
-    table = stack({at: pd.DataFrame(np.atleast_2d(v), columns=names) for at, v in good.items()})
-    if per == "second":
-        table.insert(1 + ("track" in table), "time", table.groupby("file").cumcount())
-    return Batch(table, (*files.problems, *bad), tuple(notes))
+    sources, log = gather(audio).start(track)
+    results = extract_each(sources, recipe, on_note=log.notes.append)
+    found = log.good(dict(zip(sources, results, strict=True)))
+    values = [np.atleast_2d(each) for each in found.values()]
+    table = columns.by_second(list(found), values)
+    table = table if per == "second" else table.drop(columns="time")
+    rows = pd.DataFrame(np.vstack(values) if values else None, columns=pd.Index(recipe.names))
+    return log.batch(pd.concat([table, rows], axis=1))

@@ -1,9 +1,11 @@
-"""A summary of labelled corpora, which adapts to the utterances that it is given."""
+"""The predictor of ``label`` and ``adapt``: a summary of labelled corpora that can adapt."""
 
 import dataclasses
+import functools
 import hashlib
 import math
 from collections.abc import Hashable, Mapping, Sequence
+from typing import Self
 
 import jax
 import numpy as np
@@ -11,7 +13,7 @@ import pandas as pd
 
 from jaxemo.corpora.corpus import DIMENSIONS
 from jaxemo.corpora.labels import canonical
-from jaxemo.features.cache import Recipe
+from jaxemo.errors import JaxemoError
 from jaxemo.studies.categorical import Classes
 from jaxemo.studies.normalise import Scaler, fit_scaler
 from jaxemo.transfer.base import Domain
@@ -20,72 +22,68 @@ from jaxemo.transfer.recommended import Adapted, Recommended, Summary
 # Targets are padded to one of a few sizes, each compiled once.
 _FEWEST_ROWS, _GROWTH, _STEP = 8, 4, 256
 # Adapting holds about ten copies of its rows, so a target with more values is dealt into groups.
-_MOST_VALUES = 1536 * 4608
-_HAND = 64  # rows that are dealt together, which keeps enough of a speaker's for their mean
+MOST_VALUES = 1536 * 4608
+_BLOCK_SIZE = 64  # rows that are dealt together, which keeps enough of a speaker's for their mean
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Labeller:
-    """The model of ``label``, and the one that ``adapt`` makes of its sources.
+    """Classifies utterances, after it has adapted to their domain.
 
     Attributes:
-        recipe: The features.
-        extractor_version: The version of the extractor that made the sources'.
         classes: In the order of the outputs.
         scaler: To z-scores by the sources' statistics.
         summary: Of the sources' z-scores.
         points: (classes, 2), each class's arousal and valence, if it has any.
+        adapted: The classifier for one domain, on the features that vary. `adapt` fits it.
     """
 
-    recipe: Recipe
-    extractor_version: int
     classes: tuple[str, ...]
     scaler: Scaler
     summary: Summary
     points: np.ndarray | None = None
+    adapted: Adapted | None = None
 
     @classmethod
     def fit(
         cls,
-        recipe: Recipe,
         features: np.ndarray,
         labels: Sequence[str | None],
         speakers: Sequence[Hashable],
         *,
         classes: Sequence[str],
         method: Recommended | None = None,
-    ) -> "Labeller":
+    ) -> Self:
         """Summarises (rows, features), given each row's class, and its speaker or None."""
         rows = Domain(features, np.ones(len(features), bool), _ids(speakers))  # type: ignore[arg-type]
         scaler = fit_scaler(rows)
         one_hot = np.float32(np.array(labels)[:, None] == np.array(classes))
         scaled = rows._replace(features=scaler(rows.features))
         summary = (method or Recommended()).summarise(scaled, one_hot)
-        return cls(recipe, recipe.extractor.version, tuple(classes), scaler, summary)
+        return cls(tuple(classes), scaler, summary)
 
-    @property
-    def columns(self) -> list[str]:
-        """Those of the table that `label` returns."""
-        ratings = () if self.points is None else DIMENSIONS
-        return ["label", *(f"p_{each}" for each in self.classes), *ratings]
-
-    def label(
+    def adapt(
         self,
         features: np.ndarray | Sequence[np.ndarray],
         speakers: Sequence[Hashable] | None = None,
         shares: Mapping[str, float] | None = None,
-    ) -> tuple[pd.DataFrame, Adapted]:
-        """Adapts to (rows, features) of one domain, or to each of a few random groups if many.
+        *,
+        most_values: int = MOST_VALUES,
+    ) -> tuple[pd.DataFrame, Self]:
+        """Adapts to the (rows, features) of one domain, and labels them.
 
         Args:
             features: Copies of a row count once.
             speakers: Each row's, or None where that is not known.
             shares: The share that the rows are expected to have of some or all classes.
+            most_values: Rows with more values than this are dealt into groups that adapt apart.
 
         Returns:
-            ``label,p_<class>...``, with ``arousal,valence`` if it has `points`, and the fit, which
-            takes the rows of `scaler`. Of several groups, it is the first's.
+            ``label,p_<class>...``, with ``arousal,valence`` if it has `points`, and the labeller
+            for later rows of that domain. Of several groups, it has adapted to the first.
         """
+        if not len(features):
+            return self._table(*np.zeros((2, 0, len(self.classes)))), self
         originals = _ids([hashlib.sha256(each.tobytes()).digest() for each in features])
         kept = np.unique(originals, return_index=True)[1]
         ids = _ids([None] * len(features) if speakers is None else speakers)
@@ -93,10 +91,9 @@ class Labeller:
         # With an entry for every class, all shares take one compiled program.
         stated = {each: float(method.shares.get(each, math.nan)) for each in method.classes}
         method = method.replace(shares=stated)
-        varies = np.asarray(self.scaler.gain[-1] != 0)
-        used = varies | ~varies.any()  # the others would only take memory
-        groups = _groups(ids[kept], _MOST_VALUES // used.sum())
-        size, (scaler, summary) = _padded_size(max(map(len, groups))), self._of_features(used)
+        used, scaler, summary = self._varying
+        groups = deal(ids[kept], most_values // used.sum())
+        size = _padded_size(max(map(len, groups)))
         outputs = np.empty((2, len(kept), len(self.classes)), np.float32)
         for group in reversed(groups):
             padded = np.resize(kept[group], size)
@@ -104,40 +101,43 @@ class Labeller:
             target = Domain(rows, np.arange(size) < len(group), ids[padded])  # type: ignore[arg-type]
             fit, *found = jax.device_get(_adapt(method, scaler, summary, target))
             outputs[:, group] = np.array(found)[:, : len(group)]
-        logits, scores = outputs[:, originals]
+        return self._table(*outputs[:, originals]), dataclasses.replace(self, adapted=fit)
+
+    def predict(self, name: str, features: np.ndarray, states: object = None) -> pd.DataFrame:
+        """Labels (features,) or (rows, features) without adapting, as `Ensemble.predict` does."""
+        if self.adapted is None:
+            raise JaxemoError("This model must adapt to its recordings: use label, not predict")
+        used, *parts = self._varying
+        rows = np.atleast_2d(features)[:, None, used]  # one at a time, so one program serves all
+        return self._table(*np.hstack([_scores(self.adapted, *parts, each) for each in rows]))
+
+    def _table(self, logits: np.ndarray, scores: np.ndarray) -> pd.DataFrame:
         table = Classes(self.classes).table(logits[None], np.ones((1, len(logits)), bool))
         if self.points is not None:
             # The ridge's own estimate of the probabilities keeps degrees within a sure class apart.
             graded = (table.iloc[:, 1:].to_numpy() + scores + 1 / len(self.classes)) / 2
             table[list(DIMENSIONS)] = (graded @ self.points).clip(-1, 1)
-        return table, _widened(fit, used)
+        return table
 
-    def _of_features(self, used: np.ndarray) -> tuple[Scaler, Summary]:
-        source = self.summary
-        return jax.tree.map(lambda each: each[:, used], self.scaler), source._replace(
+    @functools.cached_property
+    def _varying(self) -> tuple[np.ndarray, Scaler, Summary]:
+        """The mask of the features that vary in the sources, with their scaler and summary."""
+        varies, source = np.asarray(self.scaler.gain[-1] != 0), self.summary
+        used = varies | ~varies.any()  # the others would only take memory
+        summary = source._replace(
             scaling=jax.tree.map(lambda each: each[used], source.scaling),
             variances=source.variances[used],
             classifier=source.classifier[used],
             class_means=source.class_means[:, used],
         )
+        return used, jax.tree.map(lambda each: each[:, used], self.scaler), summary
 
 
-def _widened(fit: Adapted, used: np.ndarray) -> Adapted:
-    """Returns a fit on some features as one on all, which gives the others no weight."""
-
-    def widen(values: np.ndarray) -> np.ndarray:
-        wide = np.zeros((len(used), *values.shape[1:]), values.dtype)
-        wide[used] = values
-        return wide
-
-    return jax.tree.map(widen, fit.replace(offsets=None)).replace(offsets=fit.offsets)
-
-
-def _groups(speakers: np.ndarray, most: int) -> list[np.ndarray]:
+def deal(speakers: np.ndarray, most: int) -> list[np.ndarray]:
     """Deals the rows' indices at random into as few groups of about ``most`` as will do."""
     rng, rows = np.random.default_rng(0), len(speakers)
     count = math.ceil(rows / most)
-    turns = rng.permutation(math.ceil(rows / _HAND)).repeat(_HAND)[:rows] % count
+    turns = rng.permutation(math.ceil(rows / _BLOCK_SIZE)).repeat(_BLOCK_SIZE)[:rows] % count
     order = np.lexsort((rng.random(rows), speakers))
     return [np.sort(order[turns == each]) for each in np.unique(turns)]
 
@@ -146,10 +146,18 @@ def _groups(speakers: np.ndarray, most: int) -> list[np.ndarray]:
 def _adapt(
     method: Recommended, scaler: Scaler, summary: Summary, target: Domain
 ) -> tuple[Adapted, jax.Array, jax.Array]:
-    """Returns the fit, its (rows, classes) logits, and the unadapted scores."""
-    rows = scaler(target.features)
-    fit = method.adapt(summary, target._replace(features=rows))
-    return fit, fit.scores(rows), summary.scores(rows)
+    """Returns the fit, and its `_scores` of the target."""
+    fit = method.adapt(summary, target._replace(features=scaler(target.features)))
+    return fit, *_scores(fit, scaler, summary, target.features)
+
+
+@jax.jit
+def _scores(
+    fit: Adapted, scaler: Scaler, summary: Summary, features: jax.Array
+) -> tuple[jax.Array, jax.Array]:
+    """Returns the (rows, classes) logits of the fit, and the scores of the sources' classifier."""
+    rows = scaler(features)
+    return fit.scores(rows), summary.scores(rows)
 
 
 def _ids(names: Sequence[Hashable]) -> np.ndarray:

@@ -1,16 +1,16 @@
-"""What each second of a recording holds, and the passages of speech and music that make it up."""
+"""A recording as passages of speech and music, and the kind of sound in each of its seconds."""
 
 import math
 from collections.abc import Sequence
-from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 import scipy  # loads its parts on first use
 
-from jaxemo.audio import Segment, Source, whole_seconds
+from jaxemo.audio import Segment, whole_seconds
 from jaxemo.features.activity import FRAME_RATE, KINDS
-from jaxemo.recordings.cutting import Detection, detect_all
+from jaxemo.features.pretrained.states import HiddenStates
+from jaxemo.recordings.cutting import Detection
 
 _SPEECH, _MUSIC, _NOISE, _SILENCE = range(len(KINDS))
 _SPOKEN = 0.25  # the least speech, in seconds, that makes a second speech
@@ -18,56 +18,67 @@ _POSSIBLY_MUSIC = 0.1  # the probability above which music that has begun goes o
 _LAPSE = 3  # the most seconds of noise inside music that still count as music
 _AROUND = 10  # seconds on each side of a stretch, which tell whether it lies in a song
 
-S = TypeVar("S", Path, Segment)
-
 
 class Passage(NamedTuple):
-    """Unbroken speech or music.
+    """A piece of a recording that gets one row, or one run of seconds, in the table.
 
     Attributes:
-        segment: Its sound.
-        kind: ``speech`` or ``music``.
-        seconds: The seconds of the file that it speaks for.
+        segment: Where it lies.
+        kind: Which of the detector's ``KINDS`` it is.
+        parts: The sound that its features are taken from. With none, it gets no emotion.
+        seconds: The seconds of the recording that take its values, in a table of seconds.
+        values: Its (features,) or (seconds, features), once they are extracted.
     """
 
     segment: Segment
     kind: str
-    seconds: np.ndarray
+    parts: Sequence[Segment] = ()
+    seconds: np.ndarray = np.zeros(0, int)
+    values: np.ndarray | None = None
 
     def rows(self, count: int) -> np.ndarray:
-        """Returns the nearest of its own ``count`` seconds to each of those."""
+        """Returns, for each of its `seconds`, the nearest of its own ``count`` rows."""
         return np.clip(self.seconds + 0.5 - self.segment.start, 0, count - 1).astype(int)
 
 
-class Contents(NamedTuple):
-    """Which of the detector's ``KINDS`` each second of a file is, and its passages in order."""
+class Segmented(NamedTuple):
+    """A recording on its way through a model.
 
-    sounds: np.ndarray
-    passages: list[Passage]
-
-
-def find_contents(sources: Sequence[S]) -> tuple[dict[S, Contents], list[str], list[str]]:
-    """Returns the contents of each good source, the problems of the others, and any notes.
-
-    Args:
-        sources: Whole files, or whole tracks of them. They are the keys of the contents.
+    Attributes:
+        source: Its sound.
+        passages: In the order of the table.
+        sounds: Which of the detector's ``KINDS`` each second is, for a table of seconds.
+        speaker: Who speaks, if that is known.
+        name: Its name in the study that fitted the model, if that study scored it.
+        states: The encoder's hidden states, for a fine-tuned model.
     """
-    detections, problems, notes = detect_all(sources)
-    given = {Segment.of(each): each for each in sources}
-    contents = {}
-    for found in detections:
-        speech = [each.segment for each in found.stretches() if each.kind == KINDS[_SPEECH]]
-        contents[given[found.source]] = arrange(found.source, _per_second(found), speech)
-    return contents, problems, notes
+
+    source: Segment
+    passages: Sequence[Passage]
+    sounds: Sequence[str] = ()
+    speaker: str | None = None
+    name: str = ""
+    states: HiddenStates | None = None
+
+    @property
+    def features(self) -> list[np.ndarray]:
+        """The values of the passages that have any."""
+        return [each.values for each in self.passages if each.values is not None]
 
 
-def arrange(source: Source, probabilities: np.ndarray, speech: Sequence[Segment]) -> Contents:
-    """Decides what a file holds.
+def find_passages(detection: Detection) -> Segmented:
+    """Returns the speech and the music of a whole recording, with its channels mixed."""
+    speech = [each.segment for each in detection.stretches if each.kind == KINDS[_SPEECH]]
+    return arrange(detection.source, _per_second(detection), speech)
+
+
+def arrange(source: Segment, probabilities: np.ndarray, speech: Sequence[Segment]) -> Segmented:
+    """Decides the kind of each second, and groups the seconds of speech and music into passages.
 
     Args:
-        source: The file, or one of its tracks.
+        source: The recording.
         probabilities: (seconds, kinds), the detector's.
-        speech: The stretches that were cut from the file, in order.
+        speech: The stretches that were cut from the recording, in order.
     """
     kinds = _without_speech(probabilities)
     owners = _owners(speech, len(kinds))
@@ -76,40 +87,15 @@ def arrange(source: Source, probabilities: np.ndarray, speech: Sequence[Segment]
             owners[seconds], kinds[seconds] = -1, _MUSIC
     kinds[owners >= 0] = _SPEECH
     passages = [
-        Passage(each, KINDS[_SPEECH], seconds)
+        Passage(each, KINDS[_SPEECH], seconds=seconds)
         for number, each in enumerate(speech)
         if len(seconds := np.flatnonzero(owners == number))
     ]
     for start, end in _runs(kinds == _MUSIC):
-        segment = Segment.of(source)._replace(
-            start=float(start), end=float(end) if end < len(kinds) else None
-        )
-        passages.append(Passage(segment, KINDS[_MUSIC], np.arange(start, end)))
-    return Contents(np.array(KINDS)[kinds], sorted(passages, key=lambda each: each.seconds[0]))
-
-
-def windows(segment: Segment, seconds: int, longest: int) -> list[Segment]:
-    """Cuts a segment of so many seconds into nearly equal parts, at its whole seconds."""
-    count = math.ceil(seconds / longest)
-    starts = [segment.start + number * seconds // count for number in range(count)]
-    return [
-        segment._replace(start=start, end=end)
-        for start, end in zip(starts, [*starts[1:], segment.end], strict=True)
-    ]
-
-
-def bridged(contents: Contents, pause: float) -> list[Passage]:
-    """Extends passages across the gaps shorter than a pause, to each other and the file's ends."""
-    joined: list[Passage] = []
-    for segment, kind, seconds in contents.passages:
-        start = 0.0 if segment.start < pause else segment.start
-        if joined and segment.start - (joined[-1].segment.end or math.inf) < pause:
-            last = joined.pop()
-            start, seconds = last.segment.start, np.hstack([last.seconds, seconds])
-        is_last = len(contents.sounds) - (segment.end or math.inf) < pause
-        extended = segment._replace(start=start, end=None if is_last else segment.end)
-        joined.append(Passage(extended, kind, seconds))
-    return joined
+        segment = source._replace(start=float(start), end=float(end) if end < len(kinds) else None)
+        passages.append(Passage(segment, KINDS[_MUSIC], seconds=np.arange(start, end)))
+    passages.sort(key=lambda each: each.seconds[0])
+    return Segmented(source, passages, [KINDS[each] for each in kinds])
 
 
 def _per_second(detection: Detection) -> np.ndarray:

@@ -58,8 +58,6 @@ def _write(output: Output, cells: Mapping[str, str], table: pd.DataFrame) -> Non
         shutil.copy(place, kept)
         say(f"The earlier table has recordings that the new one lacks, so it is kept as {kept}")
     output.publish()
-    # Release 0.2 kept a note of the earlier table's paths, which are not this one's.
-    (output.folder / f"{output.record}-paths").unlink(missing_ok=True)
     say_written(len(written), place)
 
 

@@ -15,7 +15,6 @@ from urllib.parse import quote
 import jinja2
 import pandas as pd
 
-from jaxemo.audio import Segment
 from jaxemo.corpora.labels import canonical
 from jaxemo.corpora.tables.predicted import NO_SPEECH
 from jaxemo.errors import JaxemoError, raise_together
@@ -135,7 +134,7 @@ def _timeline(
     for number in {each.track for each in firsts.values()}:
         channels = dict.fromkeys(each.channel for each in firsts.values() if each.track == number)
         (folder := scratch / str(number)).mkdir()
-        copies[number] = sounds(Segment(path, track=number), list(channels), folder)
+        copies[number] = sounds(path, number, list(channels), folder)
     lanes = [
         Lane(name, rows.iloc[tiers[name]], copies[first.track][first.channel])
         for name, first in firsts.items()

@@ -9,7 +9,7 @@ import av
 import numpy as np
 import soxr
 
-from jaxemo.audio import Segment, Source, decoding, track
+from jaxemo.audio import decoding, track
 
 PEAKS_PER_SECOND = 100
 
@@ -31,12 +31,13 @@ class Sound(NamedTuple):
     peaks: np.ndarray
 
 
-def sounds(source: Source, channels: Sequence[int | None], folder: Path) -> dict[int | None, Sound]:
-    """Writes a copy of each channel of a source's whole track to a folder. None is their mix."""
-    segment = Segment.of(source)
+def sounds(
+    path: Path, number: int | None, channels: Sequence[int | None], folder: Path
+) -> dict[int | None, Sound]:
+    """Writes a copy of each channel of a file's sound track to a folder. None is their mix."""
     with ExitStack() as stack:
         copies = {each: _Copy(folder / f"{each}.mp3", stack) for each in channels}
-        with track.opened(segment.path, segment.track) as file:
+        with track.opened(path, number) as file:
             resamplers = {each: soxr.ResampleStream(file.rate, _RATE, 1) for each in channels}
             for blocks in decoding.mono_blocks(file, channels, []):
                 for channel, copy in copies.items():

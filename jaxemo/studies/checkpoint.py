@@ -7,6 +7,7 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import orbax.checkpoint as ocp
@@ -28,25 +29,23 @@ _DAMAGE = FileNotFoundError, NotADirectoryError, ValueError, LookupError, TypeEr
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Checkpoint:
-    """All that it takes to go from audio to a run's predictions.
+    """What a run stores. `jaxemo.recordings.load_model` makes a model of it.
 
     Attributes:
         predictor: The ensemble, with its frozen normalisation and its class order.
         recipe: How the target's features were extracted, or None if they were precomputed.
         extractor_version: The version of the extractor that made them.
         scored: The name of each segment that the run scored, by the `identity` of its content.
-        speech_only: Whether those features are of the stretches of speech, without the pauses.
     """
 
     predictor: Ensemble
     recipe: Recipe | None
     extractor_version: int | None
     scored: dict[str, str]
-    speech_only: bool = False
 
 
-def save(checkpoint: Checkpoint, folder: Path, *, force: bool = False) -> None:
-    """Writes a checkpoint whole or not at all. Only ``force`` replaces an edited one."""
+def save(checkpoint: Any, folder: Path, *, force: bool = False) -> None:
+    """Writes a checkpoint or model whole or not at all. Only ``force`` replaces an edited one."""
     check_place(folder, force=force)
     arrays: dict[str, np.ndarray] = {}
     description = {"format": FORMAT, "tree": parts.describe(checkpoint, arrays)}
@@ -62,7 +61,7 @@ def check_place(folder: Path, *, force: bool = False) -> None:
         raise JaxemoError(f"{folder} exists and is not a checkpoint: name a new folder")
 
 
-def load(folder: Path) -> Checkpoint:
+def load(folder: Path) -> Any:
     """Reads a checkpoint folder, on any kind of device.
 
     No code is run from it or imported for it: a module outside jaxemo that defines one of its

@@ -69,7 +69,7 @@ def find_groups(datasets: Sequence[Dataset]) -> Groups:
     features = [key for each in datasets for key in each.contents()]
 
     same_files, same_sounds = _links_by_sound(parts, prints)
-    same_files += [(row, os.path.normcase(os.path.realpath(part.path))) for row, part in parts]
+    same_files += [(row, os.path.normcase(os.path.realpath(str(part.path)))) for row, part in parts]
     same_files += _links_by_digest([each.segment for _, each in segments], audio)
     copies = _components(len(segments), [*enumerate(features), *enumerate(audio), *same_sounds])
     same_files += _links_by_copies(copies, _components(len(segments), same_files), speakers)

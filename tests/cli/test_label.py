@@ -5,17 +5,29 @@ import jax
 import numpy as np
 import pandas as pd
 import pytest
-import scipy
 
 from jaxemo import corpora
-from jaxemo.audio import Audio, read
+from jaxemo.audio import read
 from jaxemo.errors import JaxemoError
-from jaxemo.features.cache import Recipe
+from jaxemo.features import Recipe
+from jaxemo.models.svm import Hyperplanes
 from jaxemo.recordings import label as labelling
-from jaxemo.recordings import labeller
 from jaxemo.recordings.features import features
-from jaxemo.recordings.labeller import Labeller
-from tests.recordings.voices import PITCHES, RATE, Pitch, call, speak, write, write_tracks
+from jaxemo.recordings.labeller import deal
+from jaxemo.steps import Pipeline
+from jaxemo.studies import Checkpoint, Ensemble, checkpoint
+from jaxemo.studies.dimensional import Ratings
+from jaxemo.studies.predict import Scorer
+from tests.recordings.voices import (
+    PITCHES,
+    RATE,
+    Pitch,
+    call,
+    pitch_model,
+    speak,
+    write,
+    write_tracks,
+)
 
 TURNS = ["anger", "sadness", "sadness", "anger", "anger", "sadness"] * 2
 COLUMNS = ["file", "channel", "start", "end", "label", "p_anger", "p_sadness", "arousal", "valence"]
@@ -24,18 +36,12 @@ HISS = 0.02 * np.random.default_rng(0).normal(size=3 * RATE)
 
 @pytest.fixture(scope="module")
 def model():
-    labels = [*PITCHES] * 6
-    sounds = [Audio(speak(each, seed, 1 + seed / 10), RATE) for seed, each in enumerate(labels)]
-    features = np.float32(Pitch().each(sounds, "utterance"))
-    fitted = Labeller.fit(
-        Recipe(Pitch(), "utterance"), features, labels, [None] * 12, classes=[*PITCHES]
-    )
-    return Labeller(**vars(fitted) | {"points": np.array([[0.8, -0.6], [-0.6, -0.7]])})
+    return pitch_model()
 
 
 @pytest.fixture
 def label(jaxemo, model, monkeypatch):
-    monkeypatch.setattr(labelling, "load_labeller", lambda **_: model)
+    monkeypatch.setattr(labelling, "load_labeller", lambda *_, **__: model)
 
     def run(*arguments):
         jaxemo("label", *arguments, "--out", "out.csv")
@@ -118,25 +124,27 @@ def test_subtitles_and_a_page_are_written(label, jaxemo):
 
 def test_copies_of_a_row_are_no_evidence_about_the_domain(model):
     row = np.float32([[np.log(180), 1.5]])
-    once, often = (model.label(each)[0] for each in (row, row.repeat(20, axis=0)))
+    once, often = (model.predictor.adapt(each)[0] for each in (row, row.repeat(20, axis=0)))
     pd.testing.assert_frame_equal(often.drop_duplicates(), once)
 
 
-def test_a_large_target_is_labelled_in_groups_of_bounded_size(model, monkeypatch):
-    rng, shapes, adapt = np.random.default_rng(0), [], labeller._adapt
-    truth = rng.choice([*PITCHES], 120)
+def test_a_large_target_is_labelled_in_groups_of_bounded_size(model):
+    rng, speakers = np.random.default_rng(0), np.arange(512) // 16
+    truth = rng.choice([*PITCHES], 512)
     rows = np.float32([[np.log(PITCHES[each] * rng.uniform(0.95, 1.05)), 1.5] for each in truth])
-    monkeypatch.setattr(labeller, "_MOST_VALUES", 2 * 32)
-    monkeypatch.setattr(labeller, "_HAND", 8)
-    monkeypatch.setattr(labeller, "_adapt", lambda *a: shapes.append(a[3][0].shape) or adapt(*a))
-    table, _ = model.label([*rows, *rows], np.arange(240) // 12)
-    assert shapes == [(32, 2)] * 4 and table.label.tolist() == [*truth] * 2
+    groups = deal(speakers, 128)
+    assert list(map(len, groups)) == [128] * 4 and sorted(np.hstack(groups)) == [*range(512)]
+    table, _ = model.predictor.adapt([*rows, *rows], [*speakers] * 2, most_values=2 * 128)
+    assert table.label.tolist() == [*truth] * 2
+    apart, _ = model.predictor.adapt(rows[groups[1]], speakers[groups[1]])
+    np.testing.assert_allclose(table.p_anger[groups[1]], apart.p_anger, rtol=1e-4)
 
 
 def test_features_that_the_source_gives_no_weight_change_nothing(model):
     def spread(values):  # a dead feature between the two
         return np.insert(values, 1, 0, axis=-1)
 
+    model = model.predictor
     summary = model.summary._replace(
         scaling=jax.tree.map(spread, model.summary.scaling),
         variances=spread(model.summary.variances),
@@ -145,10 +153,9 @@ def test_features_that_the_source_gives_no_weight_change_nothing(model):
     )
     wide = dataclasses.replace(model, scaler=jax.tree.map(spread, model.scaler), summary=summary)
     rows = np.float32([[5.2, 7, 1.5], [4.6, -3, 1.2], [4.9, 1, 2]])
-    table, fit = wide.label(rows)
-    pd.testing.assert_frame_equal(table, model.label(rows[:, ::2])[0])
-    again = scipy.special.softmax(fit.scores(wide.scaler(rows)), axis=1)
-    np.testing.assert_allclose(again, table.filter(like="p_"), atol=1e-5)
+    table, adapted = wide.adapt(rows)
+    pd.testing.assert_frame_equal(table, model.adapt(rows[:, ::2])[0])
+    pd.testing.assert_frame_equal(adapted.predict("", rows), table, atol=1e-5)
 
 
 def test_adapt_cuts_a_call_and_keeps_an_utterance_whole(adapt):
@@ -223,6 +230,18 @@ def test_corrected_labels_serve_as_one_of_several_sources(adapt, label):
     pd.DataFrame({"file": sorted(Path("high").iterdir()), "label": "sadness"}).to_csv("more.csv")
     table = adapt("mended.csv", "more.csv", "new", out="new.csv")
     assert (table.label != TURNS[::-1]).all() and set(table.label) == {*PITCHES}
+
+
+def test_predicted_ratings_do_not_come_back_as_peoples_ratings(jaxemo):
+    weights = np.random.default_rng(0).normal(0, 0.1, (3, 2, 2)).astype(np.float32)
+    trials = Pipeline((Scorer(Hyperplanes(weights, np.zeros((3, 2), np.float32))),))
+    ensemble = Ensemble.of(Ratings(("arousal", "valence")), trials)
+    checkpoint.save(Checkpoint(ensemble, Recipe(Pitch(), "utterance"), 1, {}), Path("model"))
+    for seed in range(4):
+        write(Path(f"in/{seed}.wav"), speak("anger", seed))
+    jaxemo("predict", "in", "--model", "model", "--out", "out.csv")
+    with pytest.raises(JaxemoError, match="a model's own predictions"):
+        corpora.load("out.csv").check_ratings()
 
 
 def test_a_file_that_is_named_in_several_ways_is_labelled_once(label):

@@ -15,6 +15,7 @@ from jaxemo.errors import JaxemoError
 from jaxemo.features import cache
 from jaxemo.features.cache import Recipe, extract, extract_all
 from jaxemo.features.combined import Combined
+from jaxemo.features.function import SoundFunction
 from jaxemo.output.files import digest
 from tests.toys import Crossings, write_tone
 
@@ -183,19 +184,41 @@ def test_a_second_set_of_features_costs_no_second_decoding(talk, monkeypatch):
 def test_the_sound_between_far_segments_is_not_held_for_a_slower_thread(tmp_path, monkeypatch):
     path, done = write_tone(tmp_path / "a.wav", seconds=300), threading.Event()
     early, late = Segment(path, 0, 1), Segment(path, 299, 300)
-    work = cache._work_on
+    take = audio.Reader.take
 
-    def late_first(batch, parts):
-        assert batch[0].segment == late or done.wait(60)
-        found = work(batch, parts)
+    def late_first(reader, segment):
+        assert segment == late or done.wait(60)
+        found = take(reader, segment)
         done.set()
         return found
 
-    monkeypatch.setattr(cache, "_work_on", late_first)
+    monkeypatch.setattr(audio.Reader, "take", late_first)
+    monkeypatch.setattr("filelock.FileLock", lambda *_, **__: contextlib.nullcontext())
     monkeypatch.setattr("joblib.cpu_count", lambda: 2)
     tracemalloc.start()
     found = extract_all([early, late], RECIPE)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    np.testing.assert_allclose(found, [RECIPE.compute(each) for each in (early, late)])
+    np.testing.assert_allclose(
+        np.array(found)[:, 1], Crossings().per_utterance(audio.read(path))[1], rtol=0.01
+    )
     assert peak < 4 * 16000 * 300 / 4
+
+
+def test_any_keyed_function_of_sound_is_cached(tmp_path):
+    calls = []
+
+    class Every(SoundFunction):
+        code, settings = ("every", 1), None
+
+        def __init__(self, step):
+            self.settings = step
+
+        def each(self, sounds):
+            calls.append(self.settings)
+            return [each.samples[:: self.settings] for each in sounds]
+
+    samples, _ = soundfile.read(path := write_tone(tmp_path / "a.wav"), dtype="float32")
+    for step in (100, 7, 100):
+        np.testing.assert_array_equal(extract(path, Every(step)), samples[::step])
+    assert calls == [100, 7]

@@ -9,6 +9,7 @@ import soundfile
 
 from jaxemo import report
 from jaxemo.recordings.predict import load_model, predict
+from jaxemo.recordings.rules import Stretches, Trimmed, Windows
 from jaxemo.studies import checkpoint
 from tests.formats import write_nets
 from tests.formats.write import predictions
@@ -44,7 +45,7 @@ def test_nets_and_a_model_of_adapt_predict_what_they_did(stored):
     pd.testing.assert_frame_equal(found.reset_index(drop=True), expected, False, atol=1e-4)
     logs = (np.log(each.filter(like="p_").to_numpy(float)) for each in (found, expected))
     np.testing.assert_allclose(*logs, atol=0.02)  # since some are next to 0
-    assert checkpoint.load(folder / "adapt").speech_only
+    assert checkpoint.load(folder / "adapt").rule == Stretches(("speech",), keep_utterances=True)
 
 
 @since(2)
@@ -53,3 +54,10 @@ def test_a_model_of_adapt_keeps_the_classes_that_the_detector_decides(stored, tm
     soundfile.write(tmp_path / "hiss.wav", np.random.default_rng(0).normal(0, 0.1, 32000), 16000)
     (row,) = predict([tmp_path], model).table.itertuples()
     assert (row.label, row.p_noise, row.p_anger) == ("noise", 1, 0)
+
+
+@since(3)
+def test_a_model_keeps_its_rules(stored):
+    model = checkpoint.load(stored / "nets/rules")
+    assert (model.rule, model.music.rule) == (Trimmed(per_second=False, pause=2), Windows(10))
+    assert (model.smoothing, model.music.smoothing) == (0, 4)

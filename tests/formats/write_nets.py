@@ -16,7 +16,8 @@ from jaxemo import cli
 from jaxemo.corpora import demo
 from jaxemo.features import Recipe, States, Wav2Vec2, Whisper
 from jaxemo.recordings.adapt import adapt
-from jaxemo.recordings.stored import SavedLabeller
+from jaxemo.recordings.predict import load_model
+from jaxemo.recordings.rules import Windows
 from jaxemo.studies import checkpoint
 from tests.features.whisper.reference import WIDTH, random_weights, save_model
 
@@ -48,8 +49,15 @@ def predictions(folder):
 def write_with_sounds(out):
     """Stores the model of `adapt` again, as one with a class that the detector decides."""
     model = checkpoint.load(out / "adapt")
-    fields = vars(model) | {"kinds": ("speech",), "classes": (*model.predictor.task.names, "noise")}
-    checkpoint.save(SavedLabeller(**fields), out / "adapt_with_sounds")
+    with_noise = dataclasses.replace(model, classes=(*model.classes, "noise"))
+    checkpoint.save(with_noise, out / "adapt_with_sounds")
+
+
+def write_with_rules(out):
+    """Stores a study's net as a model, with the rules that no model of `adapt` has."""
+    model = load_model(out / "dann")
+    music = dataclasses.replace(model, rule=Windows(), smoothing=4)
+    checkpoint.save(dataclasses.replace(model, music=music), out / "rules")
 
 
 def main():
@@ -71,6 +79,7 @@ def main():
         recipe = Recipe(extractors.get(name, whisper), "utterance", model.recipe.bandwidth)
         checkpoint.save(dataclasses.replace(model, recipe=recipe), out / name)
     write_with_sounds(out)
+    write_with_rules(out)
     predictions(out).to_csv(out / "expected.csv", index=False)
 
 

@@ -6,8 +6,7 @@ from jaxemo import audio
 from jaxemo.corpora import demo
 from jaxemo.corpora.named import ravdess
 from jaxemo.features.cache import extract
-from jaxemo.recordings.predict import load_model, predict
-from jaxemo.recordings.stored import BUNDLED_FOLDER
+from jaxemo.recordings.predict import BUNDLED_FOLDER, load_model, predict
 from jaxemo.studies import checkpoint
 
 BOTH = ["arousal", "valence"]

@@ -13,7 +13,7 @@ from jaxemo.recordings.label import BUNDLED, label, load_labeller
 def test_it_holds_statistics_and_nothing_of_single_recordings():
     model = load_labeller()
     assert model.extractor_version == model.recipe.extractor.version
-    assert model.summary.classifier.shape == (4608, 4)
+    assert model.predictor.summary.classifier.shape == (4608, 4)
     assert sum(each.stat().st_size for each in BUNDLED.rglob("*")) < 500_000
 
 

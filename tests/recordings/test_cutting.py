@@ -9,15 +9,12 @@ from jaxemo.audio import Segment
 from jaxemo.corpora import synthesis
 from jaxemo.errors import JaxemoError
 from jaxemo.features.activity import crosstalk
-from jaxemo.features.activity.detector import detect_with_levels
+from jaxemo.features.activity.detector import Detector, detect_with_levels
 from jaxemo.features.activity.spans import speech_spans
-from jaxemo.features.cache import Recipe
-from jaxemo.recordings import cutting
-from jaxemo.recordings.cutting import Stretch, cut
-from jaxemo.recordings.passages import bridged, find_contents
-from jaxemo.recordings.utterances import as_utterances
+from jaxemo.recordings.batch import Log
+from jaxemo.recordings.cutting import Stretch, cut, detect_all
+from jaxemo.recordings.rules import Stretches, Trimmed
 from tests.films import film
-from tests.toys import Crossings
 
 RATE = 16_000
 TURNS = [(1, 3), (4.5, 7), (9, 11)]
@@ -56,10 +53,18 @@ def test_a_file_or_a_part_of_one_is_cut_at_its_pauses(tmp_path):
     assert np.array_equal(np.round(found, 2), found)
 
 
-def test_tiles_leave_no_seam(tmp_path, monkeypatch):
+def test_one_source_needs_no_list(tmp_path):
     path = written(tmp_path / "a.wav", talk(TURNS))
+    for source in (str(path), path, Segment(path)):
+        found, problems, _ = cut(source)
+        assert len(found[Segment(path)]) == len(TURNS) and not problems
+
+
+def test_tiles_leave_no_seam(tmp_path):
+    path = written(
+        tmp_path / "a.wav", np.roll(np.tile(talk(TURNS), 8), -6 * RATE)
+    )  # speech at 60 s
     frames = detect_with_levels(audio.read(path))
-    monkeypatch.setattr(cutting, "_TILE", 2)
     expected = np.divide(speech_spans(frames[:, :-1], frames[:, -1]), 50)
     np.testing.assert_allclose(times(path), expected, atol=0.021)
 
@@ -115,12 +120,13 @@ def test_sides_that_share_an_announcement_keep_their_own_speech(tmp_path):
     np.testing.assert_allclose(sorted(found[0] + found[1]), [(1, 4), (6, 8), (9, 11)], atol=0.2)
 
 
-def test_a_bad_source_gets_the_readers_error_and_costs_no_other(tmp_path, monkeypatch):
-    monkeypatch.setattr(cutting, "_TILE", 4)
+def test_a_bad_source_gets_the_readers_error_and_costs_no_other(tmp_path):
     good = written(tmp_path / "good.wav", voice := talk(TURNS))
     (text := tmp_path / "text.wav").write_text("not sound")
     (short := tmp_path / "short.wav").write_bytes(good.read_bytes()[:9000])
-    soundfile.write(spoilt := tmp_path / "spoilt.wav", np.r_[voice, np.nan], RATE, "FLOAT")
+    soundfile.write(
+        spoilt := tmp_path / "spoilt.wav", np.r_[np.tile(voice, 8), np.nan], RATE, "FLOAT"
+    )
     bad = [text, short, spoilt, tmp_path / "none.wav", Segment(good, 20), Segment(good, channel=1)]
     found, problems, _ = cut([*bad, good])
     assert list(found) == [Segment(good)]
@@ -136,24 +142,22 @@ def test_stretches_and_utterances_keep_their_track(tmp_path):
     assert [len(found[each]) for each in (Segment(path), second)] == [1, 3]
     assert {each.segment.track for each in found[second]} == {1}
     assert "--track" in notes[0]
-    kinds = ("speech", "music")  # with which a recording stays whole
-    (whole,) = as_utterances(found, Recipe(Crossings(), "utterance"), kinds)[0][second]
-    assert (whole.segment, whole.end) == (second, pytest.approx(12, abs=0.01))
-    contents = find_contents([second])[0][second]
-    assert [each.segment.track for each in bridged(contents, pause=1.7)] == [1, 1]
+    (detection,) = detect_all([second], Log())
+    (whole,) = Stretches(("speech", "music"))(detection).passages  # with which nothing is cut
+    assert (whole.segment, whole.parts) == (second, [second])
+    assert [each.segment.track for each in Trimmed(True, pause=1.7)(detection).passages] == [1, 1]
 
 
 def test_an_interrupted_run_picks_up_its_finished_tiles(tmp_path, monkeypatch):
-    path, calls = written(tmp_path / "a.wav", talk(TURNS, seed=2)), []
+    path, calls = written(tmp_path / "a.wav", np.zeros(4 * 60 * RATE)), []
 
-    def counted(sound):
-        calls.append(sound)
+    def counted(self, sounds):
+        calls.append(sounds)
         if len(calls) == 3:
             raise KeyboardInterrupt
-        return detect_with_levels(sound)
+        return [np.zeros((each.seconds * 50, 5)) for each in sounds]
 
-    monkeypatch.setattr(cutting, "_TILE", 3)
-    monkeypatch.setattr(cutting, "detect_with_levels", counted)
+    monkeypatch.setattr(Detector, "each", counted)
     with pytest.raises(KeyboardInterrupt):
         cut([path])
     assert cut([path]) == cut([path])
@@ -161,14 +165,14 @@ def test_an_interrupted_run_picks_up_its_finished_tiles(tmp_path, monkeypatch):
 
 
 def test_a_long_file_is_never_held_whole(tmp_path, monkeypatch):
-    sound = np.tile(talk(TURNS), 50)
-    path = written(tmp_path / "long.wav", sound)
-    cut([Segment(path, 0, 12)])  # which compiles
-    monkeypatch.setattr(cutting, "_TILE", 10)
+    with soundfile.SoundFile(path := tmp_path / "long.wav", "w", RATE, 1) as file:
+        for _ in range(minutes := 30):
+            file.write(np.zeros(60 * RATE, np.int16))
+    monkeypatch.setattr(Detector, "each", lambda _, s: [np.zeros((s[0].seconds * 50, 5))])
     monkeypatch.setattr("joblib.cpu_count", lambda: 2)
     tracemalloc.start()
-    found = times(path)
+    (detection,) = detect_all([path], Log())
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
-    assert len(found) == 50 * len(TURNS)
-    assert peak < 4 * len(sound) / 3
+    assert len(detection.frames[None]) == minutes * 60 * 50
+    assert peak < 4 * minutes * 60 * RATE / 3

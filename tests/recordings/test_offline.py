@@ -56,7 +56,8 @@ def test_a_folder_stands_in_for_the_hub(tmp_path, copy, combined):
 
 
 def test_both_heads_of_the_default_take_the_folder(copy):
-    parts = [part for head in load_model(encoder=copy) for part in head.recipe.extractor.parts()]
+    model = load_model(encoder=copy)
+    parts = [part for head in (model, model.music) for part in head.recipe.extractor.parts()]
     assert {each.model for each in parts if isinstance(each, Whisper)} == {str(copy)}
 
 

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from jaxemo.audio import Segment
-from jaxemo.recordings.passages import arrange, bridged, windows
+from jaxemo.recordings.passages import arrange
+from jaxemo.recordings.rules import bridged, windows
 
 PATH = Path("a.wav")
 ODDS = {
@@ -20,7 +21,7 @@ LETTERS = {"speech": "s", "music": "m", "noise": "n", "silence": "."}
 
 def arranged(seconds, *speech):
     odds = np.array([ODDS[each] for each in seconds])
-    return arrange(PATH, odds, [Segment(PATH, *each) for each in speech])
+    return arrange(Segment(PATH), odds, [Segment(PATH, *each) for each in speech])
 
 
 @pytest.mark.parametrize(
@@ -40,7 +41,7 @@ def arranged(seconds, *speech):
     ],
 )
 def test_each_second_is_named(seconds, speech, expected):
-    sounds, passages = arranged(seconds, *speech)
+    _, passages, sounds, *_ = arranged(seconds, *speech)
     assert "".join(LETTERS[each] for each in sounds) == expected
     covered = [(int(second), each.kind) for each in passages for second in each.seconds]
     assert covered == [(at, each) for at, each in enumerate(sounds) if each in ("speech", "music")]

@@ -7,7 +7,7 @@ from experiments.degradations import RATE, coloured_noise
 from jaxemo import audio
 from jaxemo.corpora.named import emodb
 from jaxemo.features.combined import Combined
-from jaxemo.recordings.heads import in_context
+from jaxemo.recordings.model import smoothed
 from jaxemo.recordings.predict import load_model, predict
 from tests.recordings.voices import write_tracks
 
@@ -90,7 +90,7 @@ def test_the_context_is_a_gaussian_mean_within_the_passage():
     values = np.random.default_rng(0).uniform(-1, 1, (7, 2))
     weights = np.exp(-0.5 * ((np.arange(7)[:, None] - np.arange(7)) / 2) ** 2)
     expected = weights @ values / weights.sum(axis=1, keepdims=True)
-    np.testing.assert_allclose(in_context(values, "speech"), expected)
+    np.testing.assert_allclose(smoothed(values, 2), expected)
 
 
 def test_a_chosen_track_has_the_curves_of_the_same_sound_in_a_file(curves, voices, tmp_path):

@@ -1,13 +1,12 @@
 """A table's paths work from its own folder, and a rerun that fails in part loses no rows."""
 
-import json
 import os
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
-from jaxemo.output.files import digest, write_text
+from jaxemo.output.files import write_text
 from jaxemo.recordings import tables
 from jaxemo.recordings.batch import gather
 
@@ -76,13 +75,3 @@ def test_the_rows_of_a_recording_that_fails_in_a_rerun_are_kept(capsys):
     write("t.csv", files[:1])
     assert {each.name for each in Path().glob("*.csv")} == {"t.csv", "t.earlier-1.csv"}
     assert pd.read_csv("t.earlier-1.csv").file.tolist() == files
-
-
-@pytest.mark.parametrize("is_deleted", [False, True])
-def test_a_released_note_of_paths_goes_with_its_table(is_deleted):
-    (note := Path(".t.csv.jaxemo-paths")).write_text('{"x.wav": "calls/x.wav"}')
-    if not is_deleted:
-        (table := Path("t.csv")).write_text("file,value\nx.wav,1\n")
-        record = {each.name: digest(each) for each in (note, table)}
-        Path(".t.csv.jaxemo").write_text(json.dumps(record))
-    assert write("t.csv", ["x.wav"]) == ["x.wav"] and not note.exists()

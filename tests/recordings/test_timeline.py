@@ -146,7 +146,7 @@ def test_the_picture_has_the_class_at_its_time(folder):
 
 def test_the_copy_and_the_outline_keep_the_times_and_the_channels(tmp_path):
     write_call(tmp_path / "call.wav")
-    found = sounds(tmp_path / "call.wav", [1, None], tmp_path)
+    found = sounds(tmp_path / "call.wav", None, [1, None], tmp_path)
     for channel, edges in {1: [1.2, 1.9], None: [1.0, 190.6]}.items():
         samples, rate = soundfile.read(found[channel].mp3)
         loud = np.flatnonzero(abs(samples) > 0.1)[[0, -1]] / rate
@@ -176,7 +176,7 @@ def test_a_long_recording_is_not_held(tmp_path):
         frame.rate = 16000
         file.mux([*stream.encode(frame), *stream.encode(None)])
     tracemalloc.start()
-    (sound,) = sounds(tmp_path / "call.g722", [None], tmp_path).values()
+    (sound,) = sounds(tmp_path / "call.g722", None, [None], tmp_path).values()
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 4 * 16000 * 240 / 5 and audio.duration(sound.mp3) == pytest.approx(240, abs=0.2)

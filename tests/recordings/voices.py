@@ -6,8 +6,13 @@ import av
 import numpy as np
 import soundfile
 
+from jaxemo.audio import Audio
 from jaxemo.corpora import synthesis
+from jaxemo.features.cache import Recipe
 from jaxemo.features.extractor import Extractor
+from jaxemo.recordings.labeller import Labeller
+from jaxemo.recordings.model import Model
+from jaxemo.recordings.rules import Stretches
 
 RATE = synthesis.RATE
 PITCHES = {"anger": 175, "sadness": 100}
@@ -36,6 +41,16 @@ def speak(label, seed, seconds=1.5):
     rng = np.random.default_rng(seed)
     voice = synthesis.Voice(PITCHES[label] * rng.uniform(0.95, 1.05), 4.2, 0.78, -28)
     return synthesis.speak(rng, voice, np.full((round(10 * seconds), 2), 0.6))
+
+
+def pitch_model():
+    """Returns a model for `label` that needs no encoder."""
+    labels = [*PITCHES] * 6
+    sounds = [Audio(speak(each, seed, 1 + seed / 10), RATE) for seed, each in enumerate(labels)]
+    features = np.float32(Pitch().each(sounds, "utterance"))
+    fitted = Labeller.fit(features, labels, [None] * 12, classes=[*PITCHES])
+    labeller = dataclasses.replace(fitted, points=np.array([[0.8, -0.6], [-0.6, -0.7]]))
+    return Model(Stretches(), Recipe(Pitch(), "utterance"), 1, labeller, tuple(PITCHES))
 
 
 def call(labels, seed=0, pause=1.5):

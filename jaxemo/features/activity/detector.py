@@ -1,6 +1,7 @@
 """What kind of sound each frame, second or recording holds."""
 
 import dataclasses
+from collections.abc import Sequence
 from typing import Any
 
 import jax
@@ -11,6 +12,7 @@ from jaxemo.audio import Audio, resample
 from jaxemo.features.activity import frames, network, spans
 from jaxemo.features.activity.frames import FRAME_RATE
 from jaxemo.features.extractor import Extractor, Unit
+from jaxemo.features.function import SoundFunction
 
 KINDS = ("speech", "music", "noise", "silence")
 
@@ -71,6 +73,16 @@ class Activity(Extractor):
     def per_utterance(self, audio: Audio) -> np.ndarray:
         """Returns (4,). The share of speech is 0 unless some would be cut from the recording."""
         return _shares(decide(detect(audio)))
+
+
+class Detector(SoundFunction):
+    """`detect_with_levels`, as a function for the cache."""
+
+    code = "detector", Activity.version
+
+    def each(self, sounds: Sequence[Audio]) -> list[np.ndarray]:
+        """Returns each sound's (frames, 5) probabilities and levels."""
+        return list(map(detect_with_levels, sounds))
 
 
 def _shares(kinds: np.ndarray) -> np.ndarray:

@@ -1,21 +1,25 @@
 """An encoder's hidden states, for a model that needs more of a recording than pooled features."""
 
 import dataclasses
-from collections.abc import Sequence
+import functools
+import itertools
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 from flax import struct
 
-from jaxemo.audio import Audio, Source
+from jaxemo.audio import Audio, Segment, Source, inspect
 from jaxemo.errors import JaxemoError
-from jaxemo.features.cache import Recipe, extract_all
+from jaxemo.features.cache import Recipe, extract_all, extract_each
 from jaxemo.features.extractor import Extractor, Unit
+from jaxemo.features.function import SoundFunction
 from jaxemo.features.pretrained.encoder import Encoder, Parameters
 from jaxemo.features.pretrained.extractor import Pretrained
 
 _FEWEST_STEPS = 16  # to which a window is padded
+_RUN_SECONDS = 1200  # of sound whose states `stream_states` holds at a time
 
 
 @dataclasses.dataclass(frozen=True)
@@ -128,14 +132,22 @@ class HiddenStates(struct.PyTreeNode):
 
 def hidden_states(sources: Sequence[Source], recipe: Recipe) -> list[HiddenStates]:
     """Returns each source's states through the cache, or none if the recipe is not of `States`."""
-    if not isinstance(wanted := recipe.extractor, States):
+    if not isinstance(recipe.extractor, States):
         return []
-    encoder = dataclasses.replace(wanted.features, layers=(wanted.layer,), unit_states=False)  # type: ignore[call-arg]
-    steps = Recipe(_Steps(encoder, encoder.version), "utterance", recipe.bandwidth)
-    return [
-        wanted.of(np.split(table[:, 1:], np.flatnonzero(np.diff(table[:, 0])) + 1))
-        for table in extract_all(sources, steps, on_note=lambda _: None)
-    ]
+    function = _WindowStates(recipe.extractor, recipe.bandwidth)
+    return list(map(function.unpack, extract_all(sources, function, on_note=lambda _: None)))
+
+
+def stream_states(
+    segments: Sequence[Segment], states: States, bandwidth: float | None
+) -> Iterator[HiddenStates | JaxemoError]:
+    """Yields each segment's states or its fault. They are large, so few are held at a time."""
+    function, extents = _WindowStates(states, bandwidth), inspect(segments)
+    ends = np.cumsum([getattr(extents[each], "duration", 0) for each in segments])
+    pairs = zip(ends // _RUN_SECONDS, segments, strict=True)
+    for _, run in itertools.groupby(pairs, lambda pair: pair[0]):
+        for result in extract_each([each for _, each in run], function, on_note=lambda _: None):
+            yield result if isinstance(result, JaxemoError) else function.unpack(result)
 
 
 def _power_of_two(least: int) -> int:
@@ -143,26 +155,30 @@ def _power_of_two(least: int) -> int:
 
 
 @dataclasses.dataclass(frozen=True)
-class _Steps(Extractor):
-    """(steps, 1 + width): the number of each step's window, and its state at an encoder's layer."""
+class _WindowStates(SoundFunction):
+    """Gives (steps, 1 + width): the number of each step's window, and the step's state."""
 
-    version = 2
+    code = "hidden states", 2
     batch_seconds = Pretrained.batch_seconds
-    encoder: Pretrained
-    encoder_version: int  # for the cache's key
+    states: States
+    bandwidth: float | None
 
-    def names(self, unit: Unit) -> tuple[str, ...]:
-        return ()
+    @functools.cached_property
+    def _encoder(self) -> Pretrained:
+        layers = (self.states.layer,)
+        return dataclasses.replace(self.states.features, layers=layers, unit_states=False)  # type: ignore[call-arg]
 
-    def per_utterance(self, audio: Audio) -> np.ndarray:
-        return self.each([audio], "utterance")[0]
+    @functools.cached_property
+    def settings(self) -> str:
+        return Recipe(self._encoder, "utterance", self.bandwidth).key("")
 
-    per_second = per_utterance
-
-    def each(self, sounds: Sequence[Audio], unit: Unit) -> list[np.ndarray]:
+    def each(self, sounds: Sequence[Audio]) -> list[np.ndarray]:
         return [
             np.vstack(
                 [np.insert(each[0], 0, number, axis=1) for number, each in enumerate(windows)]
             )
-            for windows in self.encoder.states(sounds)
+            for windows in self._encoder.states(sounds)
         ]
+
+    def unpack(self, table: np.ndarray) -> HiddenStates:
+        return self.states.of(np.split(table[:, 1:], np.flatnonzero(np.diff(table[:, 0])) + 1))
