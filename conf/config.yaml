@@ -1,4 +1,5 @@
 defaults:
+  - hydra/default_sweeper
   - _self_
   - source: null
   - target: null
@@ -48,9 +49,6 @@ hydra:
     loggers:
       fontTools:  # which would list every glyph of every PDF
         level: WARNING
-  callbacks:
-    sweeps:
-      _target_: jaxemo.cli.sweep.Handover
   output_subdir: null  # a job writes .hydra/ itself, together with its results
   help:
     app_name: jaxemo run

@@ -34,6 +34,16 @@ def quick_trials():
         yield
 
 
+@pytest.fixture
+def undrawn(monkeypatch):
+    """Asks for reports without figures, since those take longer than a small run does."""
+    from jaxemo import report
+
+    compose = report.compose
+    for module in (report, report.page):
+        monkeypatch.setattr(module, "compose", lambda *args, **_: compose(*args, detail="tables"))
+
+
 @pytest.fixture(scope="session")
 def data_root():
     """The folder of real corpora."""

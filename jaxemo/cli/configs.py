@@ -1,7 +1,7 @@
 """From Hydra's configs to jaxemo's objects."""
 
 import copy
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
@@ -31,7 +31,7 @@ _DIRECTIONS = {
 
 
 def resolve(composed: DictConfig, overridden: Collection[str]) -> Config:
-    """Returns a job's config as plain values, with its corpora facing the way that they will run.
+    """Returns a job's config as plain values, checked, and with ``direction`` applied.
 
     Args:
         composed: What Hydra composed.
@@ -70,11 +70,10 @@ def resolve(composed: DictConfig, overridden: Collection[str]) -> Config:
     return config
 
 
-def build(config: Config | None, key: str = "") -> Any:
-    """Calls a config's ``_target_``, or returns None if it has none. Errors name it as ``key``."""
+def build(config: Config | None) -> Any:
+    """Calls the ``_target_`` of a config from `resolve` or `shipped`. Without one, returns None."""
     if not (config and config.get("_target_")):
         return None
-    settings.check_config(_plain(config), key)
     try:
         return hydra.utils.instantiate(_plain(config), _convert_="all")
     except (InstantiationException, OmegaConfBaseException) as error:
@@ -95,6 +94,8 @@ def shipped(
             config = cast(Config, OmegaConf.to_container(hydra.compose("config", overrides)[group]))
     except (HydraException, OmegaConfBaseException) as error:
         raise JaxemoError(f"{group}={name}: {str(error).splitlines()[0]}") from error
+    if options:
+        settings.check_config(_plain(config), group)
     given = {each.partition("=")[0] for each in options}
     return config | {key: value for key, value in (defaults or {}).items() if key not in given}
 
@@ -109,17 +110,6 @@ def corpus(place: str, data_root: Path) -> "Corpus":
     from jaxemo.corpora import custom
 
     return build(_sources([place], str(data_root))[0]) if is_named(place) else custom.load(place)
-
-
-def targets(config: Any) -> Iterator[str]:
-    """Yields every ``_target_`` in a config."""
-    if isinstance(config, dict):
-        yield from filter(None, [config.get("_target_")])
-        for value in config.values():
-            yield from targets(value)
-    elif isinstance(config, list):
-        for value in config:
-            yield from targets(value)
 
 
 def _sources(entries: Any, data_root: str) -> list[Config]:
@@ -143,7 +133,7 @@ def _sources(entries: Any, data_root: str) -> list[Config]:
 
 
 def _check(config: Config) -> None:
-    """Refuses the settings that no object is built from, and so none would refuse."""
+    """Refuses a missing group, an unknown key in a group, or a value of the wrong type."""
     for key in ("reuse", "cache_layers"):
         settings.check_value(config[key], bool, key)
     if absent := [
@@ -170,5 +160,5 @@ def _check(config: Config) -> None:
 
 
 def _plain(config: Config) -> Config:
-    """Drops the grid, which is the study's business and not the method's."""
+    """Returns a config without the grid, which the study searches and the method does not take."""
     return {key: value for key, value in config.items() if key != "grid"}

@@ -6,8 +6,8 @@ import flax.linen as nn
 
 from jaxemo import report
 from jaxemo.cli import compilation, reuse
-from jaxemo.cli.configs import Config, build, targets
-from jaxemo.cli.settings import check_arguments
+from jaxemo.cli.configs import Config, build
+from jaxemo.cli.settings import check_arguments, targets
 from jaxemo.corpora.corpus import Corpus
 from jaxemo.corpora.joined import join_utterances
 from jaxemo.output.publishing import Output
@@ -22,8 +22,11 @@ _OF_STUDY = ("normalise", "selection", "trials", "seed", "shots")
 _OF_JOB = ("bandwidth", "label_map", "join")
 
 
-def run(config: Config, output: Output, *, alone: bool) -> Page:
-    """Drafts a job's run, or copies an equal one. A job outside a multirun draws figures."""
+def run(config: Config, output: Output, sweep: run_folder.SweepJob | None) -> Page:
+    """Runs a job into the output's draft, or copies an equal run there, and returns its report.
+
+    A job of a sweep draws no figures, since the sweep's merged report has them.
+    """
     compilation.keep_compiled_programs()
     job, folder = _job(config), output.draft
     prepared = study.prepare(job, cache_layers=config.pop("cache_layers"))
@@ -43,15 +46,16 @@ def run(config: Config, output: Output, *, alone: bool) -> Page:
         saving.write(
             folder, outcome, fitted, prepared=prepared, keys=names, config=config, loaded=loaded
         )
+    run_folder.record_sweep(folder, sweep)
     reuse.remember(key, folder, output.folder)
-    page = report.compose([run_folder.read(folder)], detail="quick" if alone else "tables")
+    page = report.compose([run_folder.read(folder)], detail="tables" if sweep else "quick")
     report.write(page, folder)
     return page
 
 
 def _sources(config: Config) -> list[Corpus]:
     """Loads the sources. Namesakes, such as a/train.csv and b/train.csv, are numbered."""
-    corpora = [build(each, "source") for each in config.get("sources") or [config["source"]]]
+    corpora = [build(each) for each in config.get("sources") or [config["source"]]]
     names = [each.name for each in corpora]
     return [
         dataclasses.replace(each, name=f"{each.name}-{place}")
@@ -65,15 +69,15 @@ def _job(config: Config) -> study.Job:
     of_study, of_job = ({key: config[key] for key in keys} for keys in (_OF_STUDY, _OF_JOB))
     check_arguments(Study, of_study)
     check_arguments(study.Job, of_job)
-    check_arguments(join_utterances, config["join"] or {}, "join")
-    model = build(config["model"], "model")
+    check_arguments(join_utterances, config["join"] or {}, "join.")
+    model = build(config["model"])
     if isinstance(model, nn.Module):
         parts.describe(model, {})  # refuses one that could not be saved after its training
-    protocol, method = build(config["study"], "study"), build(config["method"], "method")
+    protocol, method = build(config["study"]), build(config["method"])
     return study.Job(
         Study(protocol, model, method, config["method"].get("grid") or {}, **of_study),
-        extractor=build(config["features"], "features"),
+        extractor=build(config["features"]),
         source=_sources(config),
-        target=build(config["target"], "target"),
+        target=build(config["target"]),
         **of_job,
     )

@@ -1,4 +1,4 @@
-"""``jaxemo run``: Hydra's side of a run or a multirun."""
+"""``jaxemo run``, which hands its arguments to Hydra for a run or a multirun."""
 
 import os
 import re
@@ -11,8 +11,8 @@ import yaml
 from hydra.errors import HydraException
 from omegaconf.errors import OmegaConfBaseException
 
-from jaxemo.cli.sweep import Multirun, Sweep
-from jaxemo.cli.task import Task, keys
+from jaxemo.cli.runner import JobRunner, by_key
+from jaxemo.errors import raise_together
 from jaxemo.output.files import check_writable
 
 # Hydra's grammar has no null for a group.
@@ -25,10 +25,10 @@ _BAD_CONFIG = HydraException, OmegaConfBaseException, yaml.YAMLError, ValueError
 def main(arguments: list[str]) -> None:
     """Runs the jobs that Hydra's arguments describe."""
     force, arguments = "--force" in arguments, [each for each in arguments if each != "--force"]
-    task = Task(force, shlex.join(["jaxemo", "run", *arguments]))
+    runner = JobRunner(force, shlex.join(["jaxemo", "run", *arguments]))
     arguments = [_WITHOUT.get(each, each) for each in arguments]
     arguments = [_BARE_PATTERN.sub(r"\1'\2'", each) for each in arguments]
-    given = keys(arguments)
+    given = by_key(arguments).keys()
     if ({"source", "target"} <= given or "sources" in given) and "pair" not in given:
         arguments = _with_override(arguments, "pair=given")  # in place of a preset's own pairs
     for key, _, value in (each.partition("=") for each in arguments):
@@ -38,7 +38,7 @@ def main(arguments: list[str]) -> None:
     verbose = os.environ.get("HYDRA_FULL_ERROR", "0")
     os.environ["HYDRA_FULL_ERROR"] = "1"  # so that Hydra raises its errors, and prints none
     try:
-        _start(task)
+        hydra.main("pkg://jaxemo.conf", "config", version_base="1.3")(runner)()
     except _BAD_CONFIG as error:
         if verbose == "1":
             raise
@@ -47,16 +47,7 @@ def main(arguments: list[str]) -> None:
         sys.exit(1)
     finally:
         os.environ["HYDRA_FULL_ERROR"] = verbose
-
-
-def _start(task: Task) -> None:
-    try:
-        hydra.main("pkg://jaxemo.conf", "config", version_base="1.3")(task)()
-    except Multirun as multirun:
-        config, loader = multirun.args
-    else:
-        return
-    Sweep(config, loader, task).run()
+    raise_together("These jobs gave no result", [f"{k}: {v}" for k, v in runner.failures.items()])
 
 
 def _with_override(arguments: list[str], override: str) -> list[str]:

@@ -1,31 +1,32 @@
-"""Refusing a setting that would be ignored or misread, by its key."""
+"""Checking settings against the signatures of the functions and classes that take them."""
 
 import dataclasses
 import difflib
 import inspect
 import json
-import types
-from collections.abc import Callable, Collection, Mapping, Sequence
-from pathlib import Path
-from typing import Any, Literal, NoReturn, Union, get_args, get_origin
+from collections.abc import Callable, Collection, Iterator, Mapping
+from types import NoneType, UnionType
+from typing import Any, NoReturn, get_args, get_origin
 
 import hydra
 
 from jaxemo.errors import JaxemoError
 
-# For each plain annotation, the values that it takes and their name. A number may be a name.
-_PLAIN: dict[Any, tuple[tuple[type, ...], str]] = {
-    bool: ((bool,), "true or false"),
-    int: ((int,), "a whole number"),
-    float: ((int, float), "a number"),
-    str: ((str, int, float), "text"),
-    Path: ((str,), "text"),
-    type(None): ((type(None),), "null"),
+_HYDRA_KEYS = ("_target_", "_partial_", "_args_", "_convert_", "_recursive_")
+# What a value should have been, by the type of pydantic's error.
+_WANTED = {
+    "bool_type": "true or false",
+    "int_type": "a whole number",
+    "float_type": "a number",
+    "string_type": "text",
+    "list_type": "a list",
+    "tuple_type": "a list",
+    "dict_type": "a mapping, to which +KEY.NAME=VALUE adds an item",
 }
 
 
 def check_config(config: Any, key: str) -> None:
-    """Holds each ``_target_`` in a config to its signature."""
+    """Checks the arguments of each ``_target_`` in a config. Errors name the config as ``key``."""
     if not isinstance(config, dict):
         return
     if config.get("_target_"):
@@ -34,85 +35,83 @@ def check_config(config: Any, key: str) -> None:
         except (ImportError, ValueError, AttributeError) as error:
             cause = error.__cause__ or error
             raise JaxemoError(f"{key}: cannot make {config['_target_']}: {cause}") from error
-        check_arguments(target, config, key)
+        check_arguments(target, config, f"{key}.")
     for name, value in config.items():
-        check_config(value, _below(key, name))
+        check_config(value, f"{key}.{name}")
 
 
-def check_arguments(function: Callable[..., Any], given: Mapping[str, Any], key: str = "") -> None:
+def check_arguments(
+    function: Callable[..., Any], given: Mapping[str, Any], prefix: str = ""
+) -> None:
     """Refuses arguments that a function lacks, or that do not fit their annotations."""
     try:
-        parameters = _parameters(function)
-    except ValueError:  # a built-in that tells no signature
+        parameters = inspect.signature(function, eval_str=True).parameters
+    except NameError:  # an annotation that is imported only for type checking
+        parameters = inspect.signature(function).parameters
+    except ValueError:  # a built-in without a signature
         return
+    takes_any = any(each.kind == each.VAR_KEYWORD for each in parameters.values())
     for name, value in given.items():
         if parameter := parameters.get(name):
-            default, hint = parameter.default, parameter.annotation
-            if value is not None or default is not None:
-                check_value(value, bool if type(default) is bool else hint, _below(key, name))
-        elif not (_is_hydras(name) or any(p.kind == p.VAR_KEYWORD for p in parameters.values())):
-            refuse_key(_below(key, name), [_below(key, each) for each in parameters])
+            hint = bool if isinstance(parameter.default, bool) else parameter.annotation
+            if value is not None or not (parameter.default is None or NoneType in get_args(hint)):
+                check_value(value, hint, f"{prefix}{name}")
+        elif not (takes_any or name in _HYDRA_KEYS):
+            refuse_key(f"{prefix}{name}", parameters)
 
 
 def check_value(value: Any, hint: Any, key: str) -> None:
-    """Refuses a value that does not fit an annotation. One that is not known takes anything."""
-    if wanted := _misfit(value, hint, key):
+    """Refuses a value that does not fit an annotation. `check_config` checks a nested config."""
+    if isinstance(value, dict) and get_origin(hint) in (Mapping, dict) and get_args(hint):
+        for name, item in value.items():  # one at a time, so that an error names the item's key
+            if item is not None or not dataclasses.is_dataclass(get_args(hint)[1]):  # left out
+                check_value(item, get_args(hint)[1], f"{key}.{name}")
+    elif not any(targets(value)) and (problem := _type_problem(value, hint, key)):
         shown = value if isinstance(value, str) else json.dumps(value, default=str)
-        raise JaxemoError(f"{key}={shown} is not understood: {key} is {wanted}")
+        raise JaxemoError(f"{key}={shown} is not understood: {problem}")
 
 
 def refuse_key(key: str, known: Collection[str], advice: str = "") -> NoReturn:
-    """Raises the error for a key that nothing reads."""
+    """Raises the error for a key that nothing reads, given the names that could stand there."""
     parent, dot, name = key.rpartition(".")
-    close = difflib.get_close_matches(name, [each.rpartition(".")[2] for each in known], 1)
+    close = difflib.get_close_matches(name, known, 1)
     advice = f"Did you mean {parent}{dot}{close[0]}?" if close else advice
     raise JaxemoError(f"{key} is not a setting of this run, and would be ignored. {advice}".strip())
 
 
-def _misfit(value: Any, hint: Any, key: str) -> str | None:
-    """Returns what the annotation asks for, or None if the value is that."""
-    kind, inner = get_origin(hint) or hint, get_args(hint)
-    if kind in (Union, types.UnionType):
-        wanted = [_misfit(value, each, key) for each in inner]
-        return " or ".join(dict.fromkeys(map(str, wanted))) if all(wanted) else None
-    if kind is Literal:
-        return None if value in inner else " or ".join(map(str, inner))
-    if not isinstance(kind, type):
-        return None
-    if kind in _PLAIN:
-        taken, name = _PLAIN[kind]
-        return None if type(value) in taken else name
-    if issubclass(kind, Mapping):
-        if not isinstance(value, Mapping):
-            return f"a mapping, written like +{key}.NAME=VALUE"
-        for name, each in value.items():
-            if inner and not (each is None and dataclasses.is_dataclass(inner[1])):  # left out
-                check_value(each, inner[1], _below(key, name))
-    elif kind in (Sequence, Collection, list, tuple):
-        if not isinstance(value, list | tuple):
-            return "a list"
-        if len({*inner} - {...}) == 1:
-            wrong = next(filter(None, (_misfit(each, inner[0], key) for each in value)), None)
-            return wrong and f"a list of which each is {wrong}"
-    elif dataclasses.is_dataclass(kind) and not isinstance(value, kind):
-        return (
-            None
-            if isinstance(value, Mapping) and "_target_" in value
-            else "a config with a _target_"
-        )
-    return None
+def targets(config: Any) -> Iterator[str]:
+    """Yields every ``_target_`` in a config."""
+    if isinstance(config, dict):
+        yield from filter(None, [config.get("_target_")])
+        config = list(config.values())
+    for value in config if isinstance(config, list) else ():
+        yield from targets(value)
 
 
-def _parameters(function: Callable[..., Any]) -> Mapping[str, inspect.Parameter]:
-    try:
-        return inspect.signature(function, eval_str=True).parameters
-    except NameError:  # an annotation that is imported only for type checking
-        return inspect.signature(function).parameters
+def _type_problem(value: Any, hint: Any, key: str) -> str | None:
+    """Says what is wrong with a value, or returns None if it fits or pydantic cannot tell."""
+    import pydantic  # so that --help and commands without settings need not import it
 
-
-def _is_hydras(name: Any) -> bool:
-    return name in ("_target_", "_partial_", "_args_", "_convert_", "_recursive_")
-
-
-def _below(key: str, name: Any) -> str:
-    return f"{key}.{name}".lstrip(".")
+    kinds = {*get_args(hint)} - {NoneType} if isinstance(hint, UnionType) else {hint}
+    if all(map(dataclasses.is_dataclass, kinds)):  # which pydantic would make of any mapping
+        return f"{key} is a config with a _target_"
+    # A number may stand for a name, such as a speaker's.
+    numbers_as_text = json.loads(json.dumps(value, default=str), parse_int=str, parse_float=str)
+    problems = []
+    for reading in (value, numbers_as_text):
+        # Read strictly as JSON, a list may be a tuple and text a path, but "no" is not false.
+        text = json.dumps(reading, default=str, ensure_ascii=False).encode(errors="replace")
+        try:
+            pydantic.TypeAdapter(hint).validate_json(text, strict=True)
+        except pydantic.ValidationError as error:
+            problems.append(error.errors())
+        except (pydantic.PydanticUserError, NameError, TypeError):  # a type that it does not know
+            return None
+        else:
+            return None
+    of_items = [each for each in problems[0] if each["input"] != value]
+    wanted = (
+        _WANTED.get(each["type"], each["msg"].removeprefix("Input should be "))
+        for each in of_items or problems[0]
+    )
+    return f"{'each item of ' * bool(of_items)}{key} is {' or '.join(dict.fromkeys(wanted))}"

@@ -1,14 +1,14 @@
 """Which runs share a table, what to call its rows and columns, and which row is the baseline.
 
-A column is a pair of corpora, and a row is all else. Runs that differ in any setting never share a
-cell, and every such difference is in a label or a note.
+A column is a pair of corpora. A row is a value of each key that the sweeps recorded. Separate runs
+that would share a cell are told apart by the first setting in which they differ.
+Any other difference between runs is in a label or a note.
 """
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 import pandas as pd
-import yaml
 
 from jaxemo.report.blocks import OPTIMISTIC, Row
 from jaxemo.studies.folder import KEYS, Run
@@ -19,11 +19,19 @@ Settings = dict[str, str]
 _GROUPS = ("features", "method", "model")
 # A row has one value of each of these in all its columns. They are in the order of the labels.
 _CHOICES = (*_GROUPS, "normalise", "shots", "trials")
-_NO_SETTINGS = ("source", "sources", "target", "names", "data_root", "selection")
+# The other keys of a config name the corpora or the section, or only pass a value on to these.
+SETTINGS = (*_CHOICES, "study", "join", "seed", "bandwidth", "label_map")
 
 
 class Entry(NamedTuple):
-    """A run, its corpora and its flat settings. A control is the run's trials without transfer."""
+    """A run in a table.
+
+    Attributes:
+        run: The run.
+        task: The name of its pair of corpora.
+        settings: Its settings as text, by their dotted keys.
+        control: Whether it stands for the run's trials without transfer, and not for the run.
+    """
 
     run: Run
     task: str
@@ -96,13 +104,8 @@ def grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> dict[Any, list[
 
 def compare(runs: Sequence[Run]) -> Comparison:
     """Arranges runs as rows and columns. Of equal configs on equal data, the last counts."""
-    unique = grouped(
-        runs, lambda run: tuple(sorted(_flat(run.config | {"keys": run.keys, "data": run.data})))
-    )
-    runs = [same[-1] for same in unique.values()]
-    ran = [
-        Entry(run, task, _settings(run)) for run, task in zip(runs, _task_labels(runs), strict=True)
-    ]
+    every_entry = map(Entry, runs, _task_labels(runs), map(_settings, runs))
+    ran = list({(e.task, frozenset(e.settings.items())): e for e in every_entry}.values())
     entries = ran + list(_controls(ran) if runs[0].task == "classes" else ())
     swept = _swept(entries)
     keys = [
@@ -117,26 +120,22 @@ def compare(runs: Sequence[Run]) -> Comparison:
             for key, order in zip(swept, orders, strict=True)
         ]
     )
-    baseline = min(entries, key=_departures)
+    baseline = min(entries, key=lambda entry: _departures(entry, runs[0].sweep.baseline))
     return Comparison(entries, swept, keys, baseline.values(keys), _notes(ran, keys))
 
 
 def swept_values(runs: Sequence[Run]) -> list[Settings]:
-    """Returns each run's values of the keys that were swept, but for those in any results.csv."""
-    hidden = ("names", "data_root", "sources")
-    flat = {
-        run: dict(_flat({k: v for k, v in run.config.items() if k not in hidden})) for run in runs
-    }
+    """Returns the columns that each run's results need in a merged results.csv.
+
+    They are the keys that were swept, and any settings that tell otherwise equal rows apart.
+    """
+    shown = (*SETTINGS, "source", "target")
+    flat = {run: dict(_flat(_only(run.config, shown))) for run in runs}
     alike = grouped(runs, lambda run: tuple(run.keys.values())).values()
-    keys = {key for same in alike for key in _differing([flat[run] for run in same])}
-    keys = {key for key in keys if not _internal(key)}
-    # A config has no trace of some, such as the pair and the direction.
-    typed = {run: _overrides(run) for run in runs}
-    for key in _differing(list(typed.values())):
-        if len({each[key] for each in typed.values() if key in each}) > 1:
-            keys.add(key)
-    shown = sorted(keys - {*KEYS, "fold", "trial", "metric", "value"})
-    return [{key: (typed[run] | flat[run]).get(key, "") for key in shown} for run in runs]
+    differing = (key for same in alike for key in _differing([flat[run] for run in same]))
+    keys = {key for key in differing if not _internal(key)} | _recorded(runs)
+    columns = sorted(keys - {*KEYS, "fold", "trial", "metric", "value"})
+    return [{key: {**run.sweep.keys, **flat[run]}.get(key, "") for key in columns} for run in runs]
 
 
 def leaves_out(run: Run) -> bool:
@@ -150,26 +149,33 @@ def selection_of(run: Run) -> str:
 
 
 def _flat(config: Any, prefix: str = "") -> Iterator[tuple[str, str]]:
-    if not isinstance(config, Mapping):
+    """Yields a config's dotted keys and their values as text."""
+    if isinstance(config, Mapping):
+        for key, value in config.items():
+            yield from _flat(value, f"{prefix}.{key}" if prefix else str(key))
+    elif prefix.endswith("_target_") and str(config).startswith("jaxemo."):
+        yield prefix, config.rpartition(".")[2]  # modules move between releases
+    else:
         yield prefix, str(config)
-        return
-    for key, value in config.items():
-        yield from _flat(value, f"{prefix}.{key}" if prefix else str(key))
 
 
-def _differing(settings: Sequence[Settings]) -> list[str]:
+def _only(config: Mapping[str, Any], keys: Sequence[str]) -> dict[str, Any]:
+    return {key: value for key, value in config.items() if key in keys}
+
+
+def _differing(settings: Sequence[Mapping[str, str]]) -> list[str]:
     keys = dict.fromkeys(key for each in settings for key in each)
     return [key for key in keys if len({each.get(key) for each in settings}) > 1]
 
 
-def _overrides(run: Run) -> Settings:
-    typed = yaml.safe_load(run.text(".hydra/overrides.yaml")) or ()
-    return {key.lstrip("+~"): value for key, _, value in (e.partition("=") for e in typed)}
+def _recorded(runs: Iterable[Run]) -> set[str]:
+    """Returns the keys that the runs' sweeps recorded, and in which their jobs here differ."""
+    sweeps = grouped(runs, lambda run: run.sweep_folder).values()
+    return {key for jobs in sweeps for key in _differing([run.sweep.keys for run in jobs])}
 
 
 def _settings(run: Run) -> Settings:
-    config = {key: value for key, value in run.config.items() if key not in _NO_SETTINGS}
-    return dict(_flat(config)) | {key: run.keys[key] for key in (*_GROUPS, "normalise")}
+    return dict(_flat(_only(run.config, SETTINGS))) | _only(run.keys, _CHOICES)
 
 
 def _group(key: str) -> str:
@@ -200,29 +206,32 @@ def _tells_apart(key: str, groups: Mapping[Any, Sequence[Entry]]) -> bool:
 
 
 def _among_namesakes(key: str, entries: Sequence[Entry]) -> bool:
+    """Returns whether a setting differs between runs of one method, model or feature set."""
     choice = _group(key)
     return choice in _GROUPS and _tells_apart(key, grouped(entries, lambda e: e.settings[choice]))
 
 
 def _swept(entries: Sequence[Entry]) -> list[str]:
-    """Returns each setting that tells apart entries which those before it do not."""
-    swept: list[str] = []
-    for key in _differing_in_order(entries):
+    """Returns the recorded keys, and each further setting that is needed to tell entries apart."""
+    differing, swept = _differing_in_order(entries), _recorded(entry.run for entry in entries)
+    for key in differing:
         by_task = _group(key) not in _CHOICES  # any other setting may be a task's own
         alike = grouped(entries, lambda e, by=by_task: (e.values(swept), by and e.task))  # type: ignore[misc]
         if _tells_apart(key, alike):
-            swept.append(key)
-    return swept
+            swept.add(key)
+    return [key for key in differing if key in swept]
 
 
 def _unusually_scaled(entry: Entry) -> bool:
-    return entry.settings["normalise"] != ("source" if entry.run.task == "curves" else "corpus")
+    return entry.settings["normalise"] != entry.run.sweep.baseline["normalise"]
 
 
-def _departures(entry: Entry) -> tuple[bool, ...]:
-    """Orders entries by how far they are from what a user would run without transfer."""
+def _departures(entry: Entry, baseline: Mapping[str, str]) -> list[bool]:
+    """Lists the ways in which an entry may differ from the baseline, the weightiest first."""
     brought_model = entry.control and entry.settings["model"] != "svm"
-    return entry.transfers, _unusually_scaled(entry), brought_model
+    others = (key for key in baseline if key not in ("method", "normalise"))
+    swept = (entry.run.sweep.keys.get(key, baseline[key]) != baseline[key] for key in others)
+    return [entry.transfers, _unusually_scaled(entry), brought_model, *swept]
 
 
 def _controls(entries: Sequence[Entry]) -> Iterator[Entry]:
@@ -242,7 +251,7 @@ def _controls(entries: Sequence[Entry]) -> Iterator[Entry]:
 
 
 def _control(entry: Entry) -> Entry:
-    """An SVM takes the place of a method's own classifier."""
+    """Returns a run's entry without transfer. An SVM replaces a method's own classifier."""
     changed = {"method": "none"} | (
         {} if entry.run.config["model"]["_target_"] else {"model": "svm"}
     )
@@ -251,6 +260,7 @@ def _control(entry: Entry) -> Entry:
 
 
 def _distinct(named: Sequence[tuple[str, Settings]]) -> list[str]:
+    """Returns each name, followed by the settings in which corpora of that name differ."""
     namesakes = grouped(named, lambda each: each[0])
     keys = {name: _differing([each[1] for each in same]) for name, same in namesakes.items()}
     return [
@@ -261,26 +271,25 @@ def _distinct(named: Sequence[tuple[str, Settings]]) -> list[str]:
 
 def _task_labels(runs: Sequence[Run]) -> list[str]:
     corpora = {(run, side): _corpus(run, side) for run in runs for side in ("source", "target")}
-    sides = [key for key, config in corpora.items() if config]
-    names = _distinct([(run.keys[side], dict(_flat(corpora[run, side]))) for run, side in sides])
+    sides = [(run, side) for run, side in corpora if side == "source" or run.config["target"]]
+    names = _distinct([(run.keys[side], corpora[run, side]) for run, side in sides])
     data = [{"data": run.data[side]} for run, side in sides]
     names = _distinct(list(zip(names, data, strict=True)))
     of_run = grouped(zip(sides, names, strict=True), lambda each: each[0][0])
     return [" → ".join(name for _, name in of_run[run]) for run in runs]
 
 
-def _corpus(run: Run, side: str) -> Any:
+def _corpus(run: Run, side: str) -> Settings:
+    """Returns the settings of the source or the target, apart from the name that labels it."""
     several = side == "source" and run.config.get("sources")
-    return dict(enumerate(several)) if several else run.config[side]
+    config = dict(enumerate(several)) if several else run.config[side] or {}
+    return {key: value for key, value in _flat(config) if key.rpartition(".")[2] != "name"}
 
 
 def _notes(entries: Sequence[Entry], keys: Sequence[str]) -> list[str]:
     said = [(note, each) for each in entries for note in each.run.notes]
     differing = _differing([each.settings for each in entries])
     unlabelled = [key for key in differing if key not in keys and _group(key) not in _GROUPS]
-    # A key of the user's own may only pass its value on, as in features.layers=[${layer}].
-    echoes = {tuple(each.values([key])[0].strip("[]") for each in entries) for key in keys}
-    unlabelled = [k for k in unlabelled if tuple(e.values([k])[0] for e in entries) not in echoes]
     usual = max(grouped(entries, lambda entry: entry.values(unlabelled)).values(), key=len)[0]
     for each in entries:
         odd = [key for key in unlabelled if each.values([key]) != usual.values([key])]

@@ -2,9 +2,11 @@
 
 import dataclasses
 import json
-from contextlib import suppress
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 import yaml
@@ -15,12 +17,28 @@ from jaxemo.output.files import write_text
 from jaxemo.output.publishing import WORK
 from jaxemo.output.spreadsheet import read_csv
 
-FORMAT = 2
+FORMAT = 3
 KEYS = ("study", "source", "target", "features", "normalise", "method", "model", "selection")
 RECORD, FAILURE, COMMAND, SUPERSEDED = "run.json", "error.txt", "command.txt", "superseded.txt"
 
 _NAMES = "file speaker label prediction feature fold trial recording corpus"
 _TEXT = (*KEYS, *_NAMES.split())
+
+
+class SweepJob(NamedTuple):
+    """What a sweep records in the run of each job. The defaults are for a run outside any sweep.
+
+    Attributes:
+        folder: The path from the job's folder to the sweep's.
+        number: The job's place in the sweep, from 0.
+        keys: The job's value of each key that was swept, as it was typed.
+        baseline: The values of the row against which a report tests all the others.
+    """
+
+    folder: str = ".."
+    number: int = 0
+    keys: Mapping[str, str] = {}
+    baseline: Mapping[str, str] = {}
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -34,11 +52,12 @@ class Run:
         config: Its resolved config.
         corpora: A line of counts for each corpus.
         data: For ``source`` and any ``target``, a hash that tells namesakes apart.
-        cast: Runs of one cast mean the same person by a speaker id in the corpus that they score.
+        cast: The set of people whom the scored corpus's speaker ids name.
         bandwidth: The frequency in Hz to which audio was limited, if any.
         notes: What a reader of its scores must know.
         details: The names of its further tables.
         versions: Those of Python and the main packages, and the kind of device.
+        sweep: Its place in a sweep, and the sweep's baseline.
     """
 
     folder: Path
@@ -52,6 +71,12 @@ class Run:
     notes: list[str]
     details: list[str]
     versions: dict[str, str]
+    sweep: SweepJob
+
+    @property
+    def sweep_folder(self) -> Path:
+        """The folder of its sweep, or else the folder that holds it."""
+        return Path(os.path.normpath(self.folder / self.sweep.folder))
 
     def text(self, name: str) -> str:
         """Reads a file that a run may lack, such as `COMMAND`."""
@@ -60,14 +85,27 @@ class Run:
     def table(self, name: str) -> pd.DataFrame:
         """Reads ``results``, ``predictions``, or one of the details."""
         folder = self.folder / "details" if name in self.details else self.folder
-        try:
+        with _reading(self.folder):
             return read_csv(folder / f"{name}.csv", _TEXT)
-        except (OSError, ValueError) as error:
-            raise JaxemoError(f"{self.folder} is not a whole run: {error}") from error
+
+
+def record_sweep(folder: Path, sweep: SweepJob | None) -> None:
+    """Adds a job's sweep to its run.json, in place of any that a copied run had.
+
+    The sweep gives the first value of each key as its baseline. Whatever their order, the baseline
+    has no transfer and the task's default scaling, and a model that needs no transfer method.
+    """
+    record = json.loads((folder / RECORD).read_bytes())
+    record.pop("sweep", None)
+    if sweep:
+        first_values = {key: value for key, value in sweep.baseline.items() if key != "model"}
+        baseline = first_values | _usual_baseline(record["task"])
+        record["sweep"] = sweep._replace(baseline=baseline)._asdict()
+    write_text(folder / RECORD, json.dumps(record, indent=2))
 
 
 def write_failure(folder: Path, message: str) -> None:
-    """Records why a job failed, if it can. A slip must not hide a run or a report that is there."""
+    """Records why a job failed, if it can, unless the folder holds an earlier run or report."""
     if not any((folder / each).exists() for each in (RECORD, "report.html")):
         with suppress(JaxemoError, OSError), layouts.failure(folder).replace() as draft:
             write_text(draft / FAILURE, message)
@@ -75,8 +113,8 @@ def write_failure(folder: Path, message: str) -> None:
 
 def read(folder: Path) -> Run:
     """Opens a finished run."""
-    layouts.run(folder).recover()
-    try:
+    with _reading(folder):
+        layouts.run(folder).recover()
         record = json.loads((folder / RECORD).read_bytes())
         if (version := record.pop("format")) > FORMAT:
             raise JaxemoError(f"{folder} has a later format: upgrade jaxemo")
@@ -84,27 +122,65 @@ def read(folder: Path) -> Run:
         if version == 1:  # which had two tasks and no shots
             record["task"] = "curves" if "curves" in record["details"] else "classes"
             config["shots"] = 0
-        return Run(folder, config=config, **record)
-    except (OSError, ValueError, KeyError, TypeError, yaml.YAMLError) as error:
-        raise JaxemoError(f"{folder} is not a whole run: {error}") from error
+        unrecorded = {
+            "keys": _multirun_overrides(folder) if version < 3 else {},
+            "baseline": _usual_baseline(record["task"]),
+        }
+        sweep = SweepJob(**record.pop("sweep", unrecorded))
+        return Run(folder, config=config, sweep=sweep, **record)
 
 
 def find(folder: Path) -> tuple[list[Run], dict[Path, str]]:
     """Returns the finished runs in or under a folder, and why any others are not finished."""
     if not folder.is_dir():
         raise JaxemoError(f"{folder}: no such folder")
-    marked = {at.parent for mark in (RECORD, FAILURE, ".hydra", WORK) for at in folder.rglob(mark)}
-    # Neither a draft nor the folder of a multirun that is under way is a job.
-    started = {at for at in marked if "/.jaxemo" not in f"/{at.relative_to(folder).as_posix()}"}
-    started -= {up for at in started for up in at.parents if not (up / RECORD).exists()}
     runs, failures = [], {}
-    # A multirun numbers its folders, and the shorter number is the earlier job.
-    for each in sorted(started, key=lambda path: (path.parent, len(path.name), path.name)):
+    # Older multiruns recorded no order. They numbered their folders, so shorter names come first.
+    for job in sorted(_started(folder), key=lambda path: (path.parent, len(path.name), path.name)):
         try:
-            runs.append(read(each))
+            runs.append(read(job))
         except JaxemoError as error:
-            why = str(error) if (each / RECORD).exists() else "It has not finished."
-            failures[each] = (
-                (each / FAILURE).read_text("utf-8") if (each / FAILURE).exists() else why
-            )
-    return runs, failures
+            if os.access(job / FAILURE, os.R_OK):
+                failures[job] = (job / FAILURE).read_text("utf-8")
+            elif isinstance(error.__cause__, FileNotFoundError) and not (job / RECORD).exists():
+                failures[job] = "It has not finished."
+            else:
+                failures[job] = str(error)
+    return sorted(runs, key=lambda run: (run.sweep_folder, run.sweep.number)), failures
+
+
+def _started(top: Path) -> set[Path]:
+    """Returns the folders in which a job has started, and those that cannot be searched for one."""
+    started: set[Path] = set()
+    walk = os.walk(top, onerror=lambda error: started.add(Path(error.filename)))
+    for folder, subfolders, files in walk:
+        if {RECORD, FAILURE, ".hydra", WORK} & {*subfolders, *files}:
+            started.add(Path(folder))
+        subfolders[:] = [name for name in subfolders if not name.startswith(".jaxemo")]  # drafts
+    # The folder of a multirun that is under way is no job.
+    return started - {up for job in started for up in job.parents if not (up / RECORD).exists()}
+
+
+@contextmanager
+def _reading(folder: Path) -> Iterator[None]:
+    """Turns an error in reading a run's files into one that says what is wrong with the run."""
+    try:
+        yield
+    except (FileNotFoundError, ValueError, KeyError, TypeError, yaml.YAMLError) as error:
+        raise JaxemoError(f"{folder} is not a whole run: {error}") from error
+    except OSError as error:
+        raise JaxemoError(f"{folder} cannot be read: {error}") from error
+
+
+def _usual_baseline(task: str) -> dict[str, str]:
+    return {"method": "none", "normalise": "source" if task == "curves" else "corpus"}
+
+
+def _multirun_overrides(folder: Path) -> dict[str, str]:
+    """Returns all overrides of a multirun's job of format 1 or 2, which recorded no swept keys."""
+    with suppress(FileNotFoundError):
+        if b"mode: MULTIRUN" in (folder / ".hydra/hydra.yaml").read_bytes():
+            overrides = yaml.safe_load((folder / ".hydra/overrides.yaml").read_bytes())
+            parts = (override.partition("=") for override in overrides)
+            return {key.lstrip("+~"): value for key, _, value in parts}
+    return {}

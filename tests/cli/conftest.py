@@ -18,12 +18,6 @@ def jaxemo(monkeypatch, tmp_path, quick_trials):
 
 
 @pytest.fixture
-def undrawn(monkeypatch):
-    """Leaves the figures out of reports, since they take longer than a small run does."""
-    monkeypatch.setattr("jaxemo.report.page._pictures", lambda *_: [])
-
-
-@pytest.fixture
 def pair(tmp_path):
     """The overrides of a quick categorical run on two tables of features."""
     write_manifest(clusters("a", seed=1), tmp_path / "studio.csv")

@@ -33,7 +33,7 @@ from tests.toys import write_tone
         ("method.grid.alpha=[1,x]", "method.grid.alpha is a number"),
         ("trials=true", "trials is a whole number"),
         ("join.seconds=long", "join.seconds is a number"),
-        ("source.scale=[low,1]", "source.scale is a list of which each is a number"),
+        ("source.scale=[low,1]", "each item of source.scale is a number"),
         ("study=continuous study.training=fast", "study.training is a config"),
         ("~trials", "needs trials="),
         ("~method", "needs method="),

@@ -174,12 +174,11 @@ def test_a_blind_run_calibrates_on_the_speakers_whom_the_adapters_never_met(fold
 
 
 def test_a_run_is_blind_and_stores_what_was_trained_for_an_encoder_that_may_move(
-    folder, tmp_path, monkeypatch, quick_trials
+    folder, tmp_path, monkeypatch, quick_trials, undrawn
 ):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("sys.argv", [])
     monkeypatch.setattr(compilation, "keep_compiled_programs", lambda: None)
-    monkeypatch.setattr("jaxemo.report.page._pictures", lambda *_: [])
     rows = []
     for corpus, rise in ("studio", 1.0), ("phone", 1.05):
         for label, hertz in ("sadness", 200), ("anger", 1500):
