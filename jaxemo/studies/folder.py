@@ -92,8 +92,9 @@ class Run:
 def record_sweep(folder: Path, sweep: SweepJob | None) -> None:
     """Adds a job's sweep to its run.json, in place of any that a copied run had.
 
-    The sweep gives the first value of each key as its baseline. Whatever their order, the baseline
-    has no transfer and the task's default scaling, and a model that needs no transfer method.
+    ``sweep.baseline`` holds the first value of each key. Whatever order the values had, the
+    recorded baseline has no transfer and the task's default scaling. It names no model, since a
+    method may bring its own.
     """
     record = json.loads((folder / RECORD).read_bytes())
     record.pop("sweep", None)

@@ -1,3 +1,5 @@
+import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -6,7 +8,9 @@ import hydra
 import pandas as pd
 import pytest
 import yaml
+from hydra.experimental.callback import Callback
 
+from jaxemo.cli import configs, job
 from jaxemo.studies import job as study
 from tests.toys import clusters, write_manifest
 
@@ -20,14 +24,14 @@ def studies(monkeypatch, tmp_path):
     """The jobs that were run and not copied."""
     monkeypatch.setenv("JAXEMO_CACHE", str(tmp_path / "cache"))
     jobs, run = [], study.run
-    monkeypatch.setattr(study, "run", lambda job, data: jobs.append(job) or run(job, data))
+    monkeypatch.setattr(study, "run", lambda one, data: jobs.append(one) or run(one, data))
     return jobs
 
 
 def test_a_repeated_multirun_runs_only_what_changed(jaxemo, pair, studies, tmp_path):
     jaxemo("run", "-m", *pair, "method=none", "seed=0", "hydra.sweep.dir=first")
     jaxemo("run", "-m", *pair, "method=none", "seed=0,1", "hydra.sweep.dir=second")
-    assert [job.study.seed for job in studies] == [0, 1]
+    assert [each.study.seed for each in studies] == [0, 1]
     assert Path("first/0/results.csv").read_text() == Path("second/0/results.csv").read_text()
     write_manifest(clusters("b", seed=3), tmp_path / "phone.csv")
     jaxemo("run", "-m", *pair, "method=none", "seed=0", "hydra.sweep.dir=third")
@@ -94,8 +98,6 @@ def test_bad_input_gets_a_short_message(jaxemo, capsys, overrides, message):
 
 @pytest.mark.parametrize("preset", sorted(path.stem for path in CONF.glob("experiment/*.yaml")))
 def test_every_job_of_every_preset_composes(jaxemo, monkeypatch, preset):
-    from jaxemo.cli import configs, job
-
     built = []
     monkeypatch.setattr(job, "run", lambda c, *_, **__: built.append(configs.build(c["method"])))
     one_pair = ["source=emodb", "target=crema_d", "direction=back"]
@@ -172,3 +174,56 @@ def test_a_slip_in_a_rerun_leaves_the_finished_run_readable(jaxemo, pair):
         jaxemo("run", *pair, "seed=-1", "hydra.run.dir=out/0")
     jaxemo("report", "out", "--out", "again")
     assert Path("again/results.csv").read_text() == Path("out/results.csv").read_text()
+
+
+def test_a_report_of_a_sweep_has_its_order_and_baseline_whatever_its_folders_are_called(
+    jaxemo, pair
+):
+    quick = "method=none", "model=nearest", "study.calibrate=false", "hydra.sweep.dir=out"
+    jaxemo("run", "-m", *pair, *quick, "seed=1,0", "hydra.sweep.subdir=seed${seed}/job")
+    assert json.loads(Path("out/seed0/job/run.json").read_text())["sweep"] == {
+        "folder": "../..",
+        "number": 1,
+        "keys": {"seed": "0"},
+        "baseline": {"seed": "1", "method": "none", "normalise": "corpus"},
+    }
+    jaxemo("report", "out", "--out", "again")
+    table = pd.read_csv("again/tables/1-uar.csv")
+    assert (table.seed.tolist(), table.baseline.tolist()) == ([1, 0], [True, False])
+    for name in ("results.csv", "tables/1-uar.csv"):
+        assert Path("again", name).read_text() == Path("out", name).read_text()
+    jaxemo("run", *pair, *quick, "seed=0", "hydra.run.dir=copy")
+    assert "sweep" not in json.loads(Path("copy/run.json").read_text())
+
+
+class Announcer(Callback):
+    def on_multirun_start(self, config, **_):
+        print("[start]")
+
+    def on_job_end(self, config, job_return, **_):
+        print("[job]")
+
+    def on_multirun_end(self, config, **_):
+        print("[end]")
+
+
+def test_a_users_callback_hears_each_event_once_though_jobs_fail(jaxemo, capsys):
+    callback = f"+hydra.callbacks.own._target_={__name__}.Announcer"
+    with pytest.raises(SystemExit, match="needs a source"):
+        jaxemo("run", "-m", callback, "seed=0,1")
+    assert re.findall(r"\[(start|job|end)\]", capsys.readouterr().out) == [
+        "start",
+        "job",
+        "job",
+        "end",
+    ]
+
+
+def test_a_preset_may_choose_another_sweeper(jaxemo, pair, monkeypatch):
+    seen = []
+    monkeypatch.setattr(job, "run", lambda config, _, sweep: seen.append((config["seed"], sweep)))
+    Path("mine/experiment").mkdir(parents=True)
+    preset = "# @package _global_\ndefaults: [override /hydra/sweeper: basic]"
+    Path("mine/experiment/own.yaml").write_text(preset)
+    jaxemo("run", "-m", "--config-dir", "mine", *pair, "experiment=own", "seed=0,1")
+    assert seen == [(0, None), (1, None)]

@@ -2,6 +2,7 @@
 
 import json
 
+import hydra
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,6 +10,7 @@ import yaml
 from matplotlib.figure import Figure
 
 from jaxemo import report
+from jaxemo.report.comparison import SETTINGS
 from jaxemo.studies.folder import find
 
 CLASSES = ["anger", "happiness", "neutral", "sadness"]
@@ -183,3 +185,52 @@ def test_figures_that_would_show_nothing_are_left_out(plant, section):
     assert [each.name for each in section().pictures] == ["confusion"]
     plant(0.5, weights=np.geomspace(1, 100, 40))
     assert [each.name for each in section().pictures] == ["confusion", "features"]
+
+
+def edit(path, change):
+    content = yaml.safe_load(path.read_text())
+    change(content)
+    path.write_text(json.dumps(content))
+
+
+def test_rows_are_named_by_the_recorded_key_and_not_by_what_it_brings(plant, section, tmp_path):
+    plant(0.5), plant(0.7, model="finetune", features="tuned")
+    for number, model in enumerate(["svm", "finetune"]):
+        baseline = {"method": "none", "normalise": "corpus"}
+        sweep = {"folder": "..", "number": number, "keys": {"model": model}, "baseline": baseline}
+        edit(tmp_path / f"runs/{number}/run.json", lambda r, s=sweep: r.update(format=3, sweep=s))
+    assert "with finetune. That is 20.0 points above the baseline (svm:" in section().findings[0]
+
+
+@pytest.mark.parametrize(
+    ("target", "scores"),
+    [("jaxemo.moved.SVM", [0.7]), ("jaxemo.models.Nearest", [0.5, 0.7]), ("own.SVM", [0.5, 0.7])],
+)
+def test_a_class_that_moved_is_no_difference(plant, section, tmp_path, target, scores):
+    plant(0.5), plant(0.7)
+    for number, path in enumerate(["jaxemo.models.svm.SVM", target]):
+        config = tmp_path / f"runs/{number}/config.yaml"
+        edit(config, lambda content, path=path: content["model"].update(_target_=path))
+    edit(config, lambda content: content.update(source={"_target_": "jaxemo.named.a.load"}))
+    edit(
+        tmp_path / "runs/0/config.yaml",
+        lambda content: content["source"].update(_target_="jaxemo.corpora.load"),
+    )
+    table = section().tables[0]
+    assert table.columns == ["a → b"] and table.numbers.uar.tolist() == pytest.approx(scores)
+
+
+def test_the_report_compares_every_setting_that_can_change_a_score():
+    with hydra.initialize_config_module("jaxemo.conf", version_base="1.3"):
+        keys = set(hydra.compose("config"))
+    of_columns_and_sections = {"sources", "direction", "data_root", "selection", "names"}
+    assert keys - of_columns_and_sections - {"reuse", "cache_layers"} == set(SETTINGS)
+
+
+def test_a_file_that_cannot_be_read_is_not_called_missing(plant, tmp_path):
+    plant(0.5), plant(0.6)
+    for number in (0, 1):
+        (tmp_path / f"runs/{number}/config.yaml").unlink()
+    (tmp_path / "runs/1/config.yaml").mkdir()  # root could read a file without permissions
+    missing, unreadable = find(tmp_path / "runs")[1].values()
+    assert "is not a whole run" in missing and "cannot be read" in unreadable
