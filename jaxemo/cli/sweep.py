@@ -36,7 +36,7 @@ class Multirun:
         self.config, self.context, self.runner = config, context, runner
         self.folder = Path(config.hydra.sweep.dir)
 
-    def run(self, overrides: Sequence[str], batch_size: int | None) -> None:
+    def run(self, overrides: list[str], batch_size: int | None) -> None:
         """Runs the jobs, prints their report, and leaves their failures in the runner."""
         axes = self._axes(overrides)
         jobs = list(itertools.product(*axes))
@@ -58,7 +58,7 @@ class Multirun:
                 launch(launcher, jobs[first : first + size], first, sweep)
             self.runner.failures = self._merge(jobs, sweep, output)
 
-    def _axes(self, overrides: Sequence[str]) -> list[list[str]]:
+    def _axes(self, overrides: list[str]) -> list[list[str]]:
         """Returns one override for each value of each key. A key's last override counts."""
         parser, axes = OverridesParser.create(config_loader=self.context.config_loader), {}
         for override in parser.parse_overrides(overrides):

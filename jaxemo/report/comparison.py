@@ -202,7 +202,9 @@ def _differing_in_order(entries: Sequence[Entry]) -> list[str]:
 
 
 def _tells_apart(key: str, groups: Mapping[Any, Sequence[Entry]]) -> bool:
-    return any(len({each.values([key]) for each in same}) > 1 for same in groups.values())
+    """Returns whether a setting differs within a group. A control may lack it, and fits any."""
+    known = ([e for e in same if key in e.settings or not e.control] for same in groups.values())
+    return any(len({entry.values([key]) for entry in same}) > 1 for same in known)
 
 
 def _among_namesakes(key: str, entries: Sequence[Entry]) -> bool:
@@ -261,8 +263,15 @@ def _control(entry: Entry) -> Entry:
 
 def _distinct(named: Sequence[tuple[str, Settings]]) -> list[str]:
     """Returns each name, followed by the settings in which corpora of that name differ."""
-    namesakes = grouped(named, lambda each: each[0])
-    keys = {name: _differing([each[1] for each in same]) for name, same in namesakes.items()}
+    keys = {}
+    for name, same in grouped(named, lambda each: each[0]).items():
+        corpora = [settings for _, settings in same]
+        # A setting that an earlier release lacked is no difference while it is left unset.
+        keys[name] = [
+            key
+            for key in _differing(corpora)
+            if {settings.get(key) for settings in corpora} not in ({None, "auto"}, {None, "None"})
+        ]
     return [
         " ".join([name, *(f"{key}={settings[key]}" for key in keys[name] if key in settings)])
         for name, settings in named

@@ -234,3 +234,17 @@ def test_a_file_that_cannot_be_read_is_not_called_missing(plant, tmp_path):
     (tmp_path / "runs/1/config.yaml").mkdir()  # root could read a file without permissions
     missing, unreadable = find(tmp_path / "runs")[1].values()
     assert "is not a whole run" in missing and "cannot be read" in unreadable
+
+
+def test_a_corpus_setting_that_a_release_added_makes_no_new_column(plant, section, tmp_path):
+    plant(0.5), plant(0.7, layers=[2])
+    edit(tmp_path / "runs/1/config.yaml", lambda config: config["source"].update(track="auto"))
+    assert section().tables[0].columns == ["a → b"]
+
+
+def test_a_run_without_transfer_and_another_tasks_control_share_a_row(plant, section):
+    plant(0.5), plant(0.8, 0.6, method="tca", target="c")
+    assert texts(section().tables[0]) == {
+        "none": ["50.0", "60.0", "55.0"],
+        "tca": ["", "80.0*", ""],
+    }
