@@ -6,7 +6,7 @@ Each function imports its own package, since not all of them install everywhere.
 import numpy as np
 
 from jaxemo.audio import Audio, resample
-from jaxemo.features.psychoacoustic.dsp import FULL_SCALE_DB, pressure_gain
+from jaxemo.features.dsp import FULL_SCALE_DB, pressure_gain
 
 _MOSQITO_RATE = 48_000
 _ESSENTIA_RATE = 44_100

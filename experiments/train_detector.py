@@ -90,7 +90,7 @@ def loss(parameters: Any, batch: Batch, key: jax.Array) -> jax.Array:
     """Cross-entropy, in which telling music from noise counts for less than finding speech."""
     scale = np.log(10) / 10
     mixed = jnp.log(jnp.exp(batch.spectra * scale) + jnp.exp(batch.behind * scale)) / scale
-    apply = jax.vmap(network.Network().apply, (None, 0, 0))
+    apply = jax.vmap(network.SoundClassifier().apply, (None, 0, 0))
     logits = jnp.asarray(apply(parameters, recoloured(key, mixed), batch.clips))
     odds = logits[..., 0] - jax.nn.logsumexp(logits[..., 1:], axis=-1)
     speech = optax.sigmoid_binary_cross_entropy(odds, 0.005 + 0.99 * batch.allowed[..., 0])
@@ -110,7 +110,7 @@ def rate(step: int, steps: int) -> float:
 def start() -> tuple[Any, Any]:
     """Returns the first parameters and the optimiser's state."""
     blank = jnp.zeros((network.STRIDE, len(frames.CENTRES))), jnp.zeros(network.STRIDE)
-    parameters = network.Network().init(jax.random.key(0), *blank)
+    parameters = network.SoundClassifier().init(jax.random.key(0), *blank)
     return parameters, OPTIMISER.init(parameters)
 
 

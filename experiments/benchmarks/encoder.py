@@ -23,7 +23,7 @@ from jaxemo.features.cache import Recipe, extract_all
 from jaxemo.features.extractor import Extractor
 from jaxemo.features.level import LEVEL
 from jaxemo.features.pretrained.hub import REVISIONS
-from jaxemo.features.whisper import Whisper, weights
+from jaxemo.features.whisper import Whisper
 from jaxemo.features.whisper.spectrogram import LENGTH, RATE, cut_frames, log_mel
 from jaxemo.recordings.adapt import WHISPER
 
@@ -125,9 +125,9 @@ def check_agreement(name: str, samples: np.ndarray) -> None:
     A few units reach 500, and float32 rounding alone moves them by more than the tolerance, in the
     peer too. So the absolute check is in float64, and that in float32 is relative above 1.
     """
-    model, theirs = weights.find(name), load(name)
-    encoder = weights.read_encoder(model, tuple(range(len(theirs.layers) + 1)))
-    parameters = weights.read_parameters(model, encoder)
+    theirs = load(name)
+    ours = Whisper(name, tuple(range(len(theirs.layers) + 1)))
+    encoder, parameters = ours.encoder, ours.parameters
     mel = np.array(log_mel(cut_frames(samples), encoder.inputs))
     encode, mask = jax.jit(encoder.apply), np.ones(len(mel), bool)
 

@@ -67,6 +67,7 @@ def results(kernel: Kernel, fill: Fill, starts: np.ndarray, framing: Framing) ->
         starts: (frames,) the first sample of each frame, rising.
         framing: The shape of the frames.
     """
+    program = Program(kernel.function, kernel.options, framing, jax.default_backend() != "cpu")
     state, waiting = kernel.state, []
     for rows, count in _chunks(starts, framing):
         first, stop = int(starts[rows[0, 0]]), int(starts[rows[-1, -1]]) + framing.length
@@ -74,8 +75,7 @@ def results(kernel: Kernel, fill: Fill, starts: np.ndarray, framing: Framing) ->
         fill(samples[: stop - first], first)
         columns = tuple(column[rows[:, framing.context :]] for column in kernel.columns)
         chunk = samples, (starts[rows] - first).astype(np.int32), columns, count
-        program = _Program(kernel.function, kernel.options, framing, _is_accelerated())
-        state, result = _run(program, chunk, kernel.settings, state)
+        state, result = run_chunk(program, chunk, kernel.settings, state)
         waiting.append((result, count))
         if len(waiting) > 1:
             yield _fetched(*waiting.pop(0))
@@ -100,10 +100,6 @@ def cut(samples: jax.Array, starts: jax.Array, length: int) -> jax.Array:
     """Returns (frames, length) from (time,) samples, on the device."""
     one = functools.partial(jax.lax.dynamic_slice_in_dim, samples, allow_negative_indices=False)
     return jax.vmap(lambda start: one(start, length))(starts)
-
-
-def _is_accelerated() -> bool:
-    return jax.default_backend() != "cpu"
 
 
 def _blocks(framing: Framing) -> int:
@@ -137,7 +133,16 @@ def _fetched(result: Any, count: int) -> Any:
     return jax.tree.map(lambda array: np.asarray(array)[:count], result)
 
 
-class _Program(NamedTuple):
+class Program(NamedTuple):
+    """The static part of a kernel, which is compiled once for each value.
+
+    Attributes:
+        function: The kernel's function.
+        options: The kernel's options.
+        framing: The shape of the frames.
+        is_wide: Whether to take all blocks at once, which suits an accelerator.
+    """
+
     function: Callable
     options: tuple
     framing: Framing
@@ -145,8 +150,11 @@ class _Program(NamedTuple):
 
 
 @functools.partial(jax.jit, static_argnums=0)
-def _run(program: _Program, chunk: tuple, settings: tuple, state: Any) -> tuple[Any, Any]:
-    """Returns the state after a chunk, and results that are defined for its `count` frames."""
+def run_chunk(program: Program, chunk: tuple, settings: tuple, state: Any) -> tuple[Any, Any]:
+    """Runs one chunk on the device. Returns the next state, and the results of all its frames.
+
+    Only the results of the chunk's first ``count`` frames are defined.
+    """
     samples, starts, columns, count = chunk
     framing = program.framing
 

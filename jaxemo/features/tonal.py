@@ -16,9 +16,9 @@ from scipy import ndimage
 
 from jaxemo.audio import Audio
 from jaxemo.features.chunks import Framing, Kernel
+from jaxemo.features.dsp import TINY, audible, hann_power, parabola
 from jaxemo.features.extractor import Extractor, Unit
 from jaxemo.features.psychoacoustic.blocks import SPEECH_RATE, map_frames
-from jaxemo.features.psychoacoustic.dsp import TINY, audible, hann_power, parabola
 
 _FRAMES_PER_SECOND = 10
 _FRAMING = Framing(SPEECH_RATE, 4096, hop=SPEECH_RATE // _FRAMES_PER_SECOND, block=20)
@@ -82,7 +82,7 @@ def _frames(audio: Audio) -> tuple[np.ndarray, np.ndarray]:
     )
     # A chord alone has too few notes to show the tuning.
     profiles = _semitones(averaged, _tuning(averaged[0]))
-    columns = [each for pair in map(_mode_and_clarity, profiles, _SPANS) for each in pair]
+    columns = [each for pair in map(mode_and_clarity, profiles, _SPANS) for each in pair]
     return np.column_stack(columns), pitches.any(axis=1)
 
 
@@ -115,12 +115,12 @@ def _tuning(pitches: np.ndarray) -> np.ndarray:
 
 
 def _semitones(pitches: np.ndarray, tuning: np.ndarray) -> np.ndarray:
-    """Maps (spans, frames, _OCTAVE) to standardised (spans, frames, 12)."""
+    """Maps (spans, frames, _OCTAVE) to (spans, frames, 12)."""
     # Rolls each frame by its own tuning: a window on two octaves is a roll of one.
     turned = np.lib.stride_tricks.sliding_window_view(np.tile(pitches, 2), _OCTAVE, axis=2)
     tuned = turned[:, np.arange(len(tuning)), (tuning - _STEPS // 2) % _OCTAVE]
     notes = tuned.reshape(len(pitches), -1, 12, _STEPS)
-    return _standardised(np.einsum("...s,s", notes, _NEARNESS))
+    return np.einsum("...s,s", notes, _NEARNESS)
 
 
 def _standardised(profiles: np.ndarray) -> np.ndarray:
@@ -136,9 +136,17 @@ def _on_each_tonic(kind: str) -> np.ndarray:
     return np.stack([np.roll(templates, tonic, axis=1) for tonic in range(12)], axis=1)
 
 
-def _mode_and_clarity(profiles: np.ndarray, kind: str) -> tuple[np.ndarray, np.ndarray]:
-    """Returns the best major correlation less the best minor one, and the better of the two."""
-    major, minor = (_on_each_tonic(kind) @ profiles.T).max(axis=1)
+def mode_and_clarity(profiles: np.ndarray, kind: str) -> tuple[np.ndarray, np.ndarray]:
+    """Correlates pitch-class profiles with the major and minor templates on every tonic.
+
+    Args:
+        profiles: (frames, 12), the strength of each semitone.
+        kind: ``key`` or ``chord``.
+
+    Returns:
+        The best major correlation less the best minor one, and the higher of the two.
+    """
+    major, minor = (_on_each_tonic(kind) @ _standardised(profiles).T).max(axis=1)
     return major - minor, np.maximum(major, minor)
 
 

@@ -9,8 +9,7 @@ import jax
 import jax.numpy as jnp
 from flax import struct
 
-from jaxemo.features.pretrained.layers import einsum
-from jaxemo.features.pretrained.packing import same_clip
+from jaxemo.features.pretrained.layers import einsum, same_clip
 from jaxemo.features.pretrained.pooling import pool
 from jaxemo.features.pretrained.states import HiddenStates
 from jaxemo.steps import Rows, Transform

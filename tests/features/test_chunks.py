@@ -21,8 +21,8 @@ def voice(seconds):
 @pytest.fixture
 def calls(monkeypatch):
     """The arguments of each call to the device."""
-    seen, run = [], chunks._run
-    monkeypatch.setattr(chunks, "_run", lambda *given: seen.append(given) or run(*given))
+    seen, run = [], chunks.run_chunk
+    monkeypatch.setattr(chunks, "run_chunk", lambda *given: seen.append(given) or run(*given))
     return seen
 
 
@@ -30,10 +30,10 @@ def change(frames, weights, gain):
     return gain * weights * (frames[1:] - frames[:-1]).sum(1)
 
 
-@pytest.mark.parametrize("is_accelerated", [False, True])
+@pytest.mark.parametrize("backend", ["cpu", "gpu"])
 @pytest.mark.parametrize("steps", [(1, 2), (5, 6), (1, 30)], ids=["close", "even", "scattered"])
-def test_frames_are_those_of_numpy_across_the_seams(monkeypatch, calls, steps, is_accelerated):
-    monkeypatch.setattr(chunks, "_is_accelerated", lambda: is_accelerated)
+def test_frames_are_those_of_numpy_across_the_seams(monkeypatch, calls, steps, backend):
+    monkeypatch.setattr(jax, "default_backend", lambda: backend)
     starts = np.random.default_rng(0).integers(*steps, 101).cumsum()
     weights = np.arange(101, dtype=np.float32)
     framing = Framing(rate=10, length=7, hop=5, block=3, context=1, seconds=8)
@@ -41,6 +41,7 @@ def test_frames_are_those_of_numpy_across_the_seams(monkeypatch, calls, steps, i
     frames = SAMPLES[np.r_[starts[0], starts][:, None] + np.arange(7)]
     np.testing.assert_allclose(found, change(frames, weights, 2), atol=1e-3)
     assert len(calls) > 5
+    assert {program.is_wide for program, *_ in calls} == {backend == "gpu"}
 
 
 def test_the_pitch_tracker_carries_its_state_over_a_chunk_that_ends_within_a_block(calls):
@@ -78,13 +79,13 @@ def test_few_calls_go_to_the_device(calls, extractor, short, long):
 def test_every_program_lowers_for_cuda_and_tpu(monkeypatch, calls, extractor):
     extractor.per_second(voice(1))
     # Nothing but the recorded calls reaches the device, or it would need a transfer.
-    run = chunks._run
-    monkeypatch.setattr(chunks, "_run", jax.transfer_guard("allow")(run))
+    run = chunks.run_chunk
+    monkeypatch.setattr(chunks, "run_chunk", jax.transfer_guard("allow")(run))
     with jax.transfer_guard_host_to_device("disallow_explicit"):
         extractor.per_second(voice(1))
     monkeypatch.undo()
     for program, given in {program: given for program, *given in calls}.items():
-        export = jax.export.export(chunks._run, platforms=("cuda", "tpu"))
+        export = jax.export.export(chunks.run_chunk, platforms=("cuda", "tpu"))
         text = export(program._replace(is_wide=True), *given).mlir_module()
         assert "f64" not in text
         assert all("HIGHEST" in line for line in text.splitlines() if "dot_general %" in line)
@@ -93,5 +94,5 @@ def test_every_program_lowers_for_cuda_and_tpu(monkeypatch, calls, extractor):
 @pytest.mark.parametrize("extractor", [Psychoacoustic(("flux", "melody")), Tonal()])
 def test_all_blocks_at_once_give_the_same_features(monkeypatch, extractor):
     expected = extractor.per_second(voice(3))
-    monkeypatch.setattr(chunks, "_is_accelerated", lambda: True)
+    monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
     np.testing.assert_allclose(extractor.per_second(voice(3)), expected, rtol=1e-4, atol=1e-6)

@@ -86,7 +86,7 @@ def test_the_key_model_is_essentias():
     essentia = pytest.importorskip("essentia.standard")
     peer = essentia.Key(profileType="temperley", usePolyphony=False, useThreeChords=False)
     profiles = np.random.default_rng(0).random((50, 12), np.float32)
-    modes, clarities = tonal._mode_and_clarity(tonal._standardised(profiles), "key")
+    modes, clarities = tonal.mode_and_clarity(profiles, "key")
     _, scales, strengths, _ = zip(*map(peer, profiles), strict=True)
     assert np.where(modes > 0, "major", "minor").tolist() == list(scales)
     np.testing.assert_allclose(clarities, strengths, atol=1e-5)

@@ -99,7 +99,7 @@ def _judge(parameters: Any, block: jax.Array, clips: jax.Array) -> jax.Array:
     scale = jnp.maximum(1, abs(block).max())  # floats far past full scale would overflow
     with jax.default_matmul_precision("highest"):
         spectra = frames.spectra(block / scale)
-        logits = jnp.asarray(network.Network().apply(parameters, spectra, clips))
+        logits = jnp.asarray(network.SoundClassifier().apply(parameters, spectra, clips))
     levels = frames.level(spectra) + 20 * jnp.log10(scale)
     is_empty = network.loudest_nearby(levels, clips) < _EMPTY
     speech, music, other = jnp.where(is_empty, jnp.array([0, 0, 1]), jax.nn.softmax(logits)).T

@@ -20,7 +20,7 @@ CONTEXT = 80  # frames on each side that matter
 _RANGE = 70  # dB under the loudest frame nearby, at which a band counts as empty
 
 
-class Network(nn.Module):
+class SoundClassifier(nn.Module):
     """Maps what `spectra` gives, and its ``clips``, to (frames, 3) logits.
 
     Slow blocks judge what a sound is from over a second each side, and quick ones find its edges.

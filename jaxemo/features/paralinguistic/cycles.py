@@ -9,7 +9,8 @@ import chex
 import jax
 import jax.numpy as jnp
 
-from jaxemo.features.paralinguistic.frames import RATE, matmul, parabola_peak
+from jaxemo.features.dsp import matmul, parabola
+from jaxemo.features.paralinguistic.frames import LEAST_CURVATURE, RATE
 from jaxemo.features.paralinguistic.pitch import LOWEST
 
 NAMES = ("jitter", "jitter_ddp", "shimmer")
@@ -70,7 +71,7 @@ def _next_cycle(
     match = _correlate(ahead, taper * excerpt) / norms
     allowed = jnp.abs(shifts) < jnp.minimum(_RELATIVE_REACH * period, _REACH)
     best = _argmax(jnp.where(allowed, match, -jnp.inf))
-    fraction = parabola_peak(match[best - 1], match[best], match[best + 1])
+    fraction, _ = parabola(match[best - 1], match[best], match[best + 1], LEAST_CURVATURE)
     norm = norms[best] + fraction * (norms[best + 1] - norms[best - 1]) / 2
     gain = jnp.maximum(norm, _TINY) / (jnp.sqrt((excerpt**2 * taper).sum()) + _TINY)
     return expected + best - _REACH + fraction, gain

@@ -10,10 +10,13 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxemo.features import chunks
+from jaxemo.features.dsp import matmul, power
 
 RATE = 16_000
 HOP = 160
 FRAMES_PER_SECOND = RATE // HOP
+
+LEAST_CURVATURE = 1e-12  # of a peak of the autocorrelation, for `dsp.parabola`
 
 _BLOCK = 64
 
@@ -53,11 +56,6 @@ def map_frames(
     return chunks.map_frames(chunks.Kernel(function, arguments), samples, starts, framing)
 
 
-def matmul(left: jax.Array, right: jax.Array | np.ndarray) -> jax.Array:
-    """Multiplies matrices in full float32, which is not the default on accelerators."""
-    return jnp.matmul(left, right.astype(left.dtype), precision="highest")
-
-
 def without_offset(frames: jax.Array, window: np.ndarray) -> jax.Array:
     """Subtracts from each of (frames, length) its mean under a (length,) window."""
     frames = frames - frames[:, :1]  # makes a constant frame exactly zero
@@ -66,11 +64,4 @@ def without_offset(frames: jax.Array, window: np.ndarray) -> jax.Array:
 
 def power_spectrum(frames: jax.Array, window: np.ndarray, size: int) -> jax.Array:
     """Returns the unscaled squared magnitudes, (frames, size / 2 + 1), of windowed frames."""
-    spectrum = jnp.fft.rfft(frames * window.astype(frames.dtype), size)
-    return spectrum.real**2 + spectrum.imag**2
-
-
-def parabola_peak(before: jax.Array, at: jax.Array, after: jax.Array) -> jax.Array:
-    """Returns where a parabola through three values peaks, within half a step of the middle."""
-    curvature = jnp.maximum(2 * at - before - after, 1e-12)
-    return jnp.clip(0.5 * (after - before) / curvature, -0.5, 0.5)
+    return power(jnp.fft.rfft(frames * window.astype(frames.dtype), size))

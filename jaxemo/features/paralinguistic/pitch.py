@@ -14,12 +14,12 @@ import numpy as np
 from scipy import ndimage
 
 from jaxemo.features import chunks
+from jaxemo.features.dsp import matmul, parabola
 from jaxemo.features.paralinguistic.frames import (
     FRAMES_PER_SECOND,
+    LEAST_CURVATURE,
     RATE,
     map_frames,
-    matmul,
-    parabola_peak,
     power_spectrum,
     without_offset,
 )
@@ -85,7 +85,7 @@ def _candidates(frames: jax.Array) -> jax.Array:
     # Without the barrier XLA folds later slices into top_k, and then sorts whole rows.
     strengths, index = jax.lax.optimization_barrier(jax.lax.top_k(peaks, _CANDIDATES))
     before, at, after = (jnp.take_along_axis(periodicity, index + k, axis=1) for k in range(3))
-    steps = index + 1 + parabola_peak(before, at, after)
+    steps = index + 1 + parabola(before, at, after, LEAST_CURVATURE)[0]
     octaves = float(_OCTAVES[0]) + float(_OCTAVE_STEP) * steps
     voicing = jnp.clip(at[:, 0], 0, 1) * (strengths[:, 0] > _IMPOSSIBLE)
     level = jnp.sqrt(total * float(2 / (_FFT_SIZE * _WINDOW @ _WINDOW)))

@@ -12,7 +12,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxemo.features.paralinguistic.frames import RATE, matmul, power_spectrum, without_offset
+from jaxemo.features.dsp import matmul
+from jaxemo.features.paralinguistic.frames import RATE, power_spectrum, without_offset
 
 LENGTH = 400
 

@@ -6,7 +6,7 @@ import flax.linen as nn
 import jax
 import jax.numpy as jnp
 
-from jaxemo.features.pretrained.packing import same_clip
+from jaxemo.features.pretrained.layers import same_clip
 
 Parameters = dict[str, Any]
 
@@ -19,8 +19,9 @@ class Encoder(nn.Module):
         heads: Attention heads.
         hidden: Units inside a block's perceptron.
         depth: Blocks in the whole encoder.
-        layers: Those to return. Layer 0 is the input of the first block and layer k the output of
-            the k-th, with any final normalisation. Later blocks have no parameters and never run.
+        layers: The layers to return. Layer 0 is the input of the first block, and layer k is the
+            output of the k-th, with any final normalisation. Later blocks have no parameters and
+            never run.
     """
 
     family: ClassVar[str]
@@ -69,7 +70,8 @@ class Encoder(nn.Module):
         Args:
             frames: (frames, inputs).
             clips: (frames,), true in the one clip and false in any padding after it. Several clips
-                are numbered, as for `packing.Network`.
+                are numbered from 1, with 0 in the padding. Each starts on a step, and one frame or
+                more of padding follows it.
 
         Returns:
             (layers, steps, width), with a step for every `stride` frames.

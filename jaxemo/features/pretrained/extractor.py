@@ -6,12 +6,10 @@ import functools
 import itertools
 import math
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import ClassVar, Self
 
-import jax
-import jax.numpy as jnp
 import numpy as np
 
 from jaxemo.audio import Audio, limit_bandwidth, resample, whole_seconds
@@ -28,34 +26,6 @@ _BANDWIDTH = 7500  # above it, what is left at 16 kHz tells the resampler and no
 _PAUSE = 0.03 * LEVEL  # the RMS of a frame in a pause, at most
 _PAUSE_MARGIN = 0.1  # seconds that are kept at each end of a pause
 _ONE_READER = threading.Lock()  # or each thread would read its own copy of the weights
-
-# Maps a row's frames and their clips' numbers to the encoder's input. It is hashable.
-Preprocessor = Callable[[jax.Array, jax.Array], jax.Array]
-
-
-@dataclasses.dataclass(frozen=True)
-class _Network:
-    """All that runs on the device, as `packing.Network` describes."""
-
-    preprocessor: Preprocessor
-    encoder: Encoder
-    rate: int
-    unit_states: bool
-
-    @property
-    def stride(self) -> int:
-        return self.encoder.stride
-
-    @property
-    def row(self) -> int:
-        return self.encoder.row
-
-    def __call__(self, parameters: Parameters, frames: jax.Array, clips: jax.Array) -> jax.Array:
-        inputs = self.preprocessor(frames, clips)
-        states = jnp.asarray(self.encoder.apply(parameters, inputs, clips))
-        if self.unit_states:
-            states /= jnp.sqrt((states**2).mean(axis=-1, keepdims=True))
-        return states
 
 
 class Pretrained(Extractor):
@@ -91,7 +61,7 @@ class Pretrained(Extractor):
 
     @property
     @abc.abstractmethod
-    def preprocessor(self) -> Preprocessor:
+    def preprocessor(self) -> packing.Preprocessor:
         """What the device does to the frames before the encoder."""
 
     @abc.abstractmethod
@@ -114,7 +84,7 @@ class Pretrained(Extractor):
             _ = self.encoder  # refuses layers that the model lacks
 
     @functools.cached_property
-    def _files(self) -> hub.Model:
+    def _files(self) -> hub.ModelFiles:
         files = hub.find(str(self.model), self.fingerprint)
         if self.fingerprint and not files.holds(self.fingerprint):
             raise JaxemoError(f"{files.name} no longer holds the weights that made these features")
@@ -132,9 +102,11 @@ class Pretrained(Extractor):
             return weights.read_parameters(self._files, self.encoder)
 
     @property
-    def network(self) -> packing.Network:
+    def network(self) -> packing.ForwardPass:
         """The function from frames to states."""
-        return _Network(self.preprocessor, self.encoder, self.frame_rate, self.unit_states)
+        return packing.ForwardPass(
+            self.preprocessor, self.encoder, self.frame_rate, self.unit_states
+        )
 
     def with_weights(self, folder: Path) -> Self:
         """Returns these features from a folder, if it holds a copy of their weights."""
@@ -169,7 +141,7 @@ class Pretrained(Extractor):
 
         They are not scaled by `unit_states`, so `Encoder.resume` can go on from them.
         """
-        network = _Network(self.preprocessor, self.encoder, self.frame_rate, unit_states=False)
+        network = dataclasses.replace(self.network, unit_states=False)
         return packing.states(network, self.parameters, [self.clips(each, unit) for each in sounds])
 
     def clips(self, audio: Audio, unit: Unit) -> list[packing.Clip]:

@@ -54,7 +54,7 @@ _COPIES = {
 }
 
 
-class Model(NamedTuple):
+class ModelFiles(NamedTuple):
     """A model on this machine.
 
     Attributes:
@@ -81,20 +81,20 @@ class Model(NamedTuple):
         return all(stored in (own, _xet_hash(self.folder / file)) for file, own, stored in files)
 
 
-def find(name: str, fingerprint: str = "") -> Model:
+def find(name: str, fingerprint: str = "") -> ModelFiles:
     """Returns a folder's model, or one of the hub's, which is downloaded unless it is cached.
 
     Args:
         name: A folder, or ``owner/model``.
-        fingerprint: That of an earlier `Model` of this name, whose revision is then taken.
+        fingerprint: That of an earlier `ModelFiles` of this name, whose revision is then taken.
     """
     if name in REVISIONS:
-        return Model(name, _download(name, REVISIONS[name]), REVISIONS[name])
+        return ModelFiles(name, _download(name, REVISIONS[name]), REVISIONS[name])
     is_hub_name = re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name)
     if is_hub_name and (revision := _revision(fingerprint)):
         return _from_hub(name, revision)
     if (folder := Path(name).expanduser().resolve()).is_dir():
-        return Model(str(folder), folder, _digest_files(folder, digest))
+        return ModelFiles(str(folder), folder, _digest_files(folder, digest))
     if fingerprint or not is_hub_name:
         raise JaxemoError(
             f"The model {name} is neither a folder nor a name on the hub, "
@@ -103,7 +103,7 @@ def find(name: str, fingerprint: str = "") -> Model:
     return _from_hub(name, "main")
 
 
-def optional_file(model: Model, file: str) -> Path | None:
+def optional_file(model: ModelFiles, file: str) -> Path | None:
     """Returns a file that is no part of the model's fingerprint, or None if the model lacks it."""
     if Path(model.name) == model.folder:
         return path if (path := model.folder / file).exists() else None
@@ -114,7 +114,7 @@ def optional_file(model: Model, file: str) -> Path | None:
 
 
 def read_tensors(
-    model: Model,
+    model: ModelFiles,
     shapes: Mapping[str, tuple[int, ...]],
     spellings: Callable[[str], tuple[str, ...]],
 ) -> list[jax.Array]:
@@ -194,9 +194,9 @@ def _digest_files(folder: Path, digest_of: Callable[[Path], str]) -> str:
         ) from error
 
 
-def _from_hub(name: str, revision: str) -> Model:
+def _from_hub(name: str, revision: str) -> ModelFiles:
     folder = _download(name, revision)  # which is named for its commit
-    return Model(name, folder, f"{folder.name}:{_digest_files(folder, _cached_digest)}")
+    return ModelFiles(name, folder, f"{folder.name}:{_digest_files(folder, _cached_digest)}")
 
 
 def _cached_digest(path: Path) -> str:

@@ -26,6 +26,16 @@ def unit_variance(x: jax.Array, epsilon: float = 1e-5) -> jax.Array:
     return x * jax.lax.rsqrt((x**2).mean(axis=-1, keepdims=True) + epsilon)
 
 
+def same_clip(clips: jax.Array) -> jax.Array:
+    """Maps (steps,) numbers of clips to attention's block-diagonal (steps, steps) mask."""
+    return clips[:, None] == clips
+
+
+def positions(clips: jax.Array) -> jax.Array:
+    """Maps (steps,) numbers of clips to each step's place in its clip."""
+    return jnp.arange(len(clips)) - same_clip(clips).argmax(axis=1)
+
+
 class Linear(nn.Module):
     """An affine map of the last axis, with a (features, inputs) weight."""
 

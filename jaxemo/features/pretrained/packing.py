@@ -10,13 +10,14 @@ import itertools
 import math
 import operator
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxemo.features.pretrained.pooling import Moments, pool
+from jaxemo.features.pretrained.encoder import Encoder, Parameters
+from jaxemo.features.pretrained.pooling import PooledStates, pool
 
 # A row's steps are a multiple of this. Products are slow with fewer, and attention with more.
 _ROW = 256
@@ -25,29 +26,33 @@ _ACCELERATOR_STEPS = 4096
 _SECONDS_IN_A_ROW = 32
 
 Result = TypeVar("Result")
+# Maps a row's frames and their clips' numbers to the encoder's input. It is hashable.
+Preprocessor = Callable[[jax.Array, jax.Array], jax.Array]
 
 
-class Network(Protocol):
-    """An encoder with all its settings. It is hashable, and equal ones share their programs."""
+@dataclasses.dataclass(frozen=True)
+class ForwardPass:
+    """All that runs on the device, from frames to states. Equal passes share compiled programs.
 
-    @property
-    def stride(self) -> int:
-        """Frames in a step."""
+    Attributes:
+        preprocessor: Makes the encoder's input.
+        encoder: The Flax module.
+        rate: Frames in a second.
+        unit_states: Whether each state is scaled to an RMS of 1.
+    """
 
-    @property
-    def row(self) -> int:
-        """Steps up to which short clips are laid in one row."""
+    preprocessor: Preprocessor
+    encoder: Encoder
+    rate: int
+    unit_states: bool
 
-    @property
-    def rate(self) -> int:
-        """Frames in a second."""
-
-    def __call__(self, parameters: Any, frames: jax.Array, clips: jax.Array) -> jax.Array:
-        """Maps one row's (frames, ...) to (layers, steps, width).
-
-        ``clips`` is (frames,), with each clip's number from 1, and 0 in the padding. A clip starts
-        on a step, and one frame or more of padding follows it.
-        """
+    def __call__(self, parameters: Parameters, frames: jax.Array, clips: jax.Array) -> jax.Array:
+        """Maps one row's (frames, ...) to (layers, steps, width). ``clips`` is as for `Encoder`."""
+        inputs = self.preprocessor(frames, clips)
+        states = jnp.asarray(self.encoder.apply(parameters, inputs, clips))
+        if self.unit_states:
+            states /= jnp.sqrt((states**2).mean(axis=-1, keepdims=True))
+        return states
 
 
 class Clip(NamedTuple):
@@ -57,12 +62,12 @@ class Clip(NamedTuple):
     indices: np.ndarray
 
 
-class Batch(NamedTuple):
-    """The input of one call.
+class PackedRows(NamedTuple):
+    """The packed rows that one call to the device takes.
 
     Attributes:
         frames: (rows, frames, ...).
-        clips: (rows, frames), as for `Network`.
+        clips: (rows, frames), as for `Encoder`.
         seconds: (rows, steps), which count on through a row's clips. They are -1 in the padding.
     """
 
@@ -95,19 +100,19 @@ class _Row:
 
 
 def moments(
-    network: Network, parameters: Any, recordings: Sequence[Sequence[Clip]]
-) -> list[Moments]:
+    network: ForwardPass, parameters: Any, recordings: Sequence[Sequence[Clip]]
+) -> list[PooledStates]:
     """Returns each recording's moments, for every second that is begun in its clips."""
 
-    def take(row: Moments, place: _Place) -> Moments:
-        return Moments(*(each[place.seconds].copy() for each in row))
+    def take(row: PooledStates, place: _Place) -> PooledStates:
+        return PooledStates(*(each[place.seconds].copy() for each in row))
 
     run = functools.partial(encode_batch, network, parameters)
-    return list(map(Moments.join, _encode(run, take, network, recordings)))
+    return list(map(PooledStates.join, _encode(run, take, network, recordings)))
 
 
 def states(
-    network: Network, parameters: Any, recordings: Sequence[Sequence[Clip]]
+    network: ForwardPass, parameters: Any, recordings: Sequence[Sequence[Clip]]
 ) -> list[list[np.ndarray]]:
     """Returns (layers, steps, width) for each clip of each recording."""
 
@@ -118,9 +123,9 @@ def states(
 
 
 def _encode(
-    run: Callable[[Batch], Any],
+    run: Callable[[PackedRows], Any],
     take: Callable[[Any, _Place], Result],
-    network: Network,
+    network: ForwardPass,
     recordings: Sequence[Sequence[Clip]],
 ) -> list[list[Result]]:
     """Runs the packed rows, and takes each clip's result from its row's."""
@@ -150,39 +155,29 @@ def _encode(
 
 
 @functools.partial(jax.jit, static_argnames="network")
-def encode_batch(network: Network, parameters: Any, batch: Batch) -> Moments:
+def encode_batch(network: ForwardPass, parameters: Any, batch: PackedRows) -> PooledStates:
     """Returns the moments of each row's seconds. This is all that runs on the device."""
 
-    def encode_row(row: Any) -> Moments:
+    def encode_row(row: Any) -> PooledStates:
         return pool(network(parameters, row.frames, row.clips), row.seconds, _SECONDS_IN_A_ROW)
 
     return jax.vmap(encode_row)(batch)
 
 
 @functools.partial(jax.jit, static_argnames="network")
-def _batch_states(network: Network, parameters: Any, batch: Any) -> jax.Array:
+def _batch_states(network: ForwardPass, parameters: Any, batch: Any) -> jax.Array:
     return jax.vmap(functools.partial(network, parameters))(batch.frames, batch.clips)
 
 
-def same_clip(clips: jax.Array) -> jax.Array:
-    """Maps (steps,) numbers of clips to attention's block-diagonal (steps, steps) mask."""
-    return clips[:, None] == clips
-
-
-def positions(clips: jax.Array) -> jax.Array:
-    """Maps (steps,) numbers of clips to each step's place in its clip."""
-    return jnp.arange(len(clips)) - same_clip(clips).argmax(axis=1)
-
-
-def _pack(clips: Sequence[Clip], network: Network) -> list[_Row]:
+def _pack(clips: Sequence[Clip], network: ForwardPass) -> list[_Row]:
     """Each row takes the longest clip that is left, and those others that fill it best."""
     frames = np.array([len(each.indices) for each in clips], int)
-    steps, seconds = -(-frames // network.stride), -(-frames // network.rate)
-    room = frames // network.stride + 1  # with a frame of padding
+    steps, seconds = -(-frames // network.encoder.stride), -(-frames // network.rate)
+    room = frames // network.encoder.stride + 1  # with a frame of padding
     rows, left = [], np.argsort(-frames, kind="stable").tolist()
     while left:
         rows.append(row := _Row())
-        size = max(network.row, _ROW * math.ceil(room[left[0]] / _ROW))
+        size = max(network.encoder.row, _ROW * math.ceil(room[left[0]] / _ROW))
         for clip in _fullest(left, room.tolist(), seconds.tolist(), size):
             row.add(clip, steps[clip], room[clip] - steps[clip], seconds[clip])
             left.remove(clip)
@@ -211,8 +206,8 @@ def _calls(rows: list[_Row]) -> Iterator[list[_Row]]:
         yield from (alike[first : first + count] for first in range(0, len(alike), count))
 
 
-def _fill(rows: list[_Row], clips: Sequence[Clip], network: Network) -> Batch:
-    size, stride = rows[0].size, network.stride
+def _fill(rows: list[_Row], clips: Sequence[Clip], network: ForwardPass) -> PackedRows:
+    size, stride = rows[0].size, network.encoder.stride
     shape = _rows_in_a_call(size), size * stride
     frames = np.zeros(shape + clips[0].frames.shape[1:], np.float32)
     numbers, seconds = np.zeros(shape, np.int32), np.full(shape, -1, np.int32)
@@ -222,4 +217,4 @@ def _fill(rows: list[_Row], clips: Sequence[Clip], network: Network) -> Batch:
             span = index, slice(start, start + len(clip.indices))
             frames[span], numbers[span] = clip.frames[clip.indices], number
             seconds[span] = place.seconds.start + np.arange(len(clip.indices)) // network.rate
-    return Batch(frames, numbers, seconds[:, ::stride])
+    return PackedRows(frames, numbers, seconds[:, ::stride])

@@ -8,8 +8,8 @@ import jax.numpy as jnp
 import numpy as np
 
 
-class Moments(NamedTuple):
-    """An encoder's states in each of several spans, on the device or on the host.
+class PooledStates(NamedTuple):
+    """The mean and variance of the states in each of several spans, on the device or the host.
 
     Attributes:
         steps: (spans, 1, 1) how many states there are.
@@ -22,16 +22,16 @@ class Moments(NamedTuple):
     variance: Any
 
     @staticmethod
-    def join(parts: Iterable["Moments"]) -> "Moments":
+    def join(parts: Iterable["PooledStates"]) -> "PooledStates":
         """Returns the spans of all parts, one after another."""
-        return Moments(*map(np.concatenate, zip(*parts, strict=True)))
+        return PooledStates(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def overall(self) -> "Moments":
-        """Returns those of all spans together, as one span."""
+    def overall(self) -> "PooledStates":
+        """Returns the mean and variance of all spans together, as one span."""
         steps = self.steps.sum(axis=0, keepdims=True, dtype=float)
         mean = (self.steps / steps * self.mean).sum(axis=0, keepdims=True)
         spread = self.variance + (self.mean - mean) ** 2
-        return Moments(steps, mean, (self.steps / steps * spread).sum(axis=0, keepdims=True))
+        return PooledStates(steps, mean, (self.steps / steps * spread).sum(axis=0, keepdims=True))
 
     def columns(self) -> np.ndarray:
         """Returns (spans, layers * 2 * width): each layer's means, then its deviations."""
@@ -39,7 +39,7 @@ class Moments(NamedTuple):
         return both.reshape(len(both), -1)
 
 
-def pool(states: jax.Array, spans: jax.Array, count: int) -> Moments:
+def pool(states: jax.Array, spans: jax.Array, count: int) -> PooledStates:
     """Pools (layers, steps, width) by each step's span, from 0 to ``count``, or -1 for none."""
     members = jax.nn.one_hot(spans, count, dtype=states.dtype)
     steps = members.sum(axis=0)[:, None, None]
@@ -51,4 +51,4 @@ def pool(states: jax.Array, spans: jax.Array, count: int) -> Moments:
     mean = average(states)
     # A product, since the gradient of indexing is a scatter, which is slow.
     centres = jnp.einsum("ts,slw->ltw", members, mean, precision="highest")
-    return Moments(steps, mean, average((states - centres) ** 2))
+    return PooledStates(steps, mean, average((states - centres) ** 2))

@@ -9,10 +9,10 @@ import numpy as np
 
 from jaxemo.errors import JaxemoError, raise_together
 from jaxemo.features.pretrained.encoder import Encoder, Parameters
-from jaxemo.features.pretrained.hub import CONFIG, Model, read_tensors
+from jaxemo.features.pretrained.hub import CONFIG, ModelFiles, read_tensors
 
 
-def read_encoder(kind: type[Encoder], model: Model, layers: tuple[int, ...]) -> Encoder:
+def read_encoder(kind: type[Encoder], model: ModelFiles, layers: tuple[int, ...]) -> Encoder:
     """Returns the module that gives those layers of a model."""
     path = model.folder / CONFIG
     try:
@@ -44,7 +44,7 @@ def _unsupported(config: dict[str, Any], kind: type[Encoder]) -> list[str]:
 
 
 @functools.lru_cache(maxsize=2)
-def read_parameters(model: Model, encoder: Encoder) -> Parameters:
+def read_parameters(model: ModelFiles, encoder: Encoder) -> Parameters:
     """Reads the tensors that an encoder uses, and no others, as float32."""
     frames = np.zeros((encoder.stride, encoder.inputs), np.float32)
     wanted = jax.eval_shape(encoder.init, jax.random.key(0), frames, np.ones(len(frames), bool))

@@ -1,6 +1,6 @@
 """The psychoacoustic feature set. Each model is a function of a waveform in its own module."""
 
 from jaxemo.features.psychoacoustic.extractor import FEATURES, Psychoacoustic
-from jaxemo.features.psychoacoustic.frames import Frames
+from jaxemo.features.psychoacoustic.series import TimeSeries
 
-__all__ = ["FEATURES", "Frames", "Psychoacoustic"]
+__all__ = ["FEATURES", "Psychoacoustic", "TimeSeries"]

@@ -13,9 +13,9 @@ import numpy as np
 
 from jaxemo.audio import Audio
 from jaxemo.features.chunks import Framing, Kernel
+from jaxemo.features.dsp import FULL_SCALE_DB, TINY, power, pressure_gain
 from jaxemo.features.psychoacoustic.blocks import WIDE_RATE, centres, inside, map_frames
-from jaxemo.features.psychoacoustic.dsp import FULL_SCALE_DB, TINY, power, pressure_gain
-from jaxemo.features.psychoacoustic.frames import Frames
+from jaxemo.features.psychoacoustic.series import TimeSeries
 
 _FRAMING = Framing(WIDE_RATE, WIDE_RATE // 5, hop=WIDE_RATE // 10, block=8)
 _BIN_HZ = 5
@@ -69,7 +69,7 @@ _GROUPS = (
 _NEPERS_PER_DB = float(np.log(10) / 20)
 
 
-def dissonance(audio: Audio, *, full_scale_db: float = FULL_SCALE_DB) -> Frames:
+def dissonance(audio: Audio, *, full_scale_db: float = FULL_SCALE_DB) -> TimeSeries:
     """Returns the strength of beating in asper, every 100 ms.
 
     One asper is a 1 kHz tone at 60 dB whose amplitude is fully modulated at 70 Hz.
@@ -81,7 +81,7 @@ def dissonance(audio: Audio, *, full_scale_db: float = FULL_SCALE_DB) -> Frames:
     starts = inside(audio, _FRAMING)
     kernel = Kernel(_asper, settings=(pressure_gain(full_scale_db),))
     asper = map_frames(kernel, audio, starts, _FRAMING)
-    return Frames.of(centres(starts, _FRAMING), asper)
+    return TimeSeries.of(centres(starts, _FRAMING), asper)
 
 
 @functools.partial(jax.vmap, in_axes=(0, None))

@@ -8,15 +8,15 @@ import numpy as np
 
 from jaxemo.audio import Audio
 from jaxemo.errors import JaxemoError
+from jaxemo.features.dsp import FULL_SCALE_DB
 from jaxemo.features.extractor import Extractor, Unit
 from jaxemo.features.psychoacoustic.blocks import SPEECH_RATE, WIDE_RATE, at_rate
 from jaxemo.features.psychoacoustic.dissonance import dissonance
-from jaxemo.features.psychoacoustic.dsp import FULL_SCALE_DB
-from jaxemo.features.psychoacoustic.frames import Frames
 from jaxemo.features.psychoacoustic.loudness import loudness_and_sharpness
 from jaxemo.features.psychoacoustic.melody import melody
 from jaxemo.features.psychoacoustic.prosody import GLISSANDO, prosody
 from jaxemo.features.psychoacoustic.roughness import pair_dissonance, roughness
+from jaxemo.features.psychoacoustic.series import TimeSeries
 from jaxemo.features.psychoacoustic.spectrum import FluxScale, flux_and_centroid
 from jaxemo.features.psychoacoustic.speech_rate import speech_rate
 from jaxemo.features.psychoacoustic.tempo import tempo
@@ -83,7 +83,7 @@ class Psychoacoustic(Extractor):
             return self.features
         return tuple(f"{name}_{moment}" for name in self.features for moment in ("mean", "sd"))
 
-    def frames(self, audio: Audio) -> dict[str, Frames]:
+    def frames(self, audio: Audio) -> dict[str, TimeSeries]:
         """Returns each feature at its own rate, with the mask of where it is defined."""
         at = functools.cache(functools.partial(at_rate, audio))
         level = self.full_scale_db

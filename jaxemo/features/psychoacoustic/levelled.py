@@ -8,7 +8,7 @@ import numpy as np
 from jaxemo.audio import Audio
 from jaxemo.features.level import at_one_level
 from jaxemo.features.psychoacoustic.extractor import Psychoacoustic
-from jaxemo.features.psychoacoustic.frames import Frames
+from jaxemo.features.psychoacoustic.series import TimeSeries
 
 # These span orders of magnitude. Below its knee a value counts as about 0.
 _KNEES = {"dissonance": 0.05, "flux": 1e-5, "centroid": 100.0}
@@ -25,7 +25,7 @@ class Levelled(Psychoacoustic):
 
     version: ClassVar[int] = Psychoacoustic.version + 1  # so that a change to either counts
 
-    def frames(self, audio: Audio) -> dict[str, Frames]:
+    def frames(self, audio: Audio) -> dict[str, TimeSeries]:
         """Returns each feature at its own rate, with the mask of where it is defined."""
         frames = super().frames(Audio(at_one_level(audio.samples), audio.rate))
         for name in _KNEES.keys() & frames.keys():

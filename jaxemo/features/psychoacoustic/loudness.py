@@ -13,11 +13,11 @@ import numpy as np
 
 from jaxemo.audio import Audio
 from jaxemo.features.chunks import Kernel
+from jaxemo.features.dsp import FULL_SCALE_DB, pressure_gain
 from jaxemo.features.psychoacoustic import gammatone
 from jaxemo.features.psychoacoustic.blocks import length_at, map_frames
-from jaxemo.features.psychoacoustic.dsp import FULL_SCALE_DB, pressure_gain
-from jaxemo.features.psychoacoustic.frames import Frames
 from jaxemo.features.psychoacoustic.gammatone import BANDS, FRAMING, HOP
+from jaxemo.features.psychoacoustic.series import TimeSeries
 from jaxemo.features.psychoacoustic.sharpness import aures_sharpness
 
 # fmt: off
@@ -53,7 +53,7 @@ _SMOOTHING_HZ = 8
 _AT_REST = np.tile(np.array([[0], [0], [18]], np.float32), BANDS), np.zeros((), np.float32)
 
 
-def loudness(audio: Audio, *, full_scale_db: float = FULL_SCALE_DB) -> Frames:
+def loudness(audio: Audio, *, full_scale_db: float = FULL_SCALE_DB) -> TimeSeries:
     """Returns loudness in sone, every 2 ms.
 
     Args:
@@ -68,21 +68,21 @@ def loudness(audio: Audio, *, full_scale_db: float = FULL_SCALE_DB) -> Frames:
     return loudness_and_sharpness(audio, full_scale_db=full_scale_db)[0]
 
 
-def sharpness(audio: Audio, *, full_scale_db: float = FULL_SCALE_DB) -> Frames:
+def sharpness(audio: Audio, *, full_scale_db: float = FULL_SCALE_DB) -> TimeSeries:
     """Returns Aures' sharpness in acum, every 2 ms. It is not valid under 0.1 sone."""
     return loudness_and_sharpness(audio, full_scale_db=full_scale_db)[1]
 
 
 def loudness_and_sharpness(
     audio: Audio, *, full_scale_db: float = FULL_SCALE_DB
-) -> tuple[Frames, Frames]:
+) -> tuple[TimeSeries, TimeSeries]:
     """Returns `loudness` and `sharpness` for the cost of one."""
     centres = np.arange(0, length_at(audio, FRAMING.rate), HOP)
     kernel = Kernel(_advance, settings=(pressure_gain(full_scale_db),), state=_AT_REST)
     segments = map_frames(kernel, audio, centres[:: gammatone.FRAMES] - gammatone.LEAD, FRAMING)
     sone, acum = (each.ravel()[: len(centres)] for each in segments)
     times = centres / FRAMING.rate
-    return Frames.of(times, sone), Frames.of(times, acum, acum > 0)
+    return TimeSeries.of(times, sone), TimeSeries.of(times, acum, acum > 0)
 
 
 def spread_upwards(core: jax.Array) -> tuple[jax.Array, jax.Array]:

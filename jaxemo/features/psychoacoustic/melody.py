@@ -14,9 +14,8 @@ from typing import NamedTuple
 import numpy as np
 
 from jaxemo.audio import Audio
+from jaxemo.features.dsp import SILENCE
 from jaxemo.features.psychoacoustic.blocks import WIDE_RATE
-from jaxemo.features.psychoacoustic.dsp import SILENCE
-from jaxemo.features.psychoacoustic.frames import Frames
 from jaxemo.features.psychoacoustic.salience import (
     BINS_PER_OCTAVE,
     HOP,
@@ -24,6 +23,7 @@ from jaxemo.features.psychoacoustic.salience import (
     Peaks,
     salience_peaks,
 )
+from jaxemo.features.psychoacoustic.series import TimeSeries
 
 _FRAME_RATE = WIDE_RATE / HOP
 _LONGEST_GAP = int(0.1 * _FRAME_RATE)  # frames; a contour must be longer than this too
@@ -43,7 +43,7 @@ class _Contour(NamedTuple):
     salience: float
 
 
-def melody(audio: Audio) -> Frames:
+def melody(audio: Audio) -> TimeSeries:
     """Returns the melody's pitch in semitones above 1 Hz, every 2.9 ms, valid where it sounds."""
     peaks = salience_peaks(audio)
     frames = len(peaks.edges) - 1
@@ -52,7 +52,7 @@ def melody(audio: Audio) -> Frames:
         for contour in sorted(_select(voiced, frames), key=lambda each: each.salience):
             bins[contour.span] = contour.bins
     semitones = 12 * (np.log2(LOWEST_HZ) + bins / BINS_PER_OCTAVE)
-    return Frames.of(np.arange(frames) / _FRAME_RATE, semitones, bins > 0)
+    return TimeSeries.of(np.arange(frames) / _FRAME_RATE, semitones, bins > 0)
 
 
 def _strong(peaks: Peaks) -> np.ndarray:

@@ -6,8 +6,8 @@ import numpy as np
 
 from jaxemo.audio import Audio
 from jaxemo.features.chunks import Framing, Kernel
+from jaxemo.features.dsp import TINY, audible, hann_power, matmul
 from jaxemo.features.psychoacoustic.blocks import WIDE_RATE, centres, length_at, map_frames
-from jaxemo.features.psychoacoustic.dsp import TINY, audible, hann_power, weighted_sum
 
 _FRAMING = Framing(WIDE_RATE, 2048, hop=441, block=47, context=1)
 # In frames: an onset is the highest within _REACH, and well above the mean of those around it.
@@ -36,4 +36,4 @@ def onsets(audio: Audio) -> tuple[np.ndarray, np.ndarray]:
 def _rise(frames: jax.Array) -> jax.Array:
     power = hann_power(frames)
     rises = jnp.maximum(jnp.diff(jnp.sqrt(power), axis=0), 0)
-    return weighted_sum(rises, np.ones(rises.shape[1])) * audible(power)[1:]
+    return matmul(rises, np.ones(rises.shape[1])) * audible(power)[1:]

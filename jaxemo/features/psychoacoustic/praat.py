@@ -13,11 +13,11 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxemo.audio import Audio
+from jaxemo.features import dsp
 from jaxemo.features.chunks import Framing, Kernel
-from jaxemo.features.psychoacoustic import dsp
 from jaxemo.features.psychoacoustic.blocks import SPEECH_RATE as RATE
 from jaxemo.features.psychoacoustic.blocks import map_frames, offset
-from jaxemo.features.psychoacoustic.frames import Frames
+from jaxemo.features.psychoacoustic.series import TimeSeries
 
 _BLOCK = 32
 _HOP = RATE // 200  # the shortest that a feature uses
@@ -77,7 +77,7 @@ def pitch(
     ceiling: float = 600,
     voicing: float = 0.45,
     switch_cost: float = 0.14,
-) -> Frames:
+) -> TimeSeries:
     """Returns F0 in Hz, which is valid in voiced frames.
 
     Args:
@@ -103,7 +103,7 @@ def pitch(
     state = np.zeros((2, _CANDIDATES + 1), np.float32)
     kernel = Kernel(_advance, (np.arange(len(times)),), (analysis,), state=state)
     hertz = _trace_back(*map_frames(kernel, audio, starts, framing))
-    return Frames.of(times, hertz, hertz > 0)
+    return TimeSeries.of(times, hertz, hertz > 0)
 
 
 def sounding(loud: np.ndarray, step: float, *, min_pause: float, min_sound: float) -> np.ndarray:
@@ -125,18 +125,15 @@ def _level(frames: jax.Array, band: tuple[float, float] | None) -> jax.Array:
     length = frames.shape[1] - 1  # the last sample has no weight, and would slow the FFT
     weights = np.kaiser(length + 1, 2 * np.pi**2 + 0.5)[:-1]
     weights /= weights.sum()
-    frames = (
-        frames[:, :length]
-        - dsp.weighted_sum(frames, np.full(length + 1, 1 / (length + 1)))[:, None]
-    )
+    frames = frames[:, :length] - dsp.matmul(frames, np.full(length + 1, 1 / (length + 1)))[:, None]
     if band is None:
-        mean_square = dsp.weighted_sum(frames**2, weights)
+        mean_square = dsp.matmul(frames**2, weights)
     else:  # by Parseval's theorem
         hertz = np.fft.rfftfreq(length, 1 / RATE)
         inside = np.clip(np.minimum(hertz - band[0], band[1] - hertz) / 100, -1, 1)
         response = 0.5 + 0.5 * np.sin(np.pi / 2 * inside)
         power = dsp.power(jnp.fft.rfft(frames * np.sqrt(weights).astype(np.float32)))
-        mean_square = dsp.weighted_sum(power, 2 * response**2 / length)
+        mean_square = dsp.matmul(power, 2 * response**2 / length)
     return 10 * jnp.log10(mean_square / 4e-10 + dsp.TINY)
 
 
@@ -181,7 +178,7 @@ def _higher_of_each_pair(values: jax.Array) -> tuple[jax.Array, ...]:
 
 def _candidates(frames: jax.Array, analysis: _Analysis) -> tuple[jax.Array, jax.Array]:
     """Returns (frames, candidates) frequencies and strengths. The first, at 0 Hz, is unvoiced."""
-    frames = (frames - dsp.weighted_sum(frames, analysis.mean_weights)[:, None]) * analysis.window
+    frames = (frames - dsp.matmul(frames, analysis.mean_weights)[:, None]) * analysis.window
     before, at, after, lag = _higher_of_each_pair(_autocorrelation(frames, analysis))
     shift, height = dsp.parabola(before, at, after)
     hertz = 2 * RATE / (lag + shift)

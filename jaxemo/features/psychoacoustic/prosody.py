@@ -14,7 +14,7 @@ import numpy as np
 from jaxemo.audio import Audio
 from jaxemo.features.psychoacoustic import praat
 from jaxemo.features.psychoacoustic.blocks import SPEECH_RATE, at_rate
-from jaxemo.features.psychoacoustic.frames import Frames
+from jaxemo.features.psychoacoustic.series import TimeSeries
 
 GLISSANDO = 0.32
 
@@ -25,7 +25,7 @@ _DIP_DB = 3
 _SLOPE_CHANGE = 20  # semitones per second
 
 
-def prosody(audio: Audio, *, glissando: float = GLISSANDO) -> Frames:
+def prosody(audio: Audio, *, glissando: float = GLISSANDO) -> TimeSeries:
     """Returns pitch in semitones above 1 Hz, every 5 ms. It is valid inside syllable nuclei.
 
     Args:
@@ -48,7 +48,7 @@ def prosody(audio: Audio, *, glissando: float = GLISSANDO) -> Frames:
         nucleus = _nucleus(level[piece], vowel_level[piece], f0.valid[piece])
         if nucleus.stop - nucleus.start > _SHORTEST_NUCLEUS:
             hertz[piece][nucleus] = stylise(f0.values[piece][nucleus], glissando=glissando)
-    return Frames.of(f0.times, 12 * np.log2(hertz), hertz > 1)
+    return TimeSeries.of(f0.times, 12 * np.log2(hertz), hertz > 1)
 
 
 def stylise(f0: np.ndarray, *, glissando: float = GLISSANDO) -> np.ndarray:

@@ -11,10 +11,10 @@ import jax
 import jax.numpy as jnp
 
 from jaxemo.audio import Audio
+from jaxemo.features import dsp
 from jaxemo.features.chunks import Framing, Kernel
-from jaxemo.features.psychoacoustic import dsp
 from jaxemo.features.psychoacoustic.blocks import WIDE_RATE, centres, inside, map_frames
-from jaxemo.features.psychoacoustic.frames import Frames
+from jaxemo.features.psychoacoustic.series import TimeSeries
 
 _FRAMING = Framing(WIDE_RATE, 4096, hop=1024, block=48)
 _SCALLOPING_DB = 2  # a peak may rise by this much when it is refined
@@ -42,12 +42,12 @@ class PartialLimits(NamedTuple):
 _LIMITS = PartialLimits()
 
 
-def roughness(audio: Audio, *, limits: PartialLimits = _LIMITS) -> Frames:
+def roughness(audio: Audio, *, limits: PartialLimits = _LIMITS) -> TimeSeries:
     """Returns Vassilakis' roughness, which has no unit, every 23 ms."""
     return _over_time(vassilakis, audio, limits)
 
 
-def pair_dissonance(audio: Audio, *, limits: PartialLimits = _LIMITS) -> Frames:
+def pair_dissonance(audio: Audio, *, limits: PartialLimits = _LIMITS) -> TimeSeries:
     """Returns Hutchinson and Knopoff's dissonance, which has no unit, every 23 ms."""
     return _over_time(hutchinson_knopoff, audio, limits)
 
@@ -88,10 +88,10 @@ def _sum(table: jax.Array) -> jax.Array:
     return jnp.sum(table.sum(1) * jnp.where(2 * jnp.arange(1, shifts + 1) == count, 0.5, 1))
 
 
-def _over_time(model: Callable, audio: Audio, limits: PartialLimits) -> Frames:
+def _over_time(model: Callable, audio: Audio, limits: PartialLimits) -> TimeSeries:
     starts = inside(audio, _FRAMING)
     measure = Kernel(_measure, options=(model, limits))
-    return Frames.of(centres(starts, _FRAMING), map_frames(measure, audio, starts, _FRAMING))
+    return TimeSeries.of(centres(starts, _FRAMING), map_frames(measure, audio, starts, _FRAMING))
 
 
 def _measure(frames: jax.Array, model: Callable, limits: PartialLimits) -> jax.Array:

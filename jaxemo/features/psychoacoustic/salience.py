@@ -7,8 +7,8 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxemo.audio import Audio
+from jaxemo.features import dsp
 from jaxemo.features.chunks import Framing, Kernel, cut
-from jaxemo.features.psychoacoustic import dsp
 from jaxemo.features.psychoacoustic.blocks import WIDE_RATE, by_chunk, length_at
 
 HOP = 128

@@ -11,16 +11,16 @@ import numpy as np
 
 from jaxemo.audio import Audio
 from jaxemo.features.chunks import Framing, Kernel
+from jaxemo.features.dsp import TINY, audible, hann_power, matmul
 from jaxemo.features.psychoacoustic.blocks import WIDE_RATE, centres, inside, map_frames
-from jaxemo.features.psychoacoustic.dsp import TINY, audible, hann_power, weighted_sum
-from jaxemo.features.psychoacoustic.frames import Frames
+from jaxemo.features.psychoacoustic.series import TimeSeries
 
 FluxScale = Literal["power", "magnitude", "unit_sum"]
 
 _FRAMING = Framing(WIDE_RATE, 2048, hop=1024, block=31, context=1)
 
 
-def flux(audio: Audio, *, scale: FluxScale = "power") -> Frames:
+def flux(audio: Audio, *, scale: FluxScale = "power") -> TimeSeries:
     """Returns the Euclidean distance of each spectrum from the one 23 ms before it.
 
     Args:
@@ -31,18 +31,18 @@ def flux(audio: Audio, *, scale: FluxScale = "power") -> Frames:
     return flux_and_centroid(audio, scale=scale)[0]
 
 
-def centroid(audio: Audio) -> Frames:
+def centroid(audio: Audio) -> TimeSeries:
     """Returns the mean frequency of the power spectrum in Hz, every 23 ms. Silence has none."""
     return flux_and_centroid(audio)[1]
 
 
-def flux_and_centroid(audio: Audio, *, scale: FluxScale = "power") -> tuple[Frames, Frames]:
+def flux_and_centroid(audio: Audio, *, scale: FluxScale = "power") -> tuple[TimeSeries, TimeSeries]:
     """Returns `flux` and `centroid` for the cost of one."""
     starts = inside(audio, _FRAMING)
     change, hertz = map_frames(Kernel(_describe, options=(scale,)), audio, starts, _FRAMING)
     change[0] = 0  # the first frame is compared with itself, and rounding is no change
     times = centres(starts, _FRAMING)
-    return Frames.of(times, change), Frames.of(times, hertz, hertz > 0)
+    return TimeSeries.of(times, change), TimeSeries.of(times, hertz, hertz > 0)
 
 
 def _describe(frames: jax.Array, scale: FluxScale) -> tuple[jax.Array, jax.Array]:
@@ -51,5 +51,5 @@ def _describe(frames: jax.Array, scale: FluxScale) -> tuple[jax.Array, jax.Array
     shares = jnp.where(is_audible[:, None], power / total[:, None], 0)
     compared = {"power": power, "magnitude": jnp.sqrt(power), "unit_sum": shares}[scale]
     hertz = np.fft.rfftfreq(_FRAMING.length, 1 / _FRAMING.rate)
-    change = jnp.sqrt(weighted_sum(jnp.diff(compared, axis=0) ** 2, np.ones(len(hertz))))
-    return change, (is_audible * weighted_sum(power, hertz) / total)[1:]
+    change = jnp.sqrt(matmul(jnp.diff(compared, axis=0) ** 2, np.ones(len(hertz))))
+    return change, (is_audible * matmul(power, hertz) / total)[1:]

@@ -5,13 +5,13 @@ import numpy as np
 from jaxemo.audio import Audio
 from jaxemo.features.psychoacoustic import praat
 from jaxemo.features.psychoacoustic.blocks import SPEECH_RATE, at_rate
-from jaxemo.features.psychoacoustic.frames import Frames
+from jaxemo.features.psychoacoustic.series import TimeSeries
 
 _FLOOR_HZ = 50
 _STEP = 0.8 / _FLOOR_HZ
 
 
-def speech_rate(audio: Audio, *, window: float = 5) -> Frames:
+def speech_rate(audio: Audio, *, window: float = 5) -> TimeSeries:
     """Returns syllables per minute, pauses included, once a second.
 
     Args:
@@ -21,7 +21,7 @@ def speech_rate(audio: Audio, *, window: float = 5) -> Frames:
     times = np.arange(audio.seconds) + 0.5
     edges = np.clip([times - window / 2, times + window / 2], 0, audio.duration)
     before, by_the_end = np.searchsorted(syllables(audio), edges)
-    return Frames.of(times, 60 * (by_the_end - before) / np.maximum(edges[1] - edges[0], _STEP))
+    return TimeSeries.of(times, 60 * (by_the_end - before) / np.maximum(edges[1] - edges[0], _STEP))
 
 
 def syllables(

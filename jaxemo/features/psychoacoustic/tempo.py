@@ -15,8 +15,8 @@ import operator
 import numpy as np
 
 from jaxemo.audio import Audio
-from jaxemo.features.psychoacoustic.frames import Frames
 from jaxemo.features.psychoacoustic.onsets import onsets
+from jaxemo.features.psychoacoustic.series import TimeSeries
 
 # In seconds.
 _INTERVALS, _CLUSTER_WIDTH, _PERIODS = (0.07, 2.5), 0.025, (0.3, 1.0)
@@ -38,7 +38,7 @@ class _Agent:
     history: tuple = ()
 
 
-def tempo(audio: Audio) -> Frames:
+def tempo(audio: Audio) -> TimeSeries:
     """Returns beats per minute, once a second. It is valid in the seconds that beats span.
 
     The range is about 60 to 200. As listeners do, BeatRoot may tap at twice or half the tempo.
@@ -49,7 +49,7 @@ def tempo(audio: Audio) -> Frames:
         span = slice(int(beat[0]), math.ceil(beat[-1]))
         values[span] = np.interp(times[span], (beat[1:] + beat[:-1]) / 2, 60 / np.diff(beat))
         valid[span] = True
-    return Frames.of(times, values, valid)
+    return TimeSeries.of(times, values, valid)
 
 
 def beats(audio: Audio) -> np.ndarray:

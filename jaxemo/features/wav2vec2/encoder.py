@@ -7,7 +7,7 @@ import flax.linen as nn
 import jax
 import numpy as np
 
-from jaxemo.features.pretrained import encoder
+from jaxemo.features.pretrained.encoder import Encoder
 from jaxemo.features.pretrained.layers import GELU_NAMES, Attention, LayerNorm, Linear, gelu
 from jaxemo.features.wav2vec2.front_end import HOP, LENGTH, FrontEnd
 from jaxemo.features.wav2vec2.positions import Gate, PositionalConvolution, position_bias
@@ -34,7 +34,7 @@ _RENAMED = {  # by PyTorch 2.1
 }
 
 
-class Encoder(encoder.Encoder):
+class Wav2Vec2Encoder(Encoder):
     """Convolutions over the waveform, a convolution for positions, then transformer blocks.
 
     Attributes:
@@ -108,7 +108,7 @@ class Encoder(encoder.Encoder):
             bias = position_bias(table, len(x), self.reach)
         settings = self.heads, self.hidden, self.norm_first, self.epsilon
         for index in blocks:
-            x = Block(*settings, name=f"encoder.layers.{index}")(x, mask, bias)
+            x = Wav2Vec2Block(*settings, name=f"encoder.layers.{index}")(x, mask, bias)
             if self.norm_first and index + 1 == self.depth:
                 x = LayerNorm(self.epsilon, name="encoder.layer_norm")(x)
             states.append(x)
@@ -126,7 +126,7 @@ class Encoder(encoder.Encoder):
         return f"{module}.{last}", f"{module}.{_RENAMED.get(last, last)}"
 
 
-class Block(nn.Module):
+class Wav2Vec2Block(nn.Module):
     """Self-attention, then a perceptron, each added to its input."""
 
     heads: int

@@ -10,8 +10,9 @@ import numpy as np
 from jaxemo.audio import Audio
 from jaxemo.errors import JaxemoError
 from jaxemo.features.pretrained import hub
-from jaxemo.features.pretrained.extractor import RATE, Preprocessor, Pretrained, waveform
-from jaxemo.features.wav2vec2.encoder import Encoder
+from jaxemo.features.pretrained.extractor import RATE, Pretrained, waveform
+from jaxemo.features.pretrained.packing import Preprocessor
+from jaxemo.features.wav2vec2.encoder import Wav2Vec2Encoder
 from jaxemo.features.wav2vec2.front_end import HOP, cut_frames, standardise
 
 
@@ -27,7 +28,7 @@ class Wav2Vec2(Pretrained):
     """
 
     version: ClassVar[int] = 1
-    architecture = Encoder
+    architecture = Wav2Vec2Encoder
     frame_rate = RATE // HOP
     model: str = "facebook/wav2vec2-base-960h"
     layers: tuple[int, ...] = (1, 2, 3, 4)
@@ -57,7 +58,7 @@ def _unchanged(frames: jax.Array, clips: jax.Array) -> jax.Array:
     return frames
 
 
-def _trained_standardised(model: hub.Model) -> bool:
+def _trained_standardised(model: hub.ModelFiles) -> bool:
     """The setting is in one of two files, by the version of transformers that saved it."""
     for file in "preprocessor_config.json", "processor_config.json":
         if path := hub.optional_file(model, file):

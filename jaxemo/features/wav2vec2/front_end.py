@@ -8,8 +8,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxemo.features.pretrained.layers import einsum, gelu, unit_variance
-from jaxemo.features.pretrained.packing import same_clip
+from jaxemo.features.pretrained.layers import einsum, gelu, same_clip, unit_variance
 
 HOP = 320
 LENGTH = 400  # the samples that a step depends on

@@ -7,7 +7,7 @@ import flax.linen as nn
 import jax
 import jax.numpy as jnp
 
-from jaxemo.features.pretrained import encoder
+from jaxemo.features.pretrained.encoder import Encoder
 from jaxemo.features.pretrained.layers import (
     GELU_NAMES,
     Attention,
@@ -15,8 +15,8 @@ from jaxemo.features.pretrained.layers import (
     LayerNorm,
     Linear,
     gelu,
+    positions,
 )
-from jaxemo.features.pretrained.packing import positions
 
 MOST_STEPS = 1500
 
@@ -35,7 +35,7 @@ _SUPPORTED = {
 }
 
 
-class Encoder(encoder.Encoder):
+class WhisperEncoder(Encoder):
     """Two convolutions over a log-mel spectrogram of so many ``bands``, then transformer blocks."""
 
     family = "Whisper"
@@ -71,7 +71,7 @@ class Encoder(encoder.Encoder):
         """Returns the output of each of those blocks. That of the encoder's last is normalised."""
         states = []
         for index in blocks:
-            x = Block(self.heads, self.hidden, name=f"layers.{index}")(x, mask)
+            x = WhisperBlock(self.heads, self.hidden, name=f"layers.{index}")(x, mask)
             states.append(LayerNorm(name="layer_norm")(x) if index + 1 == self.depth else x)
         return states
 
@@ -86,7 +86,7 @@ class Encoder(encoder.Encoder):
         return (f"encoder.{name}",)
 
 
-class Block(nn.Module):
+class WhisperBlock(nn.Module):
     """Self-attention, then a perceptron, each normalised first and added to its input."""
 
     heads: int

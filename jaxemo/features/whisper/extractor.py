@@ -10,8 +10,9 @@ import numpy as np
 from jaxemo.audio import Audio
 from jaxemo.errors import JaxemoError
 from jaxemo.features.level import LEVEL
-from jaxemo.features.pretrained.extractor import Preprocessor, Pretrained, waveform
-from jaxemo.features.whisper.encoder import Encoder
+from jaxemo.features.pretrained.extractor import Pretrained, waveform
+from jaxemo.features.pretrained.packing import Preprocessor
+from jaxemo.features.whisper.encoder import WhisperEncoder
 from jaxemo.features.whisper.spectrogram import HOP, RATE, cut_frames, log_mel
 
 _SPEEDS = (1, 2)  # at which a second is a whole number of the encoder's steps
@@ -41,7 +42,7 @@ class Whisper(Pretrained):
     """
 
     version: ClassVar[int] = 2
-    architecture = Encoder
+    architecture = WhisperEncoder
     model: str = "openai/whisper-base"
     layers: tuple[int, ...] = (2, 3, 4, 5)
     window: int = 10

@@ -8,7 +8,13 @@ import soundfile
 
 from jaxemo.audio import read, resample
 from jaxemo.errors import JaxemoError
-from jaxemo.features.psychoacoustic import FEATURES, Frames, Psychoacoustic, blocks
+from jaxemo.features.psychoacoustic import FEATURES, Psychoacoustic, TimeSeries, praat
+from jaxemo.features.psychoacoustic.dissonance import dissonance
+from jaxemo.features.psychoacoustic.loudness import loudness_and_sharpness
+from jaxemo.features.psychoacoustic.melody import melody
+from jaxemo.features.psychoacoustic.roughness import roughness
+from jaxemo.features.psychoacoustic.spectrum import flux_and_centroid
+from jaxemo.features.psychoacoustic.tempo import tempo
 from tests.features.psychoacoustic.sounds import RATE, clock, cut, harmonics, sound, sung
 
 ALL = Psychoacoustic()
@@ -126,12 +132,20 @@ def test_steady_pitch_has_no_seams():
         assert values[(times > 0.1) & (times < 3.9)] == pytest.approx(12 * np.log2(220), abs=0.01)
 
 
-def test_a_long_file_resampled_in_pieces_gives_the_same_frames(monkeypatch):
+def test_a_long_file_resampled_in_pieces_gives_the_same_frames():
+    """The extractor resamples a short file whole. A model that is given the file takes pieces."""
     audio = resample(sound(np.tile(TUNE.samples, 6)), 48_000)  # longer than a chunk
-    whole = ALL.frames(audio)
-    monkeypatch.setattr(blocks, "_LONGEST_COPY_SECONDS", 0)
-    for name, (_, values, _) in ALL.frames(audio).items():
-        expected = whole[name].values
+    names = [name for name in FEATURES if name not in ("speech_rate", "prosody")]
+    whole = Psychoacoustic(names).frames(audio)
+    pieces = dict(zip(("loudness", "sharpness"), loudness_and_sharpness(audio), strict=True))
+    pieces |= dict(zip(("flux", "centroid"), flux_and_centroid(audio), strict=True))
+    pieces |= {model.__name__: model(audio) for model in (roughness, dissonance, tempo, melody)}
+    pairs = {name: (pieces[name].values, whole[name].values) for name in names}
+    # Speech rate and prosody read the audio only through these two.
+    both, times = (audio, resample(audio, 16_000)), praat.frame_times(audio, 0.064, 0.01)
+    pairs["pitch"] = [praat.pitch(each).values for each in both]
+    pairs["intensity"] = [praat.intensity(each, times) for each in both]
+    for name, (values, expected) in pairs.items():
         np.testing.assert_allclose(values, expected, atol=1e-3 * expected.max(), err_msg=name)
 
 
@@ -167,7 +181,7 @@ def test_only_the_chosen_features_are_computed(monkeypatch):
 
 def test_seconds_average_valid_frames_and_bridge_gaps():
     valid = np.array([True, True, False, False, True])
-    seconds = Frames.of(np.array([1.1, 1.9, 1.95, 2.5, 3]), np.arange(5), valid).each_second(5)
+    seconds = TimeSeries.of(np.array([1.1, 1.9, 1.95, 2.5, 3]), np.arange(5), valid).each_second(5)
     assert seconds.values.tolist() == [0, 0.5, 0, 4, 0]
     assert seconds.bridged().tolist() == [0.5, 0.5, 2.25, 4, 4]
 

@@ -9,8 +9,9 @@ import pytest
 from jaxemo.audio import Audio
 from jaxemo.errors import JaxemoError
 from jaxemo.features import Recipe, Wav2Vec2
-from jaxemo.features.pretrained.extractor import RATE, waveform
+from jaxemo.features.pretrained.extractor import RATE
 from jaxemo.studies import checkpoint, parts
+from tests.features.pretrained.reference import waveform
 from tests.features.wav2vec2.reference import (
     BASE,
     LARGE,

@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 import safetensors.numpy
-from scipy import special
+from scipy import signal, special
 
 BANDS, WIDTH, HEADS, HIDDEN, DEPTH = 20, 12, 3, 28, 3
 CONFIG = {
@@ -72,3 +72,24 @@ def encode(tensors, mel):
         hidden = gelu(dense(f"{block}.fc1", normalise(f"{block}.final_layer_norm", x)))
         states.append(x + dense(f"{block}.fc2", hidden))
     return np.stack([*states[:-1], normalise("layer_norm", states[-1])])
+
+
+def frames(samples):
+    """Returns the 25 ms frames of 16 kHz samples, centred on every 10 ms."""
+    mirrored = np.pad(samples, 200, "reflect")
+    return np.array([mirrored[at : at + 400] for at in range(0, len(samples) - 159, 160)])
+
+
+def log_mel(frames, noise):
+    """Returns Whisper's spectrogram, with the expected power of white noise of this RMS added."""
+    window = signal.get_window("hann", 400)
+    power = np.abs(np.fft.rfft(frames * window)) ** 2 + noise**2 * (window**2).sum()
+    # Slaney's mel scale has 15 mels up to 1 kHz, and then 27 in each factor of 6.4.
+    mels = np.linspace(0, 15 + 27 * np.log(8) / np.log(6.4), BANDS + 2)
+    edges = np.where(mels < 15, mels * 1000 / 15, 1000 * 6.4 ** ((mels - 15) / 27))
+    filters = [
+        np.interp(40 * np.arange(201), (low, centre, high), (0, 2 / (high - low), 0))
+        for low, centre, high in np.lib.stride_tricks.sliding_window_view(edges, 3)
+    ]
+    decades = np.log10(np.maximum(power @ np.transpose(filters), 1e-10))
+    return (np.maximum(decades, decades.max() - 8) + 4) / 4

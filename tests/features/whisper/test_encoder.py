@@ -3,15 +3,14 @@ import numpy as np
 import pytest
 
 from jaxemo.errors import JaxemoError
-from jaxemo.features.whisper import Whisper, weights
+from jaxemo.features.whisper import Whisper
 from jaxemo.features.whisper.spectrogram import RATE, cut_frames, log_mel
 from tests.features.whisper import reference
 
 
 def encode(folder, layers, mel, mask):
-    model = weights.find(str(folder))
-    encoder = weights.read_encoder(model, layers)
-    return jax.jit(encoder.apply)(weights.read_parameters(model, encoder), mel, mask)
+    whisper = Whisper(str(folder), layers)
+    return jax.jit(whisper.encoder.apply)(whisper.parameters, mel, mask)
 
 
 @pytest.mark.parametrize(("layers", "frames"), [((0, 1, 2, 3), 64), ((2, 0), 37), ((3,), 1)])

@@ -1,12 +1,13 @@
+import jax
 import numpy as np
 import pytest
 
 from jaxemo import audio
 from jaxemo.audio import Audio
 from jaxemo.errors import JaxemoError
-from jaxemo.features.pretrained import packing
 from jaxemo.features.whisper import Whisper
-from jaxemo.features.whisper.spectrogram import RATE, cut_frames, log_mel
+from jaxemo.features.whisper.spectrogram import RATE
+from tests.features.pretrained.reference import waveform
 from tests.features.whisper import reference
 
 LAYERS = (1, 2)
@@ -26,11 +27,8 @@ def sound(seconds, seed=0):
 
 
 def expected_states(tensors, clip, cuts, noise=0.1 * 10**-1.75):
-    samples = audio.resample(audio.resample(clip, 15000), RATE).samples.astype(float)
-    samples -= samples.mean()
-    samples *= 0.1 * np.abs(samples).sum() / (samples**2).sum()
-    windows = np.split(cut_frames(samples), cuts)
-    mels = [log_mel(each, reference.BANDS, noise=noise) for each in windows]
+    windows = np.split(reference.frames(waveform(clip)), cuts)
+    mels = [reference.log_mel(each, noise) for each in windows]
     return np.hstack([reference.encode(tensors, mel)[list(LAYERS)] for mel in mels])
 
 
@@ -89,12 +87,15 @@ def test_the_length_of_pauses_does_not_change_an_utterance(whisper):
     np.testing.assert_allclose(with_pauses(0.5), with_pauses(4), atol=1e-3)
 
 
-def test_many_lengths_share_a_few_programs(whisper):
-    before = packing.encode_batch._cache_size()
-    for seconds in np.linspace(0.05, 9, 25):
-        clip = sound(seconds)
-        assert whisper.per_second(clip).shape == (clip.seconds, len(whisper.names("second")))
-    assert packing.encode_batch._cache_size() - before <= 1
+def test_many_lengths_share_one_program(whisper, caplog):
+    whisper.per_second(sound(1))
+    with jax.log_compiles():
+        for seconds in np.linspace(0.05, 9, 25):
+            clip = sound(seconds)
+            assert whisper.per_second(clip).shape == (clip.seconds, len(whisper.names("second")))
+        assert not caplog.records
+        jax.jit(lambda x: -x)(0)
+    assert caplog.records
 
 
 def test_the_longest_window_fits_the_encoder(folder):

@@ -1,11 +1,11 @@
-"""What every model returns: a value for each frame, at the model's own rate."""
+"""The time series that every psychoacoustic model returns, at the model's own frame rate."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 
-class Frames(NamedTuple):
+class TimeSeries(NamedTuple):
     """A feature over time.
 
     Attributes:
@@ -19,18 +19,18 @@ class Frames(NamedTuple):
     valid: np.ndarray
 
     @classmethod
-    def of(cls, times: np.ndarray, values: np.ndarray, valid: np.ndarray | None = None) -> "Frames":
+    def of(cls, times: np.ndarray, values: np.ndarray, valid: np.ndarray | None = None) -> Self:
         """Returns frames with 0 in the invalid places. By default all are valid."""
         if valid is None:
             valid = np.ones(len(times), bool)
         return cls(times, np.where(valid, values, 0).astype(np.float32), valid)
 
-    def each_second(self, seconds: int) -> "Frames":
+    def each_second(self, seconds: int) -> Self:
         """Averages the valid frames from k to k + 1 s. A second without any is not valid."""
         rows = self.times[self.valid].astype(int)
         counts = np.bincount(rows, minlength=seconds)[:seconds]
         sums = np.bincount(rows, self.values[self.valid], minlength=seconds)[:seconds]
-        return Frames.of(np.arange(seconds) + 0.5, sums / np.maximum(counts, 1), counts > 0)
+        return TimeSeries.of(np.arange(seconds) + 0.5, sums / np.maximum(counts, 1), counts > 0)
 
     def bridged(self) -> np.ndarray:
         """Returns the values with straight lines across the gaps, and held at both ends."""

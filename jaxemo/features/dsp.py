@@ -1,4 +1,4 @@
-"""Levels, spectra and peaks, as several models need them."""
+"""The levels, spectra and spectral peaks that the acoustic feature sets share."""
 
 import jax
 import jax.numpy as jnp
@@ -21,9 +21,12 @@ def power(spectrum: jax.Array) -> jax.Array:
     return spectrum.real**2 + spectrum.imag**2
 
 
-def weighted_sum(rows: jax.Array, weights: jax.Array | np.ndarray) -> jax.Array:
-    """Sums along the last axis, in full float32. On a CPU it is faster than a product and a sum."""
-    return jnp.matmul(rows, weights.astype(rows.dtype), precision="highest")
+def matmul(left: jax.Array, right: jax.Array | np.ndarray) -> jax.Array:
+    """Multiplies matrices in full float32, which is not the default on accelerators.
+
+    On a CPU, a product with a vector of weights is also the fastest way to take a weighted sum.
+    """
+    return jnp.matmul(left, right.astype(left.dtype), precision="highest")
 
 
 def hann_power(frames: jax.Array) -> jax.Array:
@@ -35,12 +38,15 @@ def hann_power(frames: jax.Array) -> jax.Array:
 def audible(spectra: jax.Array) -> jax.Array:
     """Tells which spectra of `hann_power` hold more than `SILENCE` and a constant."""
     # The window spreads a sine over 1.5 bins.
-    return weighted_sum(spectra, np.arange(spectra.shape[-1]) >= 2) > 1.5 * SILENCE**2
+    return matmul(spectra, np.arange(spectra.shape[-1]) >= 2) > 1.5 * SILENCE**2
 
 
-def parabola(before: jax.Array, at: jax.Array, after: jax.Array) -> tuple[jax.Array, jax.Array]:
-    """Returns the place, relative to the middle value, and the height of a peak."""
-    shift = jnp.clip(0.5 * (after - before) / jnp.maximum(2 * at - before - after, TINY), -0.5, 0.5)
+def parabola(
+    before: jax.Array, at: jax.Array, after: jax.Array, least_curvature: float = TINY
+) -> tuple[jax.Array, jax.Array]:
+    """Returns a peak's place, within half a step of the middle value, and its height."""
+    curvature = jnp.maximum(2 * at - before - after, least_curvature)
+    shift = jnp.clip(0.5 * (after - before) / curvature, -0.5, 0.5)
     return shift, at + 0.25 * (after - before) * shift
 
 
