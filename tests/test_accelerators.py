@@ -10,7 +10,6 @@ import jax
 import numpy as np
 import pytest
 
-from jaxemo import configure_xla
 from jaxemo.cli.configs import build, shipped
 from jaxemo.features import States, Whisper
 from jaxemo.finetune import FineTune
@@ -18,7 +17,8 @@ from jaxemo.models import LSTM, MLP, SRN, Nearest, Regressor
 from jaxemo.studies import Dataset, categorical, continuous, dimensional, trials
 from jaxemo.training import Training
 from jaxemo.training.trials import equations
-from jaxemo.transfer import DANN, MMD, reduction
+from jaxemo.transfer import DANN, MMD
+from jaxemo.transfer.reduction import fit_reduction
 from tests.features.whisper.reference import WIDTH, random_weights, save_model
 from tests.toys import CLASSES
 from tests.transfer.domains import KEY, problem
@@ -98,14 +98,17 @@ def test_every_task_is_two_calls_that_are_ready_under_vmap(name, monkeypatch, tm
 
 def test_the_reduction_of_wide_features_is_ready():
     rows, ids = np.ones((30, 9), np.float32), np.arange(30)
-    assert_ready(lambda *data: reduction._fit(*data, (4, 5), 4), rows, rows[:, :2], ids, ids)
+
+    def fit(strip):
+        return fit_reduction(lambda: [strip], rows[:, :2], ids, ids, sets=(4, 5), columns=4)
+
+    assert_ready(fit, rows)
 
 
-def test_a_users_own_flag_is_kept(monkeypatch):
-    monkeypatch.setenv("XLA_FLAGS", "--xla_gpu_autotune_level=4")
-    monkeypatch.setattr("jax._src.xla_bridge.backends_are_initialized", lambda: False)
-    configure_xla()
-    flags = os.environ["XLA_FLAGS"].split()
+def test_a_users_own_flag_is_kept():
+    program = "import os, jaxemo; jaxemo.configure_xla(); print(os.environ['XLA_FLAGS'])"
+    own = os.environ | {"XLA_FLAGS": "--xla_gpu_autotune_level=4"}
+    flags = subprocess.check_output([sys.executable, "-c", program], env=own, text=True).split()
     assert [each for each in flags if "autotune" in each] == ["--xla_gpu_autotune_level=4"]
     assert "--xla_gpu_enable_triton_gemm=false" in flags
 

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 
 from jaxemo.errors import JaxemoError
 
-State = tuple[jax.Array, ...]
+Carry = tuple[jax.Array, ...]
 
 WEIGHT_RANGE = 0.1
 
@@ -44,7 +44,7 @@ class Cell(nn.RNNCellBase):
     drives: ClassVar[int] = 1
     states: ClassVar[int] = 1
 
-    def step(self, state: State, drive: jax.Array) -> State:
+    def step(self, state: Carry, drive: jax.Array) -> Carry:
         """Returns the next state, whose first part is the output.
 
         Args:
@@ -53,7 +53,7 @@ class Cell(nn.RNNCellBase):
         """
         raise JaxemoError(f"The cell {type(self).__name__} must define `step(self, state, drive)`")
 
-    def __call__(self, carry: State, inputs: jax.Array) -> tuple[State, jax.Array]:
+    def __call__(self, carry: Carry, inputs: jax.Array) -> tuple[Carry, jax.Array]:
         """Takes one step on (..., features), and returns the state and the output."""
         return _advance(self, carry, self.drive(inputs))
 
@@ -70,7 +70,7 @@ class Cell(nn.RNNCellBase):
         return small_dense(self.drives * self.units, "input")(inputs)
 
     @nn.nowrap
-    def initialize_carry(self, rng: jax.Array, input_shape: tuple[int, ...]) -> State:
+    def initialize_carry(self, rng: jax.Array, input_shape: tuple[int, ...]) -> Carry:
         """Returns the state at the start, for inputs of (..., features)."""
         return (jnp.zeros((*input_shape[:-1], self.units)),) * self.states
 
@@ -80,7 +80,7 @@ class Cell(nn.RNNCellBase):
         return 1
 
 
-def _advance(cell: Cell, state: State, drive: jax.Array) -> tuple[State, jax.Array]:
+def _advance(cell: Cell, state: Carry, drive: jax.Array) -> tuple[Carry, jax.Array]:
     state = cell.step(state, drive)
     return state, state[0]
 
@@ -89,7 +89,7 @@ class SRN(Cell):
     """Elman's simple recurrent layer, with tanh."""
 
     @nn.compact
-    def step(self, state: State, drive: jax.Array) -> State:
+    def step(self, state: Carry, drive: jax.Array) -> Carry:
         """Takes one step."""
         recurrent = self.param("recurrent", small_uniform, (self.units, self.units))
         return (jnp.tanh(drive + jnp.matmul(state[0], recurrent, precision="highest")),)
@@ -105,7 +105,7 @@ class LSTM(Cell):
     states = 2
 
     @nn.compact
-    def step(self, state: State, drive: jax.Array) -> State:
+    def step(self, state: Carry, drive: jax.Array) -> Carry:
         """Takes one step. The drives are those of the input and forget gates, cell and output."""
         output, memory = state
         recurrent = self.param("recurrent", small_uniform, (self.units, 4 * self.units))

@@ -1,6 +1,5 @@
 """Training a net on rated or labelled sequences: the trainer, with their batches and losses."""
 
-import math
 import os
 import warnings
 from collections.abc import Callable, Iterator
@@ -18,6 +17,7 @@ from jaxemo.models import Network, Regressor
 from jaxemo.training.adaptation import Adaptation
 from jaxemo.training.losses import LOSSES, Loss, over_rated
 from jaxemo.training.sequences import Bucket, Frames
+from jaxemo.training.settings import check_ranges, count, number
 from jaxemo.training.trainer import Batches, Trained, fit
 
 # The error of a longer sequence is scaled down to that of so many frames, or its step diverges.
@@ -37,7 +37,7 @@ class Training(struct.PyTreeNode):
         weight_range: If set, every first weight is drawn again, uniform within ± this.
         optimiser: ``sgd``, ``adam``, or any optax transformation, which has a rate of its own.
         learning_rate: The size of a step.
-        momentum: That of SGD, or Adam's first decay.
+        momentum: The momentum of SGD, or the decay of Adam's first moment.
         loss: ``squared``, ``ccc`` for the concordance of a batch's frames, ``cross_entropy`` for
             classes, or a ``loss(predictions, targets)`` such as ``optax.huber_loss``. As in the
             paper, a step is on its sum over a sequence's rated frames, of which up to 160 count.
@@ -49,15 +49,15 @@ class Training(struct.PyTreeNode):
             another microphone. The net then leans less on fine contrasts. None adds nothing.
     """
 
-    weight_range: float | None = None
+    weight_range: float | None = number(None)
     optimiser: str | optax.GradientTransformation = struct.field(pytree_node=False, default="sgd")
-    learning_rate: float = 1e-3
-    momentum: float = 0.9
+    learning_rate: float = number(1e-3)
+    momentum: float = number(0.9, most=1)
     loss: str | Loss = struct.field(pytree_node=False, default="squared")
-    batch: int = struct.field(pytree_node=False, default=1)
-    epochs: int | None = struct.field(pytree_node=False, default=2000)
-    patience: int = 20
-    shift: float | None = None
+    batch: int = count(1)
+    epochs: int | None = count(2000, optional=True)
+    patience: int = count(20, traced=True)
+    shift: float | None = number(None)
 
     def check(self) -> None:
         """Raises a `JaxemoError`, before tracing, for a setting that cannot work."""
@@ -67,21 +67,9 @@ class Training(struct.PyTreeNode):
             raise JaxemoError(f"training.optimiser={self.optimiser} is not sgd, adam or optax's")
         if not callable(self.loss) and str(self.loss) not in LOSSES:
             raise JaxemoError(f"training.loss={self.loss} is not {', '.join(LOSSES)} or a function")
-        for name in ("batch", "epochs", "patience"):
-            value = getattr(self, name)
-            unset = value is None and name == "epochs"
-            if not unset and not (isinstance(value, int) and value >= 1):
-                raise JaxemoError(f"training.{name}={value} is not a whole number from 1 up")
-        for name, limit in (
-            ("weight_range", math.inf),
-            ("learning_rate", math.inf),
-            ("momentum", 1),
-            ("shift", math.inf),
-        ):
-            value = getattr(self, name)
-            unset = value is None and name in ("weight_range", "shift")
-            if not unset and not (isinstance(value, int | float) and 0 <= value < limit):
-                raise JaxemoError(f"training.{name}={value} is not a number in [0, {limit})")
+        check_ranges(self, "training")
+        if self.momentum == 1:
+            raise JaxemoError("training.momentum must be below 1")
 
 
 class Tuning(NamedTuple):

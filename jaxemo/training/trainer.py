@@ -10,7 +10,7 @@ import numpy as np
 import optax
 
 # From the parameters, a batch and a key for dropout or noise, to a scalar.
-Loss = Callable[[Any, Any, jax.Array], jax.Array]
+Objective = Callable[[Any, Any, jax.Array], jax.Array]
 
 _RECENCY = 5  # an average gives its n-th step this over n, so it spans about the last fifth
 
@@ -48,7 +48,7 @@ class Trained(NamedTuple):
 def fit(
     key: jax.Array,
     parameters: Any,
-    loss: Loss,
+    loss: Objective,
     optimiser: optax.GradientTransformation,
     batches: Callable[[jax.Array, jax.Array], Iterable[Batches]],
     validate: Callable[[Any], jax.Array],

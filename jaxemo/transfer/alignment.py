@@ -7,8 +7,8 @@ import jax
 from jaxemo.errors import JaxemoError
 from jaxemo.training.adaptation import Activations, Adaptation
 from jaxemo.training.sequences import Bucket
+from jaxemo.training.settings import count, number
 from jaxemo.transfer.base import Domain, Method
-from jaxemo.transfer.checks import check_counts, check_weights
 from jaxemo.transfer.none import Identity
 
 
@@ -16,12 +16,12 @@ class Alignment(Method):
     """A method that leaves the features alone, and makes a net's last hidden layer hide the domain.
 
     Attributes:
-        weight: That of the alignment beside the task's loss, once it has risen.
-        warmup: The epochs over which it rises. The net is never one from before their end.
+        weight: The weight of the alignment loss beside the task's loss, after the warm-up.
+        warmup: The epochs over which the weight rises. Early stopping never picks one of them.
     """
 
-    weight: float = 1.0
-    warmup: int = 20
+    weight: float = number(1.0)
+    warmup: int = count(20, traced=True)
 
     def __call__(self, *args: Any, **kwargs: Any) -> NoReturn:
         """Refuses two plain matrices, as there is no net to train."""
@@ -43,11 +43,6 @@ class Alignment(Method):
     def fit(self, key: jax.Array, source: Domain, labels: jax.Array, target: Domain) -> Identity:
         """Returns the identity: all is learnt with the net."""
         return Identity()
-
-    def check(self, source_rows: int, target_rows: int, features: int) -> None:
-        """Refuses settings that are out of range."""
-        check_counts(self, "warmup")
-        check_weights(self, "weight")
 
 
 def adaptation_of(

@@ -15,6 +15,7 @@ import jax.numpy as jnp
 from flax import struct
 
 from jaxemo.errors import JaxemoError
+from jaxemo.training.settings import check_ranges
 from jaxemo.transfer.inputs import Labels, read_labels, read_matrices
 
 Side = Literal["source", "target"]
@@ -172,4 +173,8 @@ class Method(struct.PyTreeNode):
         return self
 
     def check(self, source_rows: int, target_rows: int, features: int) -> None:
-        """Raises a `JaxemoError`, before tracing, if the settings or the sizes cannot work."""
+        """Raises a `JaxemoError`, before tracing, if the settings or the sizes cannot work.
+
+        By default it checks the fields that `jaxemo.training.settings` gave a range.
+        """
+        check_ranges(self, "method")

@@ -3,7 +3,7 @@
 This is the plain form, not the class-weighted W-BDA.
 """
 
-from jaxemo.transfer.checks import check_weights
+from jaxemo.training.settings import number
 from jaxemo.transfer.jda import JDA
 
 
@@ -15,13 +15,8 @@ class BDA(JDA):
     """
 
     lam: float = 0.1
-    mu: float = 0.5
+    mu: float = number(0.5, most=1)
 
     def balance(self) -> float:
         """Returns mu."""
         return self.mu
-
-    def check(self, source_rows: int, target_rows: int, features: int) -> None:
-        """Refuses what JDA does, and a mu outside 0 to 1."""
-        super().check(source_rows, target_rows, features)
-        check_weights(self, "mu", most=1)

@@ -4,10 +4,9 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-from flax import struct
 
+from jaxemo.training.settings import count, number
 from jaxemo.transfer.base import Domain, Fit, Method, Side
-from jaxemo.transfer.checks import check_counts, check_weights
 from jaxemo.transfer.linalg import centre, precise, principal_axes
 
 
@@ -53,8 +52,8 @@ class CORAL(Method):
 
     deterministic = True
 
-    ridge: float = 1.0
-    dimension: int = struct.field(pytree_node=False, default=256)
+    ridge: float = number(1.0, positive=True)
+    dimension: int = count(256)
 
     @jax.jit
     def fit(self, key: jax.Array, source: Domain, labels: jax.Array, target: Domain) -> Recolouring:
@@ -66,8 +65,3 @@ class CORAL(Method):
         axes, scatters = principal_axes(rows, self.dimension)
         variances = scatters / jnp.maximum(domain.mask.sum() - 1, 1)
         return Moments(mean, axes, jnp.sqrt(1 + variances / self.ridge))
-
-    def check(self, source_rows: int, target_rows: int, features: int) -> None:
-        """Refuses settings that are out of range."""
-        check_counts(self, "dimension")
-        check_weights(self, "ridge", positive=True)

@@ -10,8 +10,8 @@ from flax import struct
 from jaxemo.errors import JaxemoError
 from jaxemo.models.autoencoder import Autoencoder
 from jaxemo.training import trainer
+from jaxemo.training.settings import Range, count, number
 from jaxemo.transfer.base import Domain, Fit, Method, Side
-from jaxemo.transfer.checks import check_counts, check_weights
 from jaxemo.transfer.projection import pool
 
 # One row in so many says when to stop.
@@ -57,22 +57,22 @@ class DAE(Method):
         gaussian: Whether to add noise instead of zeroing.
         both: Whether to train on the target's rows as well as the source's.
         learning_rate: The size of a step.
-        momentum: That of SGD.
+        momentum: The momentum of SGD.
         batch: The number of rows in each update.
         epochs: The most passes over the rows.
         patience: Training stops after so many epochs without a better validation reconstruction.
     """
 
-    dimension: int = struct.field(pytree_node=False, default=8)
-    decay: float = 1e-3
-    noise: float = 0.2
+    dimension: int = count(8)
+    decay: float = number(1e-3)
+    noise: float = number(0.2)
     gaussian: bool = struct.field(pytree_node=False, default=False)
     both: bool = struct.field(pytree_node=False, default=False)
-    learning_rate: float = 0.01
-    momentum: float = 0.9
-    batch: int = struct.field(pytree_node=False, default=32)
-    epochs: int = struct.field(pytree_node=False, default=200)
-    patience: int = 20
+    learning_rate: float = number(0.01)
+    momentum: float = number(0.9, most=1)
+    batch: int = count(32)
+    epochs: int = count(200)
+    patience: int = count(20, traced=True)
 
     @jax.jit
     def fit(self, key: jax.Array, source: Domain, labels: jax.Array, target: Domain) -> Encoding:
@@ -109,10 +109,9 @@ class DAE(Method):
 
     def check(self, source_rows: int, target_rows: int, features: int) -> None:
         """Refuses settings that are out of range, and a source with no row to hold out."""
-        check_counts(self, "dimension", "batch", "epochs", "patience")
-        check_weights(self, "decay", "learning_rate")
-        check_weights(self, "momentum", most=1)
-        check_weights(self, "noise", most=jnp.inf if self.gaussian else 1)
+        super().check(source_rows, target_rows, features)
+        if not self.gaussian:  # then the noise is a probability
+            Range(most=1).check("method.noise", self.noise)
         if source_rows < 2:
             raise JaxemoError("The autoencoder needs two rows of the source or more")
 

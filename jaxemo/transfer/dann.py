@@ -2,12 +2,11 @@
 
 import jax
 import jax.numpy as jnp
-from flax import struct
 
 from jaxemo.models.mlp import MLP
 from jaxemo.training.adaptation import Activations
+from jaxemo.training.settings import count
 from jaxemo.transfer.alignment import Alignment
-from jaxemo.transfer.checks import check_counts
 
 
 def reverse_gradient(values: jax.Array, scale: jax.typing.ArrayLike) -> jax.Array:
@@ -27,10 +26,10 @@ class DANN(Alignment):
     reaches the net, so the discriminator learns at full speed from the start.
 
     Attributes:
-        units: Those of the discriminator's one hidden layer.
+        units: The width of the discriminator's one hidden layer.
     """
 
-    units: int = struct.field(pytree_node=False, default=64)
+    units: int = count(64)
 
     def loss(self, source: Activations, target: Activations, strength: jax.Array) -> jax.Array:
         """Returns the discriminator's cross-entropy, in which both domains count alike."""
@@ -38,8 +37,3 @@ class DANN(Alignment):
         of_source, of_target = MLP((self.units,), outputs=1)(hidden)[..., 0]
         errors = source.mean(jax.nn.softplus(of_source)), target.mean(jax.nn.softplus(-of_target))
         return (errors[0] + errors[1]) / 2
-
-    def check(self, source_rows: int, target_rows: int, features: int) -> None:
-        """Refuses settings that are out of range."""
-        super().check(source_rows, target_rows, features)
-        check_counts(self, "units")

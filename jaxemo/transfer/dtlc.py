@@ -13,8 +13,8 @@ from jax.scipy.linalg import cho_factor, cho_solve, cholesky
 
 from jaxemo.errors import JaxemoError
 from jaxemo.models.nearest import map_distances
+from jaxemo.training.settings import number
 from jaxemo.transfer.base import Domain
-from jaxemo.transfer.checks import check_weights
 from jaxemo.transfer.discrepancy import averaging, memberships, normalised
 from jaxemo.transfer.graph import (
     Graph,
@@ -35,7 +35,7 @@ from jaxemo.transfer.linalg import (
     unit_rows,
 )
 from jaxemo.transfer.projection import Projection, pool
-from jaxemo.transfer.subspace import Span
+from jaxemo.transfer.subspace import RowSpan
 
 # The authors' settings of the stage that cleans the pseudo-labels.
 _NEIGHBOURS = 5
@@ -70,7 +70,7 @@ class DTLC(JDA):
     deterministic: ClassVar[bool] = True
     has_classifier: ClassVar[bool] = True
 
-    alpha: float = 1.0
+    alpha: float = number(1.0)
 
     @jax.jit
     @precise
@@ -82,13 +82,13 @@ class DTLC(JDA):
         in_source, in_target = jnp.split(unit_rows(pool(source, target)[0]), [len(labels)])
         of_source = hardest_pairs(in_source, labels)
 
-        def iterate(guesses: jax.Array, number: jax.Array) -> tuple[jax.Array, tuple]:
+        def iterate(guesses: jax.Array, iteration: jax.Array) -> tuple[jax.Array, tuple]:
             ends, signs = hardest_pairs(in_target, guesses)
             pairs = Graph(
                 jnp.vstack([of_source.neighbours, len(labels) + ends]),
-                jnp.vstack([of_source.weights, signs]) * (number > 0),
+                jnp.vstack([of_source.weights, signs]) * (iteration > 0),
             )
-            directions = self._solve(span, self.contrasts(labels, guesses, number), pairs)
+            directions = self._solve(span, self.contrasts(labels, guesses, iteration), pairs)
             embedded, _ = centre(self.embed(span, directions), span.mask)
             planes = consistent_planes(embedded, labels, self.guess(embedded, labels, target.mask))
             guesses = memberships(embedded[len(labels) :] @ planes, target.mask)
@@ -102,7 +102,7 @@ class DTLC(JDA):
             matrix, None, self.unit_input, self.unit_output, origin=origin, planes=planes[-1]
         )
 
-    def _solve(self, span: Span, contrasts: jax.Array, pairs: Graph) -> jax.Array:
+    def _solve(self, span: RowSpan, contrasts: jax.Array, pairs: Graph) -> jax.Array:
         """Returns the directions whose cost, which may be negative here, is nearest to zero."""
         weights = self.alpha * reciprocal(laplacian_norm(pairs)) * pairs.weights
         gaps = normalised(contrasts) @ span.rows
@@ -118,9 +118,8 @@ class DTLC(JDA):
         )
 
     def check(self, source_rows: int, target_rows: int, features: int) -> None:
-        """Refuses what JDA does, a negative alpha, and rows of other lengths than 1."""
+        """Also refuses to leave rows unscaled, since the classifier needs rows of length 1."""
         super().check(source_rows, target_rows, features)
-        check_weights(self, "alpha")
         if not (self.unit_input and self.unit_output):
             raise JaxemoError("DTLC's classifier needs method.unit_input and method.unit_output")
 

@@ -1,4 +1,4 @@
-"""Reads the matrices and labels of a method that is called directly.
+"""Checks a method's data: their size, and the matrices and labels of a direct call.
 
 Shapes are always checked. Values are checked unless `jit`, `vmap` or `grad` is tracing them.
 """
@@ -11,6 +11,10 @@ import numpy as np
 import pandas as pd
 
 from jaxemo.errors import JaxemoError
+from jaxemo.training.settings import is_traced
+
+# A search for neighbours compares every pair of rows, though it holds few pairs at a time.
+MOST_ROWS_TO_SEARCH = 100_000
 
 
 class Labels(NamedTuple):
@@ -25,9 +29,13 @@ class Labels(NamedTuple):
     names: tuple[str, ...] | None = None
 
 
-def is_traced(value: Any) -> bool:
-    """Returns whether JAX is tracing a value, which then cannot be looked at."""
-    return isinstance(value, jax.core.Tracer)
+def check_rows(method: str, rows: int, most: int = MOST_ROWS_TO_SEARCH) -> None:
+    """Refuses more rows than a method whose cost is quadratic can handle."""
+    if rows > most:
+        raise JaxemoError(
+            f"{method} compares every pair of rows and takes at most {most:,}, but "
+            f"the two domains have {rows:,}. Use fewer, or method=tca, tjm or coral"
+        )
 
 
 def read_matrices(source: Any, target: Any) -> tuple[jax.Array, jax.Array]:

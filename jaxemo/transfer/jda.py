@@ -8,9 +8,10 @@ from flax import struct
 
 from jaxemo.models.nearest import Nearest
 from jaxemo.models.svm import SVM
+from jaxemo.training.settings import count
 from jaxemo.transfer.base import Domain
-from jaxemo.transfer.checks import check_counts, check_rows
 from jaxemo.transfer.discrepancy import joint_contrasts, memberships
+from jaxemo.transfer.inputs import check_rows
 from jaxemo.transfer.projection import Projection
 from jaxemo.transfer.subspace import SubspaceMethod
 
@@ -26,7 +27,7 @@ class JDA(SubspaceMethod):
     deterministic: ClassVar[bool] = True
     needs_classes: ClassVar[bool] = True
 
-    iterations: int = struct.field(pytree_node=False, default=10)
+    iterations: int = count(10)
     labeller: Nearest | SVM = struct.field(default_factory=Nearest)
 
     @jax.jit
@@ -34,8 +35,8 @@ class JDA(SubspaceMethod):
         """Finds the projection and the pseudo-labels in turn. The key is not used."""
         span, labels = self.span(source, target), memberships(labels, source.mask)
 
-        def iterate(guesses: jax.Array, number: jax.Array) -> tuple[jax.Array, jax.Array]:
-            directions = self.solve(span, self.contrasts(labels, guesses, number))
+        def iterate(guesses: jax.Array, iteration: jax.Array) -> tuple[jax.Array, jax.Array]:
+            directions = self.solve(span, self.contrasts(labels, guesses, iteration))
             return self.guess(self.embed(span, directions), labels, target.mask), directions
 
         guesses = memberships(jnp.zeros((len(target.mask), labels.shape[1])), target.mask)
@@ -46,9 +47,9 @@ class JDA(SubspaceMethod):
         """Returns the weight of the classes' means against that of the domains'."""
         return 0.5
 
-    def contrasts(self, labels: jax.Array, guesses: jax.Array, number: jax.Array) -> jax.Array:
+    def contrasts(self, labels: jax.Array, guesses: jax.Array, iteration: jax.Array) -> jax.Array:
         """Returns the E of an iteration's M. Iteration 0 gives the pseudo-labels no weight."""
-        return joint_contrasts(labels, guesses, jnp.where(number > 0, self.balance(), 0))
+        return joint_contrasts(labels, guesses, jnp.where(iteration > 0, self.balance(), 0))
 
     def guess(self, embedded: jax.Array, labels: jax.Array, target_mask: jax.Array) -> jax.Array:
         """Returns the target's pseudo-labels, from the pooled (rows, dimension)."""
@@ -59,5 +60,4 @@ class JDA(SubspaceMethod):
     def check(self, source_rows: int, target_rows: int, features: int) -> None:
         """Refuses settings that are out of range, and more rows than the search can take."""
         super().check(source_rows, target_rows, features)
-        check_counts(self, "iterations")
-        check_rows(self, source_rows + target_rows)
+        check_rows(type(self).__name__, source_rows + target_rows)

@@ -10,15 +10,15 @@ from typing import ClassVar
 
 import jax
 import jax.numpy as jnp
-from flax import struct
 from jax.scipy.linalg import block_diag, cholesky
 
 from jaxemo.models.nearest import Nearest, map_distances
 from jaxemo.models.svm import SVM
+from jaxemo.training.settings import count, number
 from jaxemo.transfer.base import Domain, Fit, Method, Side
-from jaxemo.transfer.checks import check_counts, check_rows, check_weights
 from jaxemo.transfer.discrepancy import averaging, class_scatters, joint_contrasts, memberships
 from jaxemo.transfer.graph import Graph, degrees, link_both_ways, nearest_rows
+from jaxemo.transfer.inputs import check_rows
 from jaxemo.transfer.linalg import (
     best_directions,
     centre,
@@ -85,15 +85,15 @@ class JDSC(Method):
     needs_classes: ClassVar[bool] = True
     has_classifier: ClassVar[bool] = True
 
-    dimension: int = struct.field(pytree_node=False, default=40)
-    alpha: float = 1.0
-    beta: float = 0.1
-    mu: float = 0.9
-    omega: float | None = None
-    rho: float = 0.9
-    eta: float = 0.2
-    neighbours: int = struct.field(pytree_node=False, default=5)
-    iterations: int = struct.field(pytree_node=False, default=10)
+    dimension: int = count(40)
+    alpha: float = number(1.0, positive=True)
+    beta: float = number(0.1)
+    mu: float = number(0.9, positive=True)
+    omega: float | None = number(None, most=1)
+    rho: float = number(0.9)
+    eta: float = number(0.2, positive=True)
+    neighbours: int = count(5)
+    iterations: int = count(10)
 
     @jax.jit
     @precise
@@ -190,12 +190,8 @@ class JDSC(Method):
 
     def check(self, source_rows: int, target_rows: int, features: int) -> None:
         """Refuses settings that are out of range, and more rows than the kernel can take."""
-        check_counts(self, "dimension", "neighbours", "iterations")
-        check_weights(self, "beta", "rho")
-        check_weights(self, "alpha", "mu", "eta", positive=True)
-        if self.omega is not None:
-            check_weights(self, "omega", most=1)
-        check_rows(self, source_rows + target_rows, MOST_ROWS)
+        super().check(source_rows, target_rows, features)
+        check_rows(type(self).__name__, source_rows + target_rows, MOST_ROWS)
 
 
 def _kernel(squared_distances: jax.Array) -> jax.Array:

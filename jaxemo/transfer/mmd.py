@@ -4,11 +4,10 @@ import math
 
 import jax
 import jax.numpy as jnp
-from flax import struct
 
 from jaxemo.training.adaptation import Activations
+from jaxemo.training.settings import count
 from jaxemo.transfer.alignment import Alignment
-from jaxemo.transfer.checks import check_counts
 
 _MOST_ROWS = 256  # of each domain, since a batch of long sequences has too many pairs
 
@@ -46,15 +45,10 @@ class MMD(Alignment):
         kernels: The number of Gaussian kernels.
     """
 
-    kernels: int = struct.field(pytree_node=False, default=5)
+    kernels: int = count(5)
 
     def loss(self, source: Activations, target: Activations, strength: jax.Array) -> jax.Array:
         """Returns the weighted discrepancy."""
         step = math.ceil(len(source.mask) / _MOST_ROWS)
         source, target = jax.tree.map(lambda each: each[::step], (source, target))
         return strength * self.weight * discrepancy(source, target, self.kernels)
-
-    def check(self, source_rows: int, target_rows: int, features: int) -> None:
-        """Refuses settings that are out of range."""
-        super().check(source_rows, target_rows, features)
-        check_counts(self, "kernels")

@@ -2,10 +2,9 @@
 
 import jax
 import jax.numpy as jnp
-from flax import struct
 
+from jaxemo.training.settings import count, number
 from jaxemo.transfer.base import Domain, Method
-from jaxemo.transfer.checks import check_counts, check_weights
 from jaxemo.transfer.linalg import centre, principal_axes
 from jaxemo.transfer.projection import Projection, pool
 
@@ -20,8 +19,8 @@ class PCA(Method):
 
     deterministic = True
 
-    dimension: int = struct.field(pytree_node=False, default=100)
-    share: float = 1.0
+    dimension: int = count(100)
+    share: float = number(1.0, positive=True, most=1)
 
     @jax.jit
     def fit(self, key: jax.Array, source: Domain, labels: jax.Array, target: Domain) -> Projection:
@@ -30,8 +29,3 @@ class PCA(Method):
         axes, variances = principal_axes(rows, self.dimension)
         kept = jnp.maximum(jnp.round(self.share * (variances > 0).sum()), 1)
         return Projection(jnp.where(jnp.arange(len(variances)) < kept, axes, 0), mean)
-
-    def check(self, source_rows: int, target_rows: int, features: int) -> None:
-        """Refuses settings that are out of range."""
-        check_counts(self, "dimension")
-        check_weights(self, "share", positive=True, most=1)

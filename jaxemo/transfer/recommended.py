@@ -16,8 +16,8 @@ import numpy as np
 from flax import struct
 
 from jaxemo.errors import JaxemoError
+from jaxemo.training.settings import count, number
 from jaxemo.transfer.base import Domain, Fit, Method, Side
-from jaxemo.transfer.checks import check_counts, check_weights
 from jaxemo.transfer.inputs import Labels
 from jaxemo.transfer.linalg import centre, precise, principal_axes, reciprocal
 from jaxemo.transfer.ridge import factorise
@@ -104,8 +104,8 @@ class Recommended(Method):
 
     Attributes:
         source_ridge: The penalty of the source's classifier, on rows of mean square length 1.
-        ridge: That of the self-trained one.
-        rounds: Of self-training.
+        ridge: The penalty of the self-trained classifier.
+        rounds: The number of rounds of self-training.
         speaker_share: How much of each known speaker's mean is removed. All of it would also remove
             the emotion of a speaker who mostly has one.
         usual: The class that real recordings most often have.
@@ -119,10 +119,10 @@ class Recommended(Method):
     has_classifier: ClassVar[bool] = True
     calibrated: ClassVar[bool] = True
 
-    source_ridge: float = 1.0
-    ridge: float = 0.6
-    rounds: int = struct.field(pytree_node=False, default=10)
-    speaker_share: float = 0.5
+    source_ridge: float = number(1.0, positive=True)
+    ridge: float = number(0.6, positive=True)
+    rounds: int = count(10)
+    speaker_share: float = number(0.5, most=1)
     usual: str | None = struct.field(pytree_node=False, default="neutral")
     shares: Mapping[str, float] = struct.field(default_factory=dict)
     classes: tuple[str, ...] = struct.field(pytree_node=False, default=())
@@ -204,9 +204,7 @@ class Recommended(Method):
 
     def check(self, source_rows: int, target_rows: int, features: int) -> None:
         """Refuses settings that are out of range, and shares that cannot all be true."""
-        check_counts(self, "rounds")
-        check_weights(self, "source_ridge", "ridge", positive=True)
-        check_weights(self, "speaker_share", most=1)
+        super().check(source_rows, target_rows, features)
         self._check_names()
         check_shares(self.shares, len(self.classes))
 
@@ -235,14 +233,14 @@ class Recommended(Method):
                 f"{', '.join(self.classes)}"
             )
 
-    def _names(self, count: int) -> tuple[str, ...]:
+    def _names(self, columns: int) -> tuple[str, ...]:
         self._check_names()  # `fit` can be called without `check`, and must not ignore a share
-        if self.classes and len(self.classes) != count:
-            raise JaxemoError(f"The labels have {count} classes, but classes={self.classes}")
-        return self.classes or ("",) * count
+        if self.classes and len(self.classes) != columns:
+            raise JaxemoError(f"The labels have {columns} classes, but classes={self.classes}")
+        return self.classes or ("",) * columns
 
-    def _stated(self, count: int) -> jax.Array:
-        return jnp.array([self.shares.get(name, jnp.nan) for name in self._names(count)], float)
+    def _stated(self, columns: int) -> jax.Array:
+        return jnp.array([self.shares.get(name, jnp.nan) for name in self._names(columns)], float)
 
 
 def _equal_classes(labels: jax.Array) -> jax.Array:
@@ -259,7 +257,7 @@ def _with_spread_of(source: Summary, target: Domain) -> Scaling:
     return Scaling(mean, source.scaling.gain * jnp.sqrt(ratios))
 
 
-def _distance(source: Summary, mean: jax.Array, count: jax.Array) -> jax.Array:
+def _distance(source: Summary, mean: jax.Array, rows: jax.Array) -> jax.Array:
     """Returns how far a target is from the source, on the scale of `_NEAR` and `_FAR`.
 
     It looks at the mean of so many rows only where the classes do not differ, so that the target's
@@ -267,9 +265,9 @@ def _distance(source: Summary, mean: jax.Array, count: jax.Array) -> jax.Array:
     """
     axes = principal_axes(source.class_means, len(source.present) - 1)[0]
     variance = 1 - (source.class_means**2).sum() / source.present.sum()
-    distance = ((mean - axes @ (mean @ axes)) ** 2).sum() / variance - 1 / count
+    distance = ((mean - axes @ (mean @ axes)) ** 2).sum() / variance - 1 / rows
     # With hardly more features than classes there is nowhere else to look.
-    measurable = (variance > 0.25) & (count > 2)
+    measurable = (variance > 0.25) & (rows > 2)
     return jnp.where(measurable, distance, _FAR)
 
 

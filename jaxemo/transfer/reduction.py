@@ -23,7 +23,7 @@ _WIDTH_POWER = 0.25
 Strips = Callable[[], Iterator[jax.Array]]
 
 
-class Reduction(NamedTuple):
+class ReducedFeatures(NamedTuple):
     """Ridge regressions on the ratings, and then principal axes.
 
     Attributes:
@@ -45,7 +45,7 @@ def fit_reduction(
     *,
     sets: tuple[int, ...],
     columns: int,
-) -> Reduction:
+) -> ReducedFeatures:
     """Fits a linear map to a few columns. Recordings with no rating play no part in it.
 
     The host only numbers the blocks and the folds. The features stay on the device.
@@ -137,10 +137,10 @@ def _add_product(total: jax.Array, strip: jax.Array, maps: jax.Array, start: int
 @functools.partial(jax.jit, static_argnames="columns")
 def _cross_fitted(
     maps: jax.Array, products: jax.Array, folds: jax.Array, columns: int
-) -> Reduction:
+) -> ReducedFeatures:
     rows, known = products[:, :columns], folds[:, None] >= 0
     own = products[:, columns:].reshape(len(rows), _FOLDS, -1)[jnp.arange(len(rows)), folds]
     deviation = rows.std(axis=0, where=known)
     deviation = jnp.where(deviation > 0, deviation, 1)
     rows = jnp.where(known, rows.at[:, : own.shape[1]].set(own), rows)
-    return Reduction(maps[:, :columns] / deviation, rows / deviation)
+    return ReducedFeatures(maps[:, :columns] / deviation, rows / deviation)

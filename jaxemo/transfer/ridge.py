@@ -9,12 +9,12 @@ from jax.scipy.linalg import cho_solve, solve_triangular
 from jaxemo.transfer.linalg import precise
 
 
-class Ridge(NamedTuple):
-    """A factorised problem, which is then cheap to solve for any outputs.
+class RidgeSolver(NamedTuple):
+    """A factorised ridge regression, which is cheap to solve for any outputs.
 
     Attributes:
         rows: (rows, features), each times the root of its weight.
-        roots: (rows, 1), those roots.
+        roots: (rows, 1), the square roots of the weights.
         factor: The lower Cholesky factor of the smaller Gram matrix plus the penalty.
     """
 
@@ -38,12 +38,12 @@ class Ridge(NamedTuple):
 
 
 @precise
-def factorise(rows: jax.Array, weights: jax.Array, penalty: jax.Array | float) -> Ridge:
+def factorise(rows: jax.Array, weights: jax.Array, penalty: jax.Array | float) -> RidgeSolver:
     """Prepares to minimise ``weights @ (rows @ map - outputs)**2 + penalty * |map|**2``."""
     roots = jnp.sqrt(weights.astype(rows.dtype))[:, None]
     rows = roots * rows
     gram = rows @ rows.T if _is_wide(rows) else rows.T @ rows
-    return Ridge(rows, roots, jnp.linalg.cholesky(gram + penalty * jnp.eye(len(gram))))
+    return RidgeSolver(rows, roots, jnp.linalg.cholesky(gram + penalty * jnp.eye(len(gram))))
 
 
 def _is_wide(rows: jax.Array) -> bool:

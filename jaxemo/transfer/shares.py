@@ -16,8 +16,7 @@ import numpy as np
 import scipy  # loads its parts on first use
 
 from jaxemo.errors import JaxemoError
-from jaxemo.transfer.checks import is_number
-from jaxemo.transfer.inputs import is_traced
+from jaxemo.training.settings import Range, is_traced
 from jaxemo.transfer.linalg import centre, reciprocal
 
 # Each guess makes one class so many times as common as each other. Then comes its log prior.
@@ -95,7 +94,7 @@ def expected_shares(
 def check_shares(shares: Mapping[str, float], classes: int) -> None:
     """Refuses stated shares that cannot all be true of so many classes. Traced ones pass."""
     values = [each for each in shares.values() if not is_traced(each)]
-    if not all(is_number(each) and 0 <= float(each) <= 1 for each in values):
+    if not all(map(Range(most=1).allows, values)):
         raise JaxemoError(f"Each share is a number from 0 to 1, not {dict(shares)}")
     total = sum(map(float, values))
     too_few = values and len(values) == classes and total < 0.95

@@ -14,8 +14,8 @@ import jax.numpy as jnp
 from flax import struct
 
 from jaxemo.errors import JaxemoError
+from jaxemo.training.settings import count, number
 from jaxemo.transfer.base import Domain, Method
-from jaxemo.transfer.checks import check_counts, check_weights
 from jaxemo.transfer.discrepancy import normalised
 from jaxemo.transfer.linalg import (
     best_directions,
@@ -28,10 +28,10 @@ from jaxemo.transfer.linalg import (
 )
 from jaxemo.transfer.projection import Projection, pool
 
-Kernel = Literal["linear", "primal"]
+KernelName = Literal["linear", "primal"]
 
 
-class Span(NamedTuple):
+class RowSpan(NamedTuple):
     """Both domains, in the coordinates in which a solution's length is that of the papers' A.
 
     Attributes:
@@ -63,10 +63,10 @@ class SubspaceMethod(Method):
         unit_output: Whether each result is scaled to length 1.
     """
 
-    dimension: int = struct.field(pytree_node=False, default=100)
-    share: float = 1.0
-    lam: float = 1.0
-    kernel: Kernel = struct.field(pytree_node=False, default="linear")
+    dimension: int = count(100)
+    share: float = number(1.0, positive=True, most=1)
+    lam: float = number(1.0, positive=True)
+    kernel: KernelName = struct.field(pytree_node=False, default="linear")
     unit_input: bool = struct.field(pytree_node=False, default=True)
     unit_output: bool = struct.field(pytree_node=False, default=True)
 
@@ -77,35 +77,35 @@ class SubspaceMethod(Method):
         return rows * jnp.sqrt(mask.sum() * reciprocal((rows**2).sum())), mask
 
     @precise
-    def span(self, source: Domain, target: Domain) -> Span:
+    def span(self, source: Domain, target: Domain) -> RowSpan:
         """Scales the rows and changes their coordinates."""
         rows, mask = self.scaled(source, target)
         basis, variances = principal_axes(rows)
         if self.kernel == "linear":
             basis *= jnp.sqrt(variances)
         rows = rows @ basis
-        return Span(rows, mask, basis, variances, gram_root(centre(rows, mask)[0]))
+        return RowSpan(rows, mask, basis, variances, gram_root(centre(rows, mask)[0]))
 
     @precise
-    def solve(self, span: Span, contrasts: jax.Array) -> jax.Array:
+    def solve(self, span: RowSpan, contrasts: jax.Array) -> jax.Array:
         """Returns (rank, dimension), the directions with the most scatter for their discrepancy."""
         cost = gram_root(normalised(contrasts) @ span.rows, self.lam)
         return self.kept(span, best_directions(span.scatter, cost, self.dimension)[0])
 
-    def kept(self, span: Span, directions: jax.Array) -> jax.Array:
+    def kept(self, span: RowSpan, directions: jax.Array) -> jax.Array:
         """Scales the leading directions to length 1, as the authors do, and zeroes the rest."""
         most = jnp.minimum(self.dimension, (span.variances > 0).sum() - 1)
         wanted = jnp.arange(directions.shape[1]) < jnp.maximum(jnp.round(self.share * most), 1)
         return jnp.where(wanted, unit_rows(directions.T).T, 0)
 
     @precise
-    def embed(self, span: Span, directions: jax.Array) -> jax.Array:
+    def embed(self, span: RowSpan, directions: jax.Array) -> jax.Array:
         """Returns the span's rows as (rows, dimension)."""
         embedded = span.rows @ directions
         return unit_rows(embedded) if self.unit_output else embedded
 
     @precise
-    def projection(self, span: Span, directions: jax.Array) -> Projection:
+    def projection(self, span: RowSpan, directions: jax.Array) -> Projection:
         """Returns the map from features, at the scale that keeps the rows' mean squared length."""
         scale = jnp.sqrt(span.mask.sum() * reciprocal(((span.rows @ directions) ** 2).sum()))
         return Projection(
@@ -114,8 +114,6 @@ class SubspaceMethod(Method):
 
     def check(self, source_rows: int, target_rows: int, features: int) -> None:
         """Refuses settings that are out of range."""
-        check_counts(self, "dimension")
-        check_weights(self, "share", positive=True, most=1)
-        check_weights(self, "lam", positive=True)
-        if self.kernel not in get_args(Kernel):
+        super().check(source_rows, target_rows, features)
+        if self.kernel not in get_args(KernelName):
             raise JaxemoError(f"method.kernel must be linear or primal, not {self.kernel!r}")

@@ -8,7 +8,7 @@ from jaxemo.transfer.base import Domain
 from jaxemo.transfer.discrepancy import marginal_contrast, normalised
 from jaxemo.transfer.linalg import centre, precise, principal_axes
 from jaxemo.transfer.projection import Projection
-from jaxemo.transfer.subspace import Span, SubspaceMethod
+from jaxemo.transfer.subspace import RowSpan, SubspaceMethod
 
 _SPARE_PROBES = 10
 
@@ -41,7 +41,7 @@ class TCA(SubspaceMethod):
         return self.projection(span, self.kept(span, axes - jnp.outer(shrink, gap @ axes)))
 
 
-def _kernel_span(rows: jax.Array, mask: jax.Array, dimension: int) -> Span:
+def _kernel_span(rows: jax.Array, mask: jax.Array, dimension: int) -> RowSpan:
     """Returns the span in the paper's own coordinates, which needs no eigenvectors of the kernel.
 
     Its variances only tell whether the rank is above the dimension, so a sketch finds the first.
@@ -52,4 +52,4 @@ def _kernel_span(rows: jax.Array, mask: jax.Array, dimension: int) -> Span:
     )
     sketch, _ = jnp.linalg.qr(jax.lax.stop_gradient(kernel) @ probes)
     _, variances = principal_axes(sketch.T @ jax.lax.stop_gradient(rows))
-    return Span(kernel, mask, rows.T, variances, centre(kernel, mask)[0])
+    return RowSpan(kernel, mask, rows.T, variances, centre(kernel, mask)[0])

@@ -2,16 +2,15 @@
 
 import jax
 import jax.numpy as jnp
-from flax import struct
 from jax.scipy.linalg import cholesky, solve_triangular
 
 from jaxemo.errors import JaxemoError
+from jaxemo.training.settings import count
 from jaxemo.transfer.base import Domain
-from jaxemo.transfer.checks import check_counts
 from jaxemo.transfer.discrepancy import marginal_contrast, normalised
 from jaxemo.transfer.linalg import best_directions, gram_root, precise, reciprocal, rounding
 from jaxemo.transfer.projection import Projection
-from jaxemo.transfer.subspace import Span
+from jaxemo.transfer.subspace import RowSpan
 from jaxemo.transfer.tca import TCA
 
 
@@ -24,8 +23,8 @@ class TJM(TCA):
 
     deterministic = True
 
-    dimension: int = struct.field(pytree_node=False, default=20)
-    iterations: int = struct.field(pytree_node=False, default=10)
+    dimension: int = count(20)
+    iterations: int = count(10)
 
     @jax.jit
     @precise
@@ -48,7 +47,7 @@ class TJM(TCA):
         _, directions = jax.lax.scan(iterate, weights, length=self.iterations)
         return self.projection(span, directions[-1])
 
-    def _solve(self, span: Span, gap: jax.Array, gram: jax.Array) -> tuple[jax.Array, jax.Array]:
+    def _solve(self, span: RowSpan, gap: jax.Array, gram: jax.Array) -> tuple[jax.Array, jax.Array]:
         """Solves TCA's problem with the inverse of ``gram`` in place of the identity.
 
         With the kernel's eigenvectors V and the paper's diagonal G, ``gram`` is ``V^T G^-1 V``.
@@ -63,6 +62,5 @@ class TJM(TCA):
     def check(self, source_rows: int, target_rows: int, features: int) -> None:
         """Refuses settings that are out of range."""
         super().check(source_rows, target_rows, features)
-        check_counts(self, "iterations")
         if self.kernel != "linear":
             raise JaxemoError("TJM weighs rows through its kernel, so method.kernel must be linear")

@@ -10,8 +10,8 @@ from typing import ClassVar
 import jax
 import jax.numpy as jnp
 
+from jaxemo.training.settings import number
 from jaxemo.transfer.base import Domain, Method
-from jaxemo.transfer.checks import check_weights
 from jaxemo.transfer.discrepancy import class_scatters, marginal_contrast, memberships, normalised
 from jaxemo.transfer.linalg import best_directions, gram_root, precise, rounding, unit_rows
 from jaxemo.transfer.projection import Projection, pool
@@ -30,8 +30,8 @@ class TLDA(Method):
     deterministic: ClassVar[bool] = True
     needs_classes: ClassVar[bool] = True
 
-    lam: float = 1.0
-    ridge: float = 1.0
+    lam: float = number(1.0)
+    ridge: float = number(1.0, positive=True)
 
     @jax.jit
     @precise
@@ -45,8 +45,3 @@ class TLDA(Method):
         cost = gram_root(jnp.vstack([within, gap]), ridge)
         directions, _ = best_directions(between, cost, labels.shape[1] - 1)
         return Projection(unit_rows(directions.T).T, unit_input=True, unit_output=True)
-
-    def check(self, source_rows: int, target_rows: int, features: int) -> None:
-        """Refuses settings that are out of range."""
-        check_weights(self, "lam")
-        check_weights(self, "ridge", positive=True)

@@ -7,13 +7,14 @@ import jax
 import jax.numpy as jnp
 from flax import struct
 
+from jaxemo.training.settings import count, number
 from jaxemo.transfer import utcl_updates as updates
 from jaxemo.transfer.base import Domain, Method
-from jaxemo.transfer.checks import check_counts, check_rows, check_weights
 from jaxemo.transfer.graph import Graph, nearest_rows
+from jaxemo.transfer.inputs import check_rows
 from jaxemo.transfer.linalg import centre, precise, principal_axes, reciprocal
 from jaxemo.transfer.projection import Projection, pool
-from jaxemo.transfer.utcl_updates import Data, State, Weights
+from jaxemo.transfer.utcl_updates import ScaledDomains, State, Weights
 
 # Rows differ in how many neighbours they take, so lists are this much wider than the mean.
 _ROOM = 4
@@ -57,7 +58,7 @@ class Start(NamedTuple):
         distances: (rows, width), their squared distances.
     """
 
-    data: Data
+    data: ScaledDomains
     mean: jax.Array
     neighbours: jax.Array
     distances: jax.Array
@@ -83,13 +84,13 @@ class UTCL(Method):
 
     deterministic = True
 
-    dimension: int = struct.field(pytree_node=False, default=50)
-    alpha: float = 1.0
-    beta: float = 0.1
-    gamma: float = 1.0
-    neighbours: int = struct.field(pytree_node=False, default=10)
-    lam: float | None = None
-    iterations: int = struct.field(pytree_node=False, default=20)
+    dimension: int = count(50)
+    alpha: float = number(1.0)
+    beta: float = number(0.1)
+    gamma: float = number(1.0)
+    neighbours: int = count(10)
+    lam: float | None = number(None, positive=True)
+    iterations: int = count(20)
     orthogonal: bool = struct.field(pytree_node=False, default=False)
 
     @jax.jit
@@ -112,11 +113,11 @@ class UTCL(Method):
         rows, mean = centre(rows, mask)
         rows *= jnp.sqrt(mask.sum() * reciprocal((rows**2).sum()))
         in_source, in_target = jnp.split(rows, [len(source.mask)])
-        if len(rows) < rows.shape[1]:
-            data = Data(in_source, in_target, mask, *principal_axes(rows))
-        else:
-            vs, vt = in_source.T @ in_source, in_target.T @ in_target
-            data = Data(in_source, in_target, mask, *principal_axes(rows, gram=vs + vt), (vs, vt))
+        grams, total = None, None
+        if len(rows) >= rows.shape[1]:
+            grams = in_source.T @ in_source, in_target.T @ in_target
+            total = grams[0] + grams[1]
+        data = ScaledDomains(in_source, in_target, mask, *principal_axes(rows, gram=total), grams)
         projected = data.project(data.axes[:, : self.dimension])
         return Start(data, mean, *nearest_rows(projected, mask, _ROOM * self.neighbours))
 
@@ -148,7 +149,7 @@ class UTCL(Method):
             spread = self.lam * reciprocal(jnp.asarray(self.gamma))
         return Weights(self.alpha, self.beta, self.gamma, jnp.maximum(spread, updates.EPSILON))
 
-    def step(self, data: Data, weights: Weights, state: State) -> State:
+    def step(self, data: ScaledDomains, weights: Weights, state: State) -> State:
         """Updates P, S, Qs and Qt, in the paper's order."""
         update_p = updates.update_orthonormal_p if self.orthogonal else updates.update_p
         update_q = updates.update_orthonormal_q if self.orthogonal else updates.update_q
@@ -162,8 +163,5 @@ class UTCL(Method):
 
     def check(self, source_rows: int, target_rows: int, features: int) -> None:
         """Refuses settings that are out of range, and more rows than the search can take."""
-        check_counts(self, "dimension", "neighbours", "iterations")
-        check_weights(self, "alpha", "beta", "gamma")
-        if self.lam is not None:
-            check_weights(self, "lam", positive=True)
-        check_rows(self, source_rows + target_rows)
+        super().check(source_rows, target_rows, features)
+        check_rows(type(self).__name__, source_rows + target_rows)

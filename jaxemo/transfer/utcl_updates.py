@@ -31,7 +31,7 @@ _ROWS_PER_AXIS = 5
 _MOST_HALVINGS = 10
 
 
-class Data(NamedTuple):
+class ScaledDomains(NamedTuple):
     """Both domains, centred together and scaled to a mean squared row length of 1.
 
     Attributes:
@@ -97,7 +97,7 @@ class State(NamedTuple):
 
 @jax.jit
 @precise
-def objective(data: Data, weights: Weights, state: State) -> jax.Array:
+def objective(data: ScaledDomains, weights: Weights, state: State) -> jax.Array:
     """Eq. 9, with the l2,1 norm smoothed as in Eq. 11."""
     p, qs, qt, (_, links), projected, distances = state
     # The rows have unit mean square, so their count is the squared norm of X.
@@ -112,7 +112,7 @@ def objective(data: Data, weights: Weights, state: State) -> jax.Array:
 
 @jax.jit
 @precise
-def update_p(data: Data, weights: Weights, state: State) -> jax.Array:
+def update_p(data: ScaledDomains, weights: Weights, state: State) -> jax.Array:
     """Eq. 13, as the one Newton step that takes Eq. 12 to zero."""
     gradient, _, solve = _quadratic(data, weights, state)
     return state.p - solve(gradient)
@@ -120,7 +120,7 @@ def update_p(data: Data, weights: Weights, state: State) -> jax.Array:
 
 @jax.jit
 @precise
-def update_orthonormal_p(data: Data, weights: Weights, state: State) -> jax.Array:
+def update_orthonormal_p(data: ScaledDomains, weights: Weights, state: State) -> jax.Array:
     """The step of Eq. 13 along the constraint ``P^T P = I``, halved until it lowers Eq. 10.
 
     G makes Eq. 10 a bound on Eq. 9 that is tight at the old P, so Eq. 9 falls too.
@@ -205,7 +205,9 @@ def _row_lengths(p: jax.Array) -> jax.Array:
     return jnp.sqrt((p**2).sum(axis=1) + EPSILON)
 
 
-def _quadratic(data: Data, weights: Weights, state: State) -> tuple[jax.Array, Operator, Operator]:
+def _quadratic(
+    data: ScaledDomains, weights: Weights, state: State
+) -> tuple[jax.Array, Operator, Operator]:
     """Returns Eq. 12, and functions that multiply by and solve with the matrix of Eq. 13."""
     diagonal = 1 + weights.beta / (2 * _row_lengths(state.p))  # I + beta G, by Eq. 11
     aims = data.aims(state.qs, state.qt)
@@ -233,7 +235,7 @@ def _quadratic(data: Data, weights: Weights, state: State) -> tuple[jax.Array, O
 
 
 def _preconditioner(
-    data: Data, weights: Weights, state: State, *, rough: jax.Array, diagonal: jax.Array
+    data: ScaledDomains, weights: Weights, state: State, *, rough: jax.Array, diagonal: jax.Array
 ) -> Operator:
     """Inverts the matrix of Eq. 13 as if the first principal axes made it diagonal.
 

@@ -7,7 +7,6 @@ import numpy as np
 import optax
 import pytest
 
-from jaxemo import metrics
 from jaxemo.errors import JaxemoError
 from jaxemo.models.cells import LSTM, Cell
 from jaxemo.models.regressor import Regressor
@@ -116,12 +115,15 @@ def test_an_lstm_learns_an_input_20_seconds_back_and_a_net_without_memory_does_n
     assert all(loss > 0.8 for loss in validation_losses(Forgetful()))
 
 
-def test_the_ccc_loss_is_one_minus_the_metric_and_can_be_trained_on():
+def test_the_ccc_loss_is_one_minus_the_concordance_and_can_be_trained_on():
     frames = noisy_frames(200)
     frames.targets[:9] = np.nan
     guess = frames.inputs[:, :2] * 0.5 + 0.3
     pairs = zip(frames.targets[9:].T, guess[9:].T, strict=True)
-    expected = sum(1 - metrics.agreement(*each, np.zeros(191)).ccc[0] for each in pairs)
+    expected = sum(  # by Lin's formula
+        1 - 2 * np.cov(x, y, bias=True)[0, 1] / (x.var() + y.var() + (x.mean() - y.mean()) ** 2)
+        for x, y in pairs
+    )
     assert losses.concordance(guess, frames.targets) == pytest.approx(expected, 1e-4)
     training = Training(loss="ccc", optimiser="adam", learning_rate=0.05, batch=4, epochs=30)
     trained = fit(KEY, frames, *split([20] * 10, 3), net=nn.Dense(2), training=training)
@@ -191,7 +193,17 @@ def test_buckets_hold_each_chosen_sequence_once_with_little_padding(seed):
     assert work < 2.2 * (chosen * lengths).sum()
 
 
-@pytest.mark.parametrize("setting", [{"loss": "mae"}, {"batch": 0}, {"learning_rate": "fast"}])
-def test_bad_settings_are_named(setting):
-    with pytest.raises(JaxemoError, match=f"training.{next(iter(setting))}="):
+@pytest.mark.parametrize(
+    ("setting", "message"),
+    [
+        ({"loss": "mae"}, "training.loss=mae is not"),
+        ({"batch": 0}, "training.batch must be a whole number from 1 up, not 0"),
+        ({"patience": None}, "training.patience must be a whole number from 1 up, not None"),
+        ({"learning_rate": "fast"}, "training.learning_rate must be a number .*, not 'fast'"),
+        ({"shift": np.nan}, "training.shift must be a number of 0 or more, not nan"),
+        ({"momentum": 1}, "training.momentum must be below 1"),
+    ],
+)
+def test_bad_settings_are_named(setting, message):
+    with pytest.raises(JaxemoError, match=message):
         Training(**setting).check()

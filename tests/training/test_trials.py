@@ -1,9 +1,11 @@
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import jax
 import jax.numpy as jnp
+import joblib
 import numpy as np
 import pytest
 
@@ -89,17 +91,24 @@ def test_an_accelerator_compiles_only_a_width_that_fits(monkeypatch, megabytes, 
     monkeypatch.setattr(trials, "working_memory", lambda e: sizes.setdefault(e, measure(e)))
     monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
     limit = (jax.local_devices()[0].memory_stats() or {}).get("bytes_limit", trials.HOST_BYTES)
-    monkeypatch.setattr(trials, "_SHARE_OF_DEVICE_MEMORY", 1e6 * megabytes / limit)
+    scale = limit / 2 / (1e6 * megabytes)  # as if half of the device's memory were this small
+    monkeypatch.setattr(trials, "default_width", lambda n, size: default_width(n, scale * size))
     assert len(map_trials(trial, jax.random.split(jax.random.key(0), 6))) == 6
     ((program, size),) = sizes.items()
     assert program.out_info.shape == (6 // chunks,) and size <= 1e6 * megabytes
 
 
-@pytest.mark.parametrize(
-    ("shape", "stacked"), [((4, 4), False), ((1, 4, 4), False), ((3, 4, 4), True)]
-)
-def test_a_stack_of_factorisations_is_found_inside_loops(shape, stacked):
-    def nested(matrix):
+@pytest.mark.parametrize(("shape", "threads"), [((4, 4), 4), ((1, 4, 4), 4), ((3, 4, 4), 1)])
+@pytest.mark.skipif(jax.default_backend() != "cpu", reason="only a CPU runs trials in threads")
+def test_a_stack_of_factorisations_inside_loops_runs_on_one_thread(monkeypatch, shape, threads):
+    def nested(matrix, _):
         return jax.lax.fori_loop(0, 2, lambda _, each: jax.jit(jnp.linalg.cholesky)(each), matrix)
 
-    assert trials._stacks_lapack(jax.make_jaxpr(nested)(jnp.ones(shape)).jaxpr) == stacked
+    pools = []
+    monkeypatch.setattr(joblib, "cpu_count", lambda: 4)
+    monkeypatch.setattr(
+        trials, "ThreadPoolExecutor", lambda n: pools.append(n) or ThreadPoolExecutor(1)
+    )
+    identities = np.broadcast_to(np.eye(4), (2, *shape))
+    np.testing.assert_array_equal(map_trials(nested, identities), identities)
+    assert pools == [threads]

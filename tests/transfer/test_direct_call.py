@@ -39,6 +39,15 @@ def test_each_setting_out_of_range_is_refused_by_name(name):
                     METHODS[name].replace(**{field.name: wrong})(SOURCE, TARGET, labels=NAMES)
 
 
+def test_a_subclass_that_changes_a_default_keeps_the_range():
+    class Gentle(CORAL):
+        ridge: float = 10.0
+
+    Gentle().check(10, 10, 3)
+    with pytest.raises(JaxemoError, match=r"method\.ridge must be a number above 0, not 0"):
+        Gentle(ridge=0)(SOURCE, TARGET)
+
+
 @every_method
 @pytest.mark.parametrize(
     ("source", "target", "message"),
