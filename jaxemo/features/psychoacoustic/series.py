@@ -25,7 +25,7 @@ class TimeSeries(NamedTuple):
             valid = np.ones(len(times), bool)
         return cls(times, np.where(valid, values, 0).astype(np.float32), valid)
 
-    def each_second(self, seconds: int) -> Self:
+    def each_second(self, seconds: int) -> "TimeSeries":
         """Averages the valid frames from k to k + 1 s. A second without any is not valid."""
         rows = self.times[self.valid].astype(int)
         counts = np.bincount(rows, minlength=seconds)[:seconds]
