@@ -4,9 +4,7 @@ from hydra.core.config_store import ConfigStore
 
 from jaxemo.corpora.named import DEFINITIONS
 
-CORPORA = DEFINITIONS
-
 # Hydra imports this package before it looks for a group in it.
-for _name, _config in CORPORA.items():
+for _name, _config in DEFINITIONS.items():
     for _group in ("source", "target"):
         ConfigStore.instance().store(_name, _config, _group, provider="jaxemo")

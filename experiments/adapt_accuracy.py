@@ -14,8 +14,8 @@ import pandas as pd
 from sklearn.metrics import recall_score
 
 from experiments.multilingual import CLASSES
-from jaxemo.cli import compilation, configs
-from jaxemo.corpora import Corpus, select_classes, select_speakers
+from jaxemo.cli import compilation
+from jaxemo.corpora import Corpus, find, select_classes, select_speakers
 from jaxemo.corpora.labels import sample_classes
 from jaxemo.output.files import data_folder
 from jaxemo.recordings.adapt import adapt, files_of
@@ -24,7 +24,7 @@ from jaxemo.recordings.adapt import adapt, files_of
 def pairs(part: str) -> list[tuple[Corpus, Corpus]]:
     """Returns the pairs whose target is speech, or song. No pair shares an actor."""
     emodb, speech, song, crema = (
-        select_classes(configs.corpus(name, data_folder()), CLASSES, {})
+        select_classes(find(name, data_folder()), CLASSES, {})
         for name in ("emodb", "ravdess_speech", "ravdess_song", "crema_d")
     )
     crema = select_speakers(crema, range(1002, 1087, 6))

@@ -18,7 +18,7 @@ import soundfile
 
 from experiments.benchmarks.harness import timed
 from jaxemo import audio
-from jaxemo.cli import configs
+from jaxemo.corpora import find
 from jaxemo.output.files import data_folder
 
 RATE = 44100
@@ -35,7 +35,7 @@ COMMANDS = (
 
 def write_songs(folder: Path) -> list[Path]:
     """Writes two different mp3 files of 3 minutes, from DEAM's clips."""
-    clips = [each.path for each in configs.corpus("deam", data_folder()).recordings[:10]]
+    clips = [each.path for each in find("deam", data_folder()).recordings[:10]]
     samples = np.concatenate([audio.resample(audio.read(each), RATE).samples for each in clips])
     paths = [folder / "first.mp3", folder / "second.mp3"]
     for path, part in zip(paths, (samples[: 180 * RATE], samples[-180 * RATE :]), strict=True):

@@ -16,7 +16,7 @@ import soundfile
 import yaml
 
 from jaxemo import audio, cli
-from jaxemo.cli import configs
+from jaxemo.corpora import find
 from jaxemo.corpora.labels import select_classes
 from jaxemo.output.files import data_folder
 from jaxemo.studies.categorical import Protocol
@@ -60,7 +60,7 @@ def shortened(arguments: list[str]) -> list[str]:
 
 def lay_out_examples(data: Path) -> None:
     """Fills the working folder with the files that the manual takes a user to have."""
-    speech = select_classes(configs.corpus("emodb", data), Protocol().classes, {}).recordings
+    speech = select_classes(find("emodb", data), Protocol().classes, {}).recordings
     for folder, some in (("labelled", speech[::8]), ("calls", speech[1::8])):
         for each in some:
             (place := Path(folder, each.label)).mkdir(parents=True, exist_ok=True)
@@ -69,7 +69,7 @@ def lay_out_examples(data: Path) -> None:
         table = pd.DataFrame(rows, columns=["file", "label", "speaker"])
         table.to_csv(Path(folder, "manifest.csv"), index=False)
     shutil.copytree("calls/anger", "interviews")
-    song = audio.read(configs.corpus("deam", data).recordings[0].path)
+    song = audio.read(find("deam", data).recordings[0].path)
     soundfile.write("song.mp3", *song)
     table.assign(file="calls/" + table.file).rename(columns={"label": "gt"}).to_csv(
         "calls.csv", index=False

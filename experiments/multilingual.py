@@ -18,7 +18,7 @@ from experiments.degradations import RATE
 from jaxemo import audio
 from jaxemo.audio import Segment
 from jaxemo.cli import configs
-from jaxemo.corpora import Corpus, Recording, select_classes
+from jaxemo.corpora import Corpus, Recording, find, select_classes
 from jaxemo.corpora.labels import lottery_number, sample_classes
 from jaxemo.errors import raise_together
 from jaxemo.features.cache import Recipe, extract_all
@@ -65,7 +65,7 @@ def recipe() -> Recipe:
 
 @functools.cache
 def _corpus(name: str) -> Corpus:
-    return select_classes(configs.corpus(name, data_folder()), CLASSES, {})
+    return select_classes(find(name, data_folder()), CLASSES, {})
 
 
 def files(name: str, count: int, half: str | None = None) -> list[Recording]:

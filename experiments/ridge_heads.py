@@ -14,6 +14,7 @@ from experiments import degradations, multilingual
 from experiments.degradations import RATE
 from jaxemo import metrics
 from jaxemo.cli import configs
+from jaxemo.corpora import find
 from jaxemo.corpora.corpus import DIMENSIONS, Corpus, Recording
 from jaxemo.features.cache import Recipe, extract_all
 from jaxemo.features.combined import Combined
@@ -166,7 +167,7 @@ def scores(model: Model, recordings: Sequence[Recording]) -> pd.Series:
 
 def train(songs: Sequence[Recording]) -> dict[str, Checkpoint]:
     """Prints the scores on songs and corpora that were left out, and then fits to all."""
-    loaded = {name: configs.corpus(name, data_folder()) for name in multilingual.CORPORA}
+    loaded = {name: find(name, data_folder()) for name in multilingual.CORPORA}
     corpora = [loaded.pop(name) for name in multilingual.TRAINING]
     speech = [each for corpus in corpora for each in utterances(corpus)]
     aside = [each for each in songs if int(each.path.stem) % 5 == 0]

@@ -145,6 +145,7 @@ def adapt(
 ) -> None:
     """Writes labels for the target's recordings, and saves the model if asked."""
     from jaxemo.cli import compilation, configs, sides
+    from jaxemo.corpora.named import is_named
     from jaxemo.recordings.adapt import WHISPER, adapt, files_of, save_model, with_usual_classes
     from jaxemo.studies import checkpoint
 
@@ -156,7 +157,7 @@ def adapt(
     paths = {file: path for path, file in files_of(unknown).items()}
     with _timelines(out, plot, paths, [*map(Path, sources), Path(target)], force=force) as write:
         if not classes:
-            known = with_usual_classes(known, list(map(configs.is_named, sources)))
+            known = with_usual_classes(known, list(map(is_named, sources)))
         extractor = configs.build(configs.shipped("features", "whisper", options, defaults=WHISPER))
         batch, model = adapt(
             known,

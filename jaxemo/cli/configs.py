@@ -2,8 +2,7 @@
 
 import copy
 from collections.abc import Collection, Mapping, Sequence
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 import hydra
 from hydra.errors import HydraException, InstantiationException
@@ -12,12 +11,9 @@ from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
 from jaxemo.cli import settings
 from jaxemo.cli.unused import refuse_unused
-from jaxemo.conf import CORPORA
+from jaxemo.corpora.named import DEFINITIONS, is_named
 from jaxemo.errors import JaxemoError
 from jaxemo.output.files import data_folder
-
-if TYPE_CHECKING:
-    from jaxemo.corpora.corpus import Corpus
 
 Config = dict[str, Any]
 
@@ -100,18 +96,6 @@ def shipped(
     return config | {key: value for key, value in (defaults or {}).items() if key not in given}
 
 
-def is_named(place: str) -> bool:
-    """Tells a corpus's name from a path. A folder of the same name is written ``./name``."""
-    return place != "custom" and place in CORPORA
-
-
-def corpus(place: str, data_root: Path) -> "Corpus":
-    """Loads a corpus by its name, or the manifest or folder at a path."""
-    from jaxemo.corpora import custom
-
-    return build(_sources([place], str(data_root))[0]) if is_named(place) else custom.load(place)
-
-
 def _sources(entries: Any, data_root: str) -> list[Config]:
     """Returns a config for each name, path, or mapping of a ``path`` and its other settings."""
     if not (entries and isinstance(entries, list)) or len(set(map(str, entries))) < len(entries):
@@ -124,10 +108,10 @@ def _sources(entries: Any, data_root: str) -> list[Config]:
         if "path" not in given:
             raise JaxemoError(f"sources: {entry} needs a path, which may be a corpus's name")
         if is_named(place := str(given.pop("path"))):
-            config = CORPORA[place]
+            config = DEFINITIONS[place]
             found.append(config | ({"root": data_root} if "root" in config else {}) | given)
         else:
-            found.append(CORPORA["custom"] | {"path": place} | given)
+            found.append(DEFINITIONS["custom"] | {"path": place} | given)
         settings.check_config(found[-1], "sources")
     return copy.deepcopy(found)  # or config.yaml would hold references
 
