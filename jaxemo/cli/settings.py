@@ -90,8 +90,10 @@ def targets(config: Any) -> Iterator[str]:
 
 def _type_problem(value: Any, hint: Any, key: str) -> str | None:
     """Says what is wrong with a value, or returns None if it fits or pydantic cannot tell."""
-    import pydantic  # so that --help and commands without settings need not import it
+    import pydantic  # here, so that --help and commands without settings need not import it
 
+    if type(value) is hint:  # as most are, which saves making a validator for each
+        return None
     kinds = {*get_args(hint)} - {NoneType} if isinstance(hint, UnionType) else {hint}
     if all(map(dataclasses.is_dataclass, kinds)):  # which pydantic would make of any mapping
         return f"{key} is a config with a _target_"

@@ -39,6 +39,7 @@ def refuse_unused(composed: DictConfig, overridden: Collection[str]) -> None:
 
 
 def _reads(text: str, key: str) -> bool:
+    """Returns whether an interpolation in a text reads the key, its parent or a part of it."""
     paths = (f"{each.rstrip('.')}." for each in _REFERENCE.findall(text))
     return any(each.startswith(f"{key}.") or f"{key}.".startswith(each) for each in paths)
 

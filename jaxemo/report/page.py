@@ -99,7 +99,7 @@ def _kind(run: Run) -> str:
 
 
 def _classes(run: Run) -> str:
-    """So are runs that are scored against other labels."""
+    """Names the labels that a run is scored against. Other labels get another section."""
     mapped = (f"{old} as {new}" for old, new in (run.config.get("label_map") or {}).items())
     return ", ".join([*map(str, run.config["study"].get("classes", ())), *mapped])
 

@@ -1,5 +1,6 @@
 """Writing a finished run to its folder."""
 
+import functools
 import hashlib
 import importlib.metadata
 import json
@@ -22,6 +23,7 @@ from jaxemo.studies.outcome import Outcome
 _PACKAGES = "jaxemo jax jaxlib flax optax numpy scipy soundfile soxr av"
 
 
+@functools.cache
 def versions() -> dict[str, str]:
     """Returns the versions that the numbers may depend on, and the kind of device."""
     packages = {name: importlib.metadata.version(name) for name in _PACKAGES.split()}
