@@ -14,6 +14,8 @@ from jaxemo.transfer import UTCL
 from tests.toys import CLASSES, clusters, relabelled
 from tests.transfer.test_methods import METHODS
 
+pytestmark = pytest.mark.usefixtures("quick_trials")
+
 # Fewer rows than features, so each shipped dimension is also above the rank.
 SOURCE, TARGET = (clusters(name, seed=ord(name), rows=16, features=40) for name in "ab")
 
