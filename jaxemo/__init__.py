@@ -6,7 +6,7 @@ from jaxemo.exports import on_first_use
 from jaxemo.xla import configure_xla
 
 __all__ = ["adapt", "configure_xla", "extract", "label", "predict"]
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 if TYPE_CHECKING:
     from jaxemo.recordings.api import adapt, extract, label, predict

@@ -52,8 +52,11 @@ class Adapters(Transform):
             clips = jnp.where(places < steps, 0, -1)
             return self.features(states, values, clips, rows.values[segment][None])[0]
 
+        def unless_padding(window: tuple[jax.Array, ...]) -> jax.Array:
+            return jax.lax.cond(window[1] > 0, of_window, lambda _: rows.values[0], window)
+
         windows = jnp.cumsum(states.steps) - states.steps, states.steps, states.segments
-        features = jax.lax.map(of_window, windows)
+        features = jax.lax.map(unless_padding, windows)
         return join_windows(features, *windows[1:], len(rows.values), states.encoder.width)
 
     def features(

@@ -17,7 +17,6 @@ from tests.formats.write import predictions
 
 def since(first):
     formats = [Path(__file__).parent / str(n) for n in range(first, checkpoint.FORMAT + 1)]
-    formats = [each for each in formats if each.exists()]  # TEMPORARY
     return pytest.mark.parametrize("stored", formats, ids=lambda path: path.name)
 
 
