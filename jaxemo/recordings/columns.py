@@ -6,26 +6,11 @@ import numpy as np
 import pandas as pd
 
 from jaxemo import audio
-from jaxemo.audio import Segment
 from jaxemo.corpora.labels import canonical
-from jaxemo.output.paths import as_text
+from jaxemo.recordings.keys import by_second, files
 from jaxemo.recordings.passages import Segmented
 
 CURVES = ["arousal", "valence", "arousal_sd", "valence_sd"]
-
-
-def files(sources: Sequence[Segment], counts: Sequence[int]) -> pd.DataFrame:
-    """Returns so many rows of each source's ``file``, and of ``track`` if any was chosen."""
-    table = pd.DataFrame({"file": [as_text(str(each.path)) for each in sources]})
-    if any(each.track is not None for each in sources):
-        table["track"] = pd.array([each.track for each in sources], "Int64")
-    return table.loc[table.index.repeat(counts)].reset_index(drop=True)
-
-
-def by_second(sources: Sequence[Segment], values: Sequence[np.ndarray]) -> pd.DataFrame:
-    """Returns `files` and ``time`` for the rows of each source's (seconds, columns) values."""
-    times = [second for each in values for second in range(len(each))]
-    return files(sources, list(map(len, values))).assign(time=times)
 
 
 def curves(recordings: Sequence[Segmented], outputs: Sequence[list[np.ndarray]]) -> pd.DataFrame:

@@ -8,8 +8,8 @@ import pandas as pd
 from jaxemo.errors import JaxemoError
 from jaxemo.features.cache import Recipe, extract_each
 from jaxemo.features.extractor import Extractor, Unit
-from jaxemo.recordings import columns
 from jaxemo.recordings.batch import Batch, Inputs, Sounds, gather
+from jaxemo.recordings.keys import by_second
 
 
 def features(
@@ -28,7 +28,7 @@ def features(
     results = extract_each(sources, recipe, on_note=log.notes.append)
     found = log.good(dict(zip(sources, results, strict=True)))
     values = [np.atleast_2d(each) for each in found.values()]
-    table = columns.by_second(list(found), values)
+    table = by_second(list(found), values)
     table = table if per == "second" else table.drop(columns="time")
     rows = pd.DataFrame(np.vstack(values) if values else None, columns=pd.Index(recipe.names))
     return log.batch(pd.concat([table, rows], axis=1))
