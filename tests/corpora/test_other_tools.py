@@ -92,6 +92,7 @@ def test_samples_are_known_by_their_duration_even_if_they_could_be_seconds(load)
         ("clip_start,clip_stop", SECONDS, {"start": "clip_start", "end": "clip_stop"}),
         ("laugh_onset,laugh_offset", SECONDS, {"start": "laugh_onset", "end": "laugh_offset"}),
         ("Time In,Time Out", CLOCKS, {"start": "Time In", "end": "Time Out"}),
+        ("In,Out", CLOCKS, {"start": "In", "end": "Out"}),
         ("t1,t2", SECONDS, {"start": "t1", "end": "t2"}),
         ("offset,duration", LENGTHS, {"start": "offset"}),
         ("time,duration", LENGTHS, {"start": "time"}),

@@ -30,7 +30,7 @@ _TIME_WORDS = re.compile(
     r"|clip|chunk|region|interval|span|window|event|excerpt|speech|audio|wav|file|hh|mm|ss|[mun]?s"
     r"|m?secs?|(milli)?seconds?|millis|min(ute)?s?|samples?|frames?|pal|ntsc|smpte|fps"
 )
-_SHORT_PAIRS = [("in", "out"), ("0", "1"), ("1", "2")]  # as in `time_in`, `t1` and `timestamp.0`
+_SHORT_PAIRS = [("in", "out"), ("0", "1"), ("1", "2")]  # as in `In`, `t1` and `timestamp.0`
 # In Raven's tables of several files, only `File Offset (s)` counts from a file's start.
 _RIVAL_STARTS = {*USUAL["start"], "fileoffsets"}
 _TIME = r"\d+(?:[:;]\d+)*(?:[.,]\d+)?\s?(?:m?s|sec)?"
@@ -130,7 +130,7 @@ def _ordered_pair(sample: Table, unused: Unused) -> list[str]:
     """Returns headers such as ``laugh_start`` and ``laugh_end``, if each row has them in order."""
     for parts, first in unused.items():
         pairs = list(itertools.product(_STARTS.intersection(parts), _ENDS))
-        if len(parts) == 2 and any(map(_TIME_WORDS.fullmatch, parts)):
+        if len(parts) <= 2 and any(map(_TIME_WORDS.fullmatch, parts)):
             stem = parts[0]
             is_series = (stem, "3") in unused or {(stem, "0"), (stem, "2")} <= unused.keys()
             pairs += [] if is_series else _SHORT_PAIRS
