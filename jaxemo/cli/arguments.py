@@ -41,8 +41,8 @@ def parser() -> argparse.ArgumentParser:
 
 
 def _report(add: argparse.ArgumentParser) -> None:
-    add.add_argument("folders", nargs="+", type=Path, metavar="RUN_DIR", help="runs or multiruns")
-    add.add_argument("--out", type=Path, required=True, metavar="DIR")
+    add.add_argument("folders", nargs="+", type=_path, metavar="RUN_DIR", help="runs or multiruns")
+    add.add_argument("--out", type=_path, required=True, metavar="DIR")
     _force(add)
 
 
@@ -66,7 +66,7 @@ def _predict(add: argparse.ArgumentParser) -> None:
         metavar="NAME|DIR",
         help="whisper (the default), psychoacoustic, or the folder of a run or a saved model",
     )
-    add.add_argument("--plot", type=Path, metavar="DIR", help="draw each recording's curves here")
+    add.add_argument("--plot", type=_path, metavar="DIR", help="draw each recording's curves here")
     _encoder(add)
     add.add_argument(
         "--import",
@@ -79,7 +79,7 @@ def _predict(add: argparse.ArgumentParser) -> None:
 
 
 def _label(add: argparse.ArgumentParser) -> None:
-    add.add_argument("audio", nargs="+", type=Path, metavar="AUDIO", help="files or folders")
+    add.add_argument("audio", nargs="+", type=_path, metavar="AUDIO", help="files or folders")
     _timelines(add)
     add.add_argument(
         "--alone", action="store_true", help="give each file the result that it gets by itself"
@@ -105,7 +105,7 @@ def _timelines(add: argparse.ArgumentParser) -> None:
     )
     add.add_argument("--channels", action="store_true", help="take each channel as one speaker")
     add.add_argument(
-        "--plot", type=Path, metavar="DIR", help="write each recording's timeline and player here"
+        "--plot", type=_path, metavar="DIR", help="write each recording's timeline and player here"
     )
 
 
@@ -141,7 +141,7 @@ def _adapt(add: argparse.ArgumentParser) -> None:
         help="where a path holds them, such as {speaker}/{label}/*; "
         "source=PATTERN or target=PATTERN for one side",
     )
-    add.add_argument("--save", type=Path, metavar="DIR", help="keep the model, for `predict`")
+    add.add_argument("--save", type=_path, metavar="DIR", help="keep the model, for `predict`")
     _options(add, "a setting of the Whisper features, such as model=DIR or layers=[2,3]")
     _data_root(add)
 
@@ -152,7 +152,7 @@ def _download(add: argparse.ArgumentParser) -> None:
 
 
 def _audio_to_table(add: argparse.ArgumentParser) -> None:
-    add.add_argument("audio", nargs="+", type=Path, metavar="AUDIO", help="files or folders")
+    add.add_argument("audio", nargs="+", type=_path, metavar="AUDIO", help="files or folders")
     add.add_argument(
         "--out", type=functools.partial(_ending_in, [".csv"]), required=True, metavar="FILE.csv"
     )
@@ -167,7 +167,7 @@ def _track(add: argparse.ArgumentParser) -> None:
 
 def _encoder(add: argparse.ArgumentParser) -> None:
     purpose = "the weights of the model's encoder, for offline use"
-    add.add_argument("--encoder", type=Path, metavar="DIR", help=purpose)
+    add.add_argument("--encoder", type=_path, metavar="DIR", help=purpose)
 
 
 def _force(add: argparse.ArgumentParser) -> None:
@@ -183,7 +183,14 @@ def _options(add: argparse.ArgumentParser, purpose: str) -> None:
 
 def _data_root(add: argparse.ArgumentParser) -> None:
     purpose = "where named corpora lie (default: $JAXEMO_DATA, or else your cache folder)"
-    add.add_argument("--data-root", type=Path, metavar="DIR", help=purpose)
+    add.add_argument("--data-root", type=_path, metavar="DIR", help=purpose)
+
+
+def _path(text: str) -> Path:
+    """Refuses an empty path, as from an unset variable, which would mean the working directory."""
+    if not text:
+        raise argparse.ArgumentTypeError("the path is empty")
+    return Path(text)
 
 
 def _ending_in(suffixes: Collection[str], text: str) -> Path:

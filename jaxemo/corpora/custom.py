@@ -47,6 +47,8 @@ def load(
             such column. The others, and those given as ``auto``, are found by their usual names.
         pattern: Where a file's path holds its speaker or label, as in ``{speaker}/{label}/*``.
     """
+    if path == "":  # which `Path` takes for the whole working directory
+        raise JaxemoError("The path of a corpus is empty")
     path = Path(str(path)).expanduser().absolute()
     if domain not in DOMAINS:
         raise JaxemoError(f"The domain must be music or speech, not {domain!r}.")

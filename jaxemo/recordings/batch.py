@@ -1,6 +1,7 @@
 """Work on many recordings, in which a bad one costs only its own rows."""
 
 import dataclasses
+import io
 import numbers
 import os
 from collections.abc import Iterable, Iterator, Mapping
@@ -22,6 +23,9 @@ T = TypeVar("T")
 Place = str | os.PathLike[str]
 Sound = Place | ArrayLike | tuple[ArrayLike, int]
 Sounds = Sound | Iterable[Sound]
+
+# These can be iterated, but what they yield, such as a table's headers, is not their audio.
+_NOT_LISTS = (Mapping, bytes, io.IOBase, pd.DataFrame, Segment)
 
 
 class Batch(NamedTuple):
@@ -108,19 +112,34 @@ def _flattened(sounds: Any, rate: int | None) -> Iterator[Path | tuple[ArrayLike
     if isinstance(sounds, str | os.PathLike):
         if sounds == "":  # which `Path` takes for the whole working directory
             raise JaxemoError("The path of a recording is empty")
-        yield Path(sounds)
-    elif isinstance(sounds, tuple) and len(sounds) == 2 and isinstance(sounds[1], numbers.Real):
+        # `Path.expanduser` would fail on a file's name such as ~take.wav.
+        yield Path(os.path.expanduser(sounds) if isinstance(sounds, str) else sounds)  # noqa: PTH111
+    elif isinstance(sounds, tuple) and len(sounds) == 2 and _is_pair(*sounds):
         yield sounds
-    elif hasattr(sounds, "__array__") and np.asarray(sounds).dtype.kind not in "OU":
+    elif _is_array(sounds):
         if rate is None:
             raise JaxemoError("An array needs its sample rate, such as rate=16000")
         yield sounds, rate
-    elif isinstance(sounds, Iterable) and not isinstance(sounds, Mapping | bytes):
+    elif isinstance(sounds, numbers.Real):
+        raise JaxemoError(
+            f"The number {sounds} stands where a path or an array should. Make a list of samples "
+            "an array with numpy.asarray, and give an array's rate as rate= or as (array, rate)."
+        )
+    elif isinstance(sounds, Iterable) and not isinstance(sounds, _NOT_LISTS):
         for each in sounds:
             yield from _flattened(each, rate)
     else:
         kind = type(sounds).__name__
         raise JaxemoError(f"Audio is a path, an array of samples or a list of these, not a {kind}")
+
+
+def _is_pair(samples: Any, rate: Any) -> bool:
+    return isinstance(rate, numbers.Real) and not isinstance(samples, str | os.PathLike)
+
+
+def _is_array(sound: Any) -> bool:
+    """Tells samples from an array or a column of paths."""
+    return hasattr(sound, "__array__") and np.asarray(sound).dtype.kind not in "OU"
 
 
 def _audio_at(place: Path) -> list[Path]:

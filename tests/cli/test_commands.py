@@ -40,6 +40,13 @@ def test_out_cannot_be_a_recording(jaxemo, capsys):
     assert Path("a.wav").read_bytes() == before
 
 
+def test_an_empty_path_is_not_the_working_directory(jaxemo, capsys):
+    write_tone(Path("a.wav"))
+    with pytest.raises(SystemExit):
+        jaxemo("features", "", "--out", "out.csv")
+    assert "AUDIO: the path is empty" in capsys.readouterr().err
+
+
 def test_predict_repeats_a_categorical_runs_predictions(jaxemo, tones):
     jaxemo("run", "-m", *tones, *CROSSINGS, "method=none", "trials=4", "hydra.sweep.dir=out")
     jaxemo("predict", "phone", "--model", "out/0", "--out", "again.csv")

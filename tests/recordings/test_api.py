@@ -1,6 +1,7 @@
 """The four functions at the top of the package, on files and on arrays."""
 
 import dataclasses
+import io
 import pickle
 import subprocess
 import sys
@@ -138,7 +139,12 @@ def test_bad_recordings_raise_an_error_that_holds_the_good_rows(functions, stere
         (np.zeros(RATE, np.int64), {"rate": RATE}, "not int64"),
         (np.zeros((99, 99)), {"rate": RATE}, "1 to 64 channels"),
         (np.broadcast_to(np.int16(0), 7 * 3600 * RATE), {"rate": RATE}, "over 6 hours"),
-        ([0.1, 0.2], {"rate": RATE}, "not a float"),
+        ([0.1, 0.2], {"rate": RATE}, "an array with numpy.asarray"),
+        ((RATE, np.zeros(RATE)), {}, r"as \(array, rate\)"),
+        (("a.wav", RATE), {}, "stands where a path or an array should"),
+        (pd.DataFrame({"file": ["a.wav"]}), {}, "not a DataFrame"),
+        (io.BytesIO(b"RIFF"), {}, "not a BytesIO"),
+        (Segment(Path("a.wav"), 1, 2), {}, "not a Segment"),
         (None, {}, "not a NoneType"),
         ("a.wav", {"features": "wisper"}, "one of psychoacoustic"),
         ("a.wav", {"per": "frame"}, "'second' or 'utterance'"),
@@ -206,3 +212,22 @@ def test_importing_the_package_imports_nothing_heavy():
     code = "import sys, jaxemo; assert 'label' in dir(jaxemo); print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout
     assert not {b"jax", b"numpy", b"pandas"} & set(modules.split())
+
+
+def test_the_command_for_features_imports_no_network():
+    code = "import sys, jaxemo.recordings.features; print(*sys.modules)"
+    assert b"flax" not in subprocess.check_output([sys.executable, "-c", code]).split()
+
+
+def test_an_empty_path_is_not_the_working_directory(labelled):
+    soundfile.write("a.wav", labelled["anger"][0], RATE)
+    for sources, target in [(labelled, ""), ("", "a.wav")]:
+        with pytest.raises(JaxemoError, match="path of a corpus is empty"):
+            jaxemo.adapt(sources, target, rate=RATE, features=Pitch())
+
+
+def test_a_tilde_is_the_home_folder(labelled, monkeypatch, tmp_path):
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path))
+    soundfile.write("a.wav", labelled["anger"][0], RATE)
+    assert jaxemo.extract("~/a.wav", Pitch()).file.tolist() == [(tmp_path / "a.wav").as_posix()]
