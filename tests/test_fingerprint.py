@@ -64,3 +64,8 @@ def test_real_mp3s_are_found_and_other_takes_of_a_sentence_are_not(data_root, tm
     ]
     pairs = {(each.first, each.second) for each in matches(*sounds, *copies)}
     assert pairs == {(number, len(sounds) + number) for number in range(10)}
+
+
+def test_a_loud_jingle_before_quiet_speech_makes_no_copies():
+    found = matches(*(np.r_[babble(9, 1.5), 0.08 * babble(seed, 8)] for seed in range(4)))
+    assert found and not any(each.is_complete for each in found)

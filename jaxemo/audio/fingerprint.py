@@ -25,6 +25,8 @@ _QUIET = 0.1  # of a file's RMS amplitude; quieter frames do not count as sound
 _NEIGHBOURS = 4  # later frames with the same code that each frame is compared with
 _PROBES = np.r_[-32:0:4, 4:33:4]  # the frames around a hit that decide whether it is followed up
 _PROBE_ERRORS = 0.3  # the share of their bits that may differ; chance is 0.5
+_AUDIBLE = 0.02  # of a file's RMS amplitude
+_UNWEIGHTED_ERRORS = 0.36  # the share of bits that may differ in the audible frames of a copy
 _NEARBY = 3 * FRAME_RATE
 _EXCERPT_ERRORS = 0.13  # the share that may differ in each second of an excerpt within other sound
 
@@ -69,6 +71,7 @@ def find_matches(fingerprints: Sequence[np.ndarray]) -> Iterator[Match]:
     """Yields the sound that any two fingerprints share. The time grows as n log n in the frames.
 
     Of many copies of one sound, not every pair is yielded, but a chain of matches joins them all.
+    The matches of one pair follow each other.
     """
     codes = [each[:, 0].astype(np.uint32) for each in fingerprints]
     amplitudes = [_over_rms(each[:, 1]) for each in fingerprints]
@@ -77,7 +80,9 @@ def find_matches(fingerprints: Sequence[np.ndarray]) -> Iterator[Match]:
         errors = np.bitwise_count(codes[first][frames] ^ codes[second][frames + shift]) / BITS
         pair = np.stack([amplitudes[first][frames], amplitudes[second][frames + shift]])
         is_sound, weights = pair.min(axis=0) > _QUIET, np.maximum(*map(_over_rms, pair))
-        if np.average(errors, weights=weights) < _most_errors(is_sound.sum()):
+        is_alike = np.average(errors, weights=weights) < _most_errors(is_sound.sum())
+        # One loud beep outweighs much quiet speech, so the frames also count equally.
+        if is_alike and errors[pair.min(axis=0) > _AUDIBLE].mean() < _UNWEIGHTED_ERRORS:
             return Match(first, second, frames, shift, is_complete=True)
         agrees = (
             scipy.ndimage.uniform_filter1d(weights * (errors - _EXCERPT_ERRORS), FRAME_RATE) < 0

@@ -1,8 +1,9 @@
 """Which segments a split must keep together, within and across corpora."""
 
 import collections
+import itertools
 import os
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,12 +11,14 @@ import pandas as pd
 import scipy  # loads its parts on first use
 
 from jaxemo.audio import Segment
-from jaxemo.audio.fingerprint import FRAME_RATE, Match, find_matches
+from jaxemo.audio.fingerprint import FRAME_RATE, find_matches
 from jaxemo.features.fingerprints import whole_of
 from jaxemo.studies.dataset import Dataset
 
 # A segment's index and a key. Segments that have a key other than None in common belong together.
 _Link = tuple[int, Hashable]
+# The frames that two files have in common, by the index of each file.
+_Sides = dict[int, np.ndarray]
 
 
 class Groups(NamedTuple):
@@ -124,23 +127,31 @@ def _links_by_sound(
     for row, part in parts:
         end = None if part.end is None else round(part.end * FRAME_RATE)
         spans[whole_of(part)].append((row, slice(round(part.start * FRAME_RATE), end)))
-    matches = list(find_matches([prints[each] for each in wholes])) if wholes else []
-    pairs = {(each.first, each.second) for each in matches if each.is_complete}
-    same_files: list[_Link] = [
-        (row, pair) for pair in pairs for index in pair for row, _ in spans[wholes[index]]
-    ]
-    excerpts = [each for each in matches if (each.first, each.second) not in pairs]
-    is_shared = [np.zeros(len(prints[each]), bool) for each in wholes]
-    for match in excerpts:
-        for index, frames in _sides(match):
-            is_shared[index][frames] = True
-    # A part lies mostly within shared sound if that holds more than half of its amplitude.
-    signed = [prints[each][:, 1] * np.where(is_shared[at], 1, -1) for at, each in enumerate(wholes)]
+    overlaps = list(_overlaps([prints[each] for each in wholes])) if wholes else []
+    # Each frame's amplitude is positive in an excerpt of another file, and negative elsewhere. So a
+    # stretch lies mostly within excerpts if its sum is positive.
+    signed = [-prints[each][:, 1] for each in wholes]
+
+    def mark(sides: _Sides) -> None:
+        for index, frames in sides.items():
+            signed[index][frames] = np.abs(signed[index][frames])
+
+    excerpts = [sides for is_complete, sides in overlaps if not is_complete]
+    for sides in excerpts:
+        mark(sides)
+    same_files: list[_Link] = []
+    for sides in [sides for is_complete, sides in overlaps if is_complete]:
+        # A file that ends with a jingle agrees wherever it overlaps one that starts with it.
+        if any(signed[index][frames].sum() > 0 for index, frames in sides.items()):
+            excerpts.append(sides)
+            mark(sides)
+        else:
+            same_files += [(row, (*sides,)) for index in sides for row, _ in spans[wholes[index]]]
     same_sounds: list[_Link] = []
-    for number, match in enumerate(excerpts):
+    for number, sides in enumerate(excerpts):
         touched = [
             (row, signed[index][span].sum() > 0)
-            for index, frames in _sides(match)
+            for index, frames in sides.items()
             for row, span in spans[wholes[index]]
             if np.ptp(np.searchsorted(frames, [span.start, span.stop or np.inf]))
         ]
@@ -149,8 +160,18 @@ def _links_by_sound(
     return same_files, same_sounds
 
 
-def _sides(match: Match) -> list[tuple[int, np.ndarray]]:
-    return [(match.first, match.frames), (match.second, match.frames + match.shift)]
+def _overlaps(prints: Sequence[np.ndarray]) -> Iterator[tuple[bool, _Sides]]:
+    """Yields the union of each pair's complete matches, and the union of its other matches.
+
+    Two files with the same loop of music match at thousands of shifts, too many to keep.
+    """
+    for pair, matches in itertools.groupby(find_matches(prints), lambda each: each[:2]):
+        masks = {index: np.zeros((2, len(prints[index])), bool) for index in pair}
+        for each in matches:
+            masks[each.first][int(each.is_complete), each.frames] = True
+            masks[each.second][int(each.is_complete), each.frames + each.shift] = True
+        for kind in np.flatnonzero(masks[pair[0]].any(axis=1)):
+            yield bool(kind), {index: np.flatnonzero(mask[kind]) for index, mask in masks.items()}
 
 
 def _links_by_copies(
