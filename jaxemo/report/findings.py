@@ -66,22 +66,19 @@ def _coverage(comparison: Comparison, row: Row, task: str) -> tuple[str, str]:
     ]
     if not tables:  # a run folder of an earlier release has no counts
         return "", ""
-    counts = pd.concat(tables)[["segments", "labelled", "scored"]].sum()
-    total, labelled, scored = counts.round().astype(int)
+    # A corpus that is the target of several tasks counts once.
+    corpora = pd.concat(tables).groupby(["fold", "segments"], as_index=False, dropna=False).mean()
+    total, labelled, scored = corpora[["segments", "labelled", "scored"]].sum().round().astype(int)
     if scored == total:
         return f", on all {total} segments", ""
-    lacking = (
-        "unlabelled or not in the study's classes"
-        if comparison.run.task == "classes"
-        else "unrated"
-    )
+    has_classes, left_out = comparison.run.task == "classes", total - labelled
+    lacking = "unlabelled or not in the study's classes" if has_classes else "unrated"
     reasons = {
-        f"the study leaves out {total - labelled}, such as those that are {lacking}": total
-        - labelled,
+        f"the study leaves out {left_out}, such as those that are {lacking}": left_out,
         f"the split holds back {labelled - scored}": labelled - scored,
     }
     why = ", and ".join(reason for reason, count in reasons.items() if count)
-    each = " in an average trial" * (scored < labelled)
+    each = " in an average trial" * (has_classes and scored < labelled)
     return f", on {scored} of the {total} segments{each}", f"Of the others, {why}."
 
 

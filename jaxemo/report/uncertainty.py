@@ -133,9 +133,8 @@ def _units(table: pd.DataFrame, cast: str) -> pd.Series:
     """Returns the unit of each file."""
     files = table.drop_duplicates("file").set_index("file", drop=False)
     speakers = files.reindex(columns=["speaker"]).speaker
-    alone = files.get("recording", files.file).astype(
-        str
-    )  # earlier run folders have no such column
+    # The run folders of earlier releases have no column of recordings.
+    alone = files.get("recording", files.file).astype(str)
     speakers = speakers.where(speakers.notna(), speakers.groupby(alone).transform("first"))
     if alone.nunique() > _MOST_UNITS:
         alone = alone.map(lambda name: str(zlib.crc32(name.encode()) % _MOST_UNITS))

@@ -70,8 +70,13 @@ def ensemble_of(trials: Trials, folds: Sequence[Fold]) -> Ensemble:
 
 
 def coverage(trials: Trials) -> pd.DataFrame:
-    """Counts each scored corpus's segments: all, those with targets, and those scored."""
-    stack, scored = trials.stack, trials.splits.test.any(axis=0).mean(axis=0)
+    """Counts each scored corpus's segments: all, those with targets, and those scored.
+
+    A report gives the mean of the trials for classes, and for ratings the score of the ensemble,
+    which covers every segment that any trial scores.
+    """
+    stack, tested = trials.stack, trials.splits.test.any(axis=0)
+    scored = tested.mean(axis=0) if trials.task.has_classes else tested.any(axis=0)
     recordings = [each for dataset in stack.datasets for each in dataset.corpus.recordings]
     sizes = np.array([len(each.origins) or 1 for each in recordings]) * stack.labelled
     counts = pd.DataFrame({"labelled": sizes, "scored": sizes * scored})

@@ -1,4 +1,4 @@
-"""Which segments a trial trains on, validates on and scores. Only shots are drawn by label.
+"""Which segments a trial trains on, validates on and scores.
 
 Every split deals the groups of `jaxemo.studies.groups`, and never single rows.
 """
@@ -150,7 +150,10 @@ class Splitter(NamedTuple):
             source & (self.stack.corpora == each) for each in set(self.stack.corpora[source])
         ]
         share = self.protocol.train_share
-        return np.any([_share(self._dealt(each), each, share, rng) for each in corpora], axis=0)
+        drawn = np.any([_share(self._dealt(each), each, share, rng) for each in corpora], axis=0)
+        # A source may have one long file of each class, and a trial must not lose a class.
+        lost = source & (self.strata >= 0) & ~related(self.strata, drawn)
+        return drawn | source & related(self._dealt(source), lost)
 
     def _target_parts(
         self, target: np.ndarray, rng: np.random.Generator
@@ -201,9 +204,11 @@ class Splitter(NamedTuple):
             order = order[np.argsort(rng.permutation(ids.max() + 1)[ids[order]], kind="stable")]
         order = order[(pool & (self.strata >= 0))[order]]
         shots, seen = np.zeros((2, len(pool)), bool)
-        for stratum in set(self.strata[order]):
+        for stratum in set(self.strata[pool | ~target]) - {-1}:
             places = np.flatnonzero(self.strata[order] == stratum)[: self.shots]
-            shots[order[places]] = seen[order[: places[-1] + 1]] = True
+            # The search for a class with too few segments has read the whole pool.
+            end = places[-1] + 1 if len(places) == self.shots else None
+            shots[order[places]] = seen[order[:end]] = True
         return shots, test & ~related(ids, seen)
 
     def _stopping(self, train: np.ndarray, test: np.ndarray, seed: list[int]) -> np.ndarray:
@@ -215,10 +220,15 @@ class Splitter(NamedTuple):
         stopping = np.zeros_like(train)
         if not (self.validation or self.stops_early):
             return stopping
+        undealt = train  # a group that is in several corpora is dealt with the first of them
         for corpus in set(self.stack.corpora[train]):  # so that each has a say
-            if (part := train & (self.stack.corpora == corpus)).sum() > 1:
+            own = self.stack.corpora == corpus
+            ids, part = self._largest(train & own), undealt & own
+            if _count(ids, part) > 1:
                 rng = np.random.default_rng(seed)
-                stopping |= _share(self._largest(part), part, self.protocol.held_out_share, rng)
+                drawn = _share(ids, part, self.protocol.held_out_share, rng)
+                stopping |= undealt & related(ids, drawn)
+            undealt = undealt & ~related(ids, part)
         if not stopping.any():
             raise JaxemoError("Early stopping needs two rated training recordings in one corpus")
         return stopping
@@ -243,7 +253,7 @@ def _nothing_left(stack: Stack, dropped: np.ndarray, test: np.ndarray) -> Jaxemo
             f"Nothing is left to train on: {dropped.sum()} labelled segments are copies of scored "
             f"ones or parts of the same recordings, such as {recordings[first.argmax()].name} and "
             f"{scored.name}. Give source and target different recordings, or put all rows in one "
-            "table and cross-validate it."
+            "table and cross-validate it. To label the rest of a recording, use jaxemo adapt."
         )
     found = "; ".join(each.corpus.summary() for each in stack.datasets)
     return JaxemoError(

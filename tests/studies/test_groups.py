@@ -12,7 +12,7 @@ from jaxemo.corpora.corpus import Corpus, Recording
 from jaxemo.corpora.joined import join_utterances
 from jaxemo.errors import JaxemoError
 from jaxemo.features.cache import Recipe
-from jaxemo.studies import Dataset, categorical, with_features
+from jaxemo.studies import Dataset, categorical, dimensional, with_features
 from jaxemo.studies.groups import find_groups
 from tests.toys import CLASSES, RATE, Crossings, babble, splits_of, write_mp3, write_tone
 
@@ -181,3 +181,44 @@ def test_joined_recordings_stay_with_the_files_that_they_were_cut_from(tmp_path)
     joined = join_utterances(Corpus("c", "speech", tuple(rows)), points=points, seconds=4, seed=0)
     groups = find_groups([with_features(joined, Recipe(Crossings(), "second"))])
     assert groups.units.tolist() == [0, 0, 1, 1, 2, 2]
+
+
+def test_episodes_that_start_and_end_with_one_jingle_stay_apart_but_join_their_copies(tmp_path):
+    jingle, paths = babble(9, 2), [tmp_path / f"{number}.wav" for number in range(4)]
+    for number, path in enumerate(paths):
+        sound = np.r_[jingle, babble(number % 3, 8), jingle]
+        soundfile.write(path, sound[100 * (number // 3) :], RATE)
+    assert find_groups([dataset_of("a", paths)]).recordings.tolist() == [0, 1, 2, 0]
+
+
+def test_a_source_with_one_long_file_of_each_class_keeps_every_class():
+    both = windows("s", 4), windows("t")
+    splits, _ = splits_of(categorical.Protocol(), both[:1], both[1], trials=3)
+    assert [train for train, *_ in sides(both, splits, "label")] == [set(CLASSES)] * 3
+
+
+def test_validation_shares_no_recording_with_the_training_rows_of_another_source():
+    sources = windows("a", prefix="x", starts=[0, 2]), windows("b", 9, prefix="x", starts=[1, 3])
+    target = windows("t")
+    splits, _ = splits_of(categorical.Protocol(split="whole"), sources, target, validation="train")
+    assert splits.validation.any()
+    assert_apart([*sources, target], splits, "path")
+
+
+def test_no_scored_label_changes_the_shots_if_a_class_runs_short():
+    def draw(labels):
+        target = Dataset.from_arrays(rows, labels, speakers=np.arange(40) // 4)
+        protocol = categorical.Protocol(split="whole")
+        splits, _ = splits_of(protocol, [windows("s")], target, shots=1)
+        return splits.train[0, 0, -40:], splits.test[0, 0, -40:]
+
+    rows, labels = np.random.default_rng(0).normal(size=(40, 20)), np.resize(CLASSES[:3], 40)
+    shots, test = draw(labels)
+    np.testing.assert_array_equal(draw(np.where(test, CLASSES[3], labels)), (shots, test))
+
+
+def test_the_coverage_of_ratings_counts_all_that_the_ensemble_scores():
+    rows = np.random.default_rng(0).normal(size=(2, 30, 4))
+    both = [Dataset.from_arrays(each, ratings=each[:, :2]) for each in rows]
+    outcome = dimensional.run(*both, protocol=dimensional.Protocol(split="random"), trials=3)
+    assert 9 < outcome.details["coverage"].scored.item() == len(outcome.predictions) < 30
