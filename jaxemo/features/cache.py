@@ -7,7 +7,7 @@ import itertools
 import math
 import threading
 import zipfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -105,6 +105,7 @@ def extract_each(
     *,
     on_note: Callable[[str], object] = say,
     description: str = "Extracting features",
+    also: Mapping[Segment, SoundFunction] | None = None,
 ) -> list[np.ndarray | JaxemoError]:
     """Returns, for each file or segment, its features or what is wrong with it.
 
@@ -116,13 +117,14 @@ def extract_each(
         on_note: Is told of gaps that were filled with silence, and of tracks that were picked
             from several, even if the features were cached.
         description: Names the work where its progress is shown.
+        also: For some segments, a function that is cached too if they have to be decoded anyway.
     """
     recipe.prepare()
     parts = recipe.parts
     tasks: list[_Task] = []
     for segments in audio.by_file(sources).values():
         file = _File(segments)
-        tasks += [_Task(each, file) for each in segments]
+        tasks += [_Task(each, file, (also or {}).get(each)) for each in segments]
     threads = min(joblib.cpu_count(), _MOST_THREADS)
     batches = _batches(tasks, max(each.batch_seconds for each in parts), threads)
     with ThreadPoolExecutor(threads) as pool:
@@ -139,10 +141,14 @@ def extract_each(
 
 
 def extract_all(
-    sources: Sequence[Source], recipe: SoundFunction, *, on_note: Callable[[str], object] = say
+    sources: Sequence[Source],
+    recipe: SoundFunction,
+    *,
+    on_note: Callable[[str], object] = say,
+    also: Mapping[Segment, SoundFunction] | None = None,
 ) -> list[np.ndarray]:
     """Returns what `extract_each` does, or raises one error that names every bad source."""
-    results = extract_each(sources, recipe, on_note=on_note)
+    results = extract_each(sources, recipe, on_note=on_note, also=also)
     errors = [str(each) for each in results if isinstance(each, JaxemoError)]
     raise_together("Cannot extract features", list(dict.fromkeys(errors)))
     return [each for each in results if isinstance(each, np.ndarray)]
@@ -158,8 +164,8 @@ class _File:
 class _Task:
     """One segment on its way through a recipe's parts. It is read once, and only if needed."""
 
-    def __init__(self, segment: Segment, file: _File) -> None:
-        self.segment, self.file = segment, file
+    def __init__(self, segment: Segment, file: _File, also: SoundFunction | None = None) -> None:
+        self.segment, self.file, self.also = segment, file, also
         self.content = ""
         self.entries: dict[str, _Entry] = {}
         self.error: JaxemoError | None = None
@@ -183,6 +189,8 @@ class _Task:
             self._sound = self.file.reader.take(self.segment)
             if identity(self.segment) != self.content:
                 raise JaxemoError(f"{self.segment.path}: the file changed while it was being read")
+            if self.also and self.lacks(self.also):
+                self.keep(self.also, self.also.compute(self.segment, self._sound))
         self._sound = audio.limit_bandwidth(self._sound, bandwidth)
         return self._sound
 

@@ -23,11 +23,7 @@ def fingerprints(segments: Iterable[Segment]) -> dict[Segment, np.ndarray]:
 
     A part of a file that cannot be read counts as silence, since no segment may need that part.
     """
-    tiles = {
-        whole: _tiles(whole, extent.duration)
-        for whole, extent in audio.inspect(map(whole_of, segments)).items()
-        if isinstance(extent, audio.Extent)
-    }
+    tiles = _tiles_of_files(segments)
     every = [tile for each in tiles.values() for tile in each]
     results = extract_each(
         every, _Fingerprint(), on_note=lambda _: None, description="Looking for copies"
@@ -38,6 +34,19 @@ def fingerprints(segments: Iterable[Segment]) -> dict[Segment, np.ndarray]:
         for tile, result in zip(every, results, strict=True)
     }
     return {whole: np.vstack([frames[tile] for tile in each]) for whole, each in tiles.items()}
+
+
+def in_passing(segments: Iterable[Segment]) -> dict[Segment, SoundFunction]:
+    """Returns the ``also`` of `extract_each` that spares short files a second decoding."""
+    return {tile: _Fingerprint() for each in _tiles_of_files(segments).values() for tile in each}
+
+
+def _tiles_of_files(segments: Iterable[Segment]) -> dict[Segment, list[Segment]]:
+    return {
+        whole: _tiles(whole, extent.duration)
+        for whole, extent in audio.inspect(map(whole_of, segments)).items()
+        if isinstance(extent, audio.Extent)
+    }
 
 
 def _tiles(whole: Segment, seconds: float) -> list[Segment]:

@@ -12,7 +12,7 @@ from jaxemo.audio import Segment
 from jaxemo.corpora.corpus import Corpus, Recording, numbered
 from jaxemo.errors import JaxemoError
 from jaxemo.features.cache import Recipe, extract_all, identity
-from jaxemo.features.fingerprints import fingerprints
+from jaxemo.features.fingerprints import fingerprints, in_passing
 from jaxemo.features.pretrained.states import HiddenStates, hidden_states
 
 _FEW_VALUES = 16
@@ -120,7 +120,7 @@ def _recording(name: str, speaker: Any, label: Any, ratings: Any) -> Recording:
 def with_features(corpus: Corpus, recipe: Recipe) -> Dataset:
     """Extracts a corpus's features through the cache, or names every file that has none."""
     segments, notes = [each.segment for each in corpus.recordings if each.segment], list[str]()
-    features = extract_all(segments, recipe, on_note=notes.append)
+    features = extract_all(segments, recipe, on_note=notes.append, also=in_passing(segments))
     noted = dataclasses.replace(corpus, notes=(*corpus.notes, *notes))
     sets = tuple(len(part.names) for part in recipe.parts)
     states = tuple(hidden_states(segments, recipe))

@@ -8,6 +8,8 @@ import numpy as np
 import pytest
 import soundfile
 
+from jaxemo.audio import Audio, Reader
+from jaxemo.audio.fingerprint import fingerprint
 from jaxemo.corpora.corpus import Corpus, Recording
 from jaxemo.corpora.joined import join_utterances
 from jaxemo.errors import JaxemoError
@@ -222,3 +224,12 @@ def test_the_coverage_of_ratings_counts_all_that_the_ensemble_scores():
     both = [Dataset.from_arrays(each, ratings=each[:, :2]) for each in rows]
     outcome = dimensional.run(*both, protocol=dimensional.Protocol(split="random"), trials=3)
     assert 9 < outcome.details["coverage"].scored.item() == len(outcome.predictions) < 30
+
+
+def test_a_short_file_is_decoded_once_for_its_features_and_its_fingerprint(tmp_path, monkeypatch):
+    soundfile.write(path := tmp_path / "a.wav", sound := babble(20, 2), RATE, "FLOAT")
+    taken, take = [], Reader.take
+    monkeypatch.setattr(Reader, "take", lambda *each: taken.append(each) or take(*each))
+    (frames,) = dataset_of("a", [path]).fingerprints.values()
+    assert len(taken) == 1
+    np.testing.assert_array_equal(frames, fingerprint(Audio(sound, RATE)))
