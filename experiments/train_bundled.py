@@ -65,6 +65,20 @@ def alone_and_joined(corpus: Corpus) -> Iterator[Corpus]:
         yield dataclasses.replace(half, name=f"{corpus.name} {form}", cast=people)
 
 
+def pooled(corpora: Sequence[Corpus]) -> Corpus:
+    """Joins corpora that are rated from -1 to 1, so that they are scaled and split as one."""
+    recordings = [
+        dataclasses.replace(
+            each,
+            name=f"{corpus.name}/{each.name}",
+            speaker=each.speaker and f"{corpus.cast}/{each.speaker}",
+        )
+        for corpus in corpora
+        for each in corpus.recordings
+    ]
+    return Corpus("all", "speech", (), (-1.0, 1.0)).with_recordings(recordings)
+
+
 def scores(outcome: Outcome) -> pd.DataFrame:
     """Returns each corpus's pooled scores, from the nets that never saw its song or speaker."""
     curves, rows = outcome.details["curves"].dropna(), {}
@@ -84,13 +98,14 @@ def psychoacoustic(songs: Sequence[Corpus]) -> checkpoint.Checkpoint:
     corpora = [half for corpus in (*songs, *speech) for half in alone_and_joined(corpus)]
     print(*(each.summary() for each in corpora), sep="\n")
     recipe = Recipe(Levelled(FEATURES), "second", SPEECH_BANDWIDTH)
-    pooled = continuous.pool(*(with_features(each, recipe) for each in corpora))
-    outcome = continuous.run(pooled, model=NET, trials=TRIALS, protocol=PROTOCOL)
+    outcome = continuous.run(
+        with_features(pooled(corpora), recipe), model=NET, trials=TRIALS, protocol=PROTOCOL
+    )
     print(scores(outcome).round(2))
     # Without the names of the recordings, every file gets the nets of all folds.
     known = outcome.predictor
     ensemble = dataclasses.replace(
-        known, names=(), scalings=known.scalings[:0], tested=known.tested[:, :0]
+        known, names=(), statistics=known.statistics[:0], tested=known.tested[:, :0]
     )
     return checkpoint.Checkpoint(ensemble, recipe, recipe.extractor.version, {})
 
