@@ -12,8 +12,8 @@ import jax
 import numpy as np
 from flax import struct
 
-from jaxemo.training import Trained, Training
-from jaxemo.transfer import Method
+from jaxemo.training import Adaptation, Trained, Training
+from jaxemo.transfer import Alignment, Method
 
 
 class Split(NamedTuple):
@@ -167,6 +167,34 @@ class Step(struct.PyTreeNode):
         Override it to do here, once for many settings of a grid, the work that no weight changes.
         """
         return lambda step: step.fit(rows, trial)
+
+
+class TrainingStep(Step):
+    """A step that trains a net by epochs, until its loss on the stopping set no longer falls.
+
+    Attributes:
+        training: The optimiser, the loss and the stopping rule.
+        alignment: The transfer method, if its loss is added to the net's.
+    """
+
+    training: Training
+    alignment: Alignment | None = struct.field(default=None, kw_only=True)
+
+    @property
+    def is_random(self) -> bool:
+        """The first weights and the order of the batches are random."""
+        return True
+
+    def under(self, method: Method) -> Self:
+        """Takes on the method if it is an `Alignment`."""
+        return self.replace(alignment=method) if isinstance(method, Alignment) else self
+
+    def adaptation(self, rows: Rows, unlabelled: tuple[Any, ...]) -> Adaptation | None:
+        """Returns the alignment as `train` takes it, given the target's unlabelled buckets."""
+        if not (method := self.alignment):
+            return None
+        # Shots are of the target, so they are not set against it.
+        return Adaptation(method.loss, method.warmup, ~rows.in_target, unlabelled)
 
 
 class FeatureLearner(abc.ABC):

@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import math
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -16,11 +16,9 @@ from jaxemo.features.pretrained.states import HiddenStates, States
 from jaxemo.finetune.lora import Adapters, join_windows
 from jaxemo.finetune.packs import Pack, packs
 from jaxemo.models import MLP
-from jaxemo.steps import FeatureLearner, Fitted, Rows, Split, Step, Trial
+from jaxemo.steps import FeatureLearner, Fitted, Rows, Split, Step, TrainingStep, Trial
 from jaxemo.training import Frames, Training, train
 from jaxemo.training.regression import TUNED, Tuning
-from jaxemo.transfer import Alignment, Method
-from jaxemo.transfer.alignment import adaptation_of
 from jaxemo.transfer.linalg import unit_rows
 
 # In more epochs the encoder learns the segments by heart, which misleads the steps that follow.
@@ -72,34 +70,21 @@ class FineTune(FeatureLearner):
         if states is None or max(states.encoder.layers) - states.layer != self.blocks:
             raise JaxemoError(f"All datasets must be of one States(encoder, blocks={self.blocks})")
         training = training.replace(epochs=training.epochs or _EPOCHS)
-        return TrainAdapters(dataclasses.replace(self, outputs=outputs), states, scale, training)
+        return TrainAdapters(training, dataclasses.replace(self, outputs=outputs), states, scale)
 
 
-class TrainAdapters(Step):
-    """Trains adapters until the head's loss on the stopping set no longer falls.
+class TrainAdapters(TrainingStep):
+    """Trains the adapters, along with a head that is then discarded.
 
     Attributes:
         settings: The sizes of the adapters and of the head.
         states: The hidden states of all segments, which all trials share.
         scale: Standardises the head's inputs, by the statistics of the frozen features.
-        training: The optimiser, the loss and the stopping rule.
-        alignment: The transfer method, if its loss is added to the head's.
     """
 
     settings: FineTune = struct.field(pytree_node=False)
     states: HiddenStates
     scale: Step
-    training: Training
-    alignment: Alignment | None = None
-
-    @property
-    def is_random(self) -> bool:
-        """The first weights, the crops and the order of the batches are random."""
-        return True
-
-    def under(self, method: Method) -> Self:
-        """Takes on the method if it is an `Alignment`."""
-        return self.replace(alignment=method) if isinstance(method, Alignment) else self
 
     def layout(self, splits: Split, lengths: np.ndarray) -> list[Pack]:
         """Packs the crops to train on, to stop on and to adapt to, and then all whole segments."""
@@ -132,7 +117,7 @@ class TrainAdapters(Step):
             (stopping_set,),
             net=MLP(settings.hidden, settings.dropout, settings.outputs),
             training=self.training,
-            adaptation=adaptation_of(self.alignment, ~rows.in_target, (unlabelled,)),
+            adaptation=self.adaptation(rows, (unlabelled,)),
             tuning=Tuning(first, head_inputs),
         )
         adapters = trained.weights["params"][TUNED]

@@ -47,7 +47,7 @@ def last_steps(model: Any, trials: Trials) -> Steps:
     if isinstance(model, nn.Module):
         if getattr(model, "outputs", 0) is None:
             model = model.clone(outputs=len(task.names))
-        return transfer, TrainNet(model, protocol.training)
+        return transfer, TrainNet(protocol.training, model)
     if isinstance(model, FeatureLearner):
         model = SVM() if task.has_classes else Ridge()
     if isinstance(model, SVM):

@@ -1,6 +1,6 @@
 """The steps that predict: a model that is fitted at once, or a net that trains by epochs."""
 
-from typing import Any, Self
+from typing import Any
 
 import flax.linen as nn
 import jax
@@ -9,11 +9,9 @@ import numpy as np
 from flax import struct
 
 from jaxemo.models import Network
-from jaxemo.steps import Fitted, Rows, Split, Step, Transform, Trial
-from jaxemo.training import Frames, Training, buckets, train
+from jaxemo.steps import Fitted, Rows, Split, Step, TrainingStep, Transform, Trial
+from jaxemo.training import Frames, buckets, train
 from jaxemo.training.regression import predict
-from jaxemo.transfer import Alignment, Method
-from jaxemo.transfer.alignment import adaptation_of
 
 
 class Scorer(Transform):
@@ -45,27 +43,10 @@ class FitModel(Step):
         return Fitted(Scorer(self.model.fit(rows.values[taken], targets, is_complete[taken])))
 
 
-class TrainNet(Step):
-    """Trains a Flax module until its loss on the stopping set no longer falls.
-
-    Attributes:
-        module: The net.
-        training: The optimiser, the loss and the stopping rule.
-        alignment: The transfer method, if its loss is added to the net's.
-    """
+class TrainNet(TrainingStep):
+    """Trains a Flax module as the model."""
 
     module: nn.Module = struct.field(pytree_node=False)
-    training: Training
-    alignment: Alignment | None = None
-
-    @property
-    def is_random(self) -> bool:
-        """The first weights and the order of the batches are random."""
-        return True
-
-    def under(self, method: Method) -> Self:
-        """Takes on the method if it is an `Alignment`."""
-        return self.replace(alignment=method) if isinstance(method, Alignment) else self
 
     def layout(self, splits: Split, lengths: np.ndarray) -> Any:
         """Returns the buckets to train on, to stop on, to adapt to and to score."""
@@ -75,7 +56,6 @@ class TrainNet(Step):
     def fit(self, rows: Rows, trial: Trial) -> Fitted:
         """Returns a `Scorer`, with its values for the test set and zeros for the other rows."""
         training_set, stopping_set, unlabelled, test_set = trial.layout
-        adaptation = adaptation_of(self.alignment, ~rows.in_target, unlabelled)
         trained = train(
             trial.keys.net,
             Frames(rows.values, trial.targets),
@@ -83,7 +63,7 @@ class TrainNet(Step):
             stopping_set,
             net=self.module,
             training=self.training,
-            adaptation=adaptation,
+            adaptation=self.adaptation(rows, unlabelled),
         )
         network = Network(self.module, trained.weights)
         scores = predict(network, rows.values, test_set)

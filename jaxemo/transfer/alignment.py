@@ -5,8 +5,7 @@ from typing import Any, NoReturn
 import jax
 
 from jaxemo.errors import JaxemoError
-from jaxemo.training.adaptation import Activations, Adaptation
-from jaxemo.training.sequences import Bucket
+from jaxemo.training.adaptation import Activations
 from jaxemo.training.settings import count, number
 from jaxemo.transfer.base import Domain, Method
 from jaxemo.transfer.none import Identity
@@ -43,10 +42,3 @@ class Alignment(Method):
     def fit(self, key: jax.Array, source: Domain, labels: jax.Array, target: Domain) -> Identity:
         """Returns the identity: all is learnt with the net."""
         return Identity()
-
-
-def adaptation_of(
-    method: Alignment | None, source: jax.Array, unlabelled: tuple[Bucket, ...]
-) -> Adaptation | None:
-    """Returns a method for `train`, given the source's frames and the target's sequences."""
-    return Adaptation(method.loss, method.warmup, source, unlabelled) if method else None
