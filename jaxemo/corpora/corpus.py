@@ -12,6 +12,7 @@ import numpy as np
 
 from jaxemo.audio import Segment
 from jaxemo.errors import JaxemoError, raise_together
+from jaxemo.output.paths import as_text
 
 DIMENSIONS = ("arousal", "valence")
 
@@ -29,8 +30,7 @@ def printable(name: str) -> str:
     >>> print(printable("caf\udce9.wav"))
     caf\xe9.wav
     """
-    text = name.encode(errors="surrogateescape").decode(errors="backslashreplace")
-    return unicodedata.normalize("NFC", text)
+    return unicodedata.normalize("NFC", as_text(name))
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
