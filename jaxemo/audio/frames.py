@@ -16,6 +16,11 @@ def framed(samples: np.ndarray, length: int) -> np.ndarray:
     return samples[..., : count * length].reshape(*samples.shape[:-1], count, length)
 
 
+def true_runs(mask: np.ndarray) -> np.ndarray:
+    """Returns (runs, 2): where each run of true values starts, and the place after its end."""
+    return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
+
+
 def covariance(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Returns each frame's covariance, in which a recorder's constant offset has no part."""
     length = first.shape[-1]

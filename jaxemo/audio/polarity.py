@@ -8,7 +8,7 @@ two apart: only an inversion gives it a negative peak at lag 0 that stands out f
 import numpy as np
 import scipy  # loads its parts on first use
 
-from jaxemo.audio.frames import FRAME_RATE, covariance, framed, moving_mean, variance
+from jaxemo.audio.frames import FRAME_RATE, covariance, framed, moving_mean, true_runs, variance
 
 _WINDOWS = (0.06, 0.3, 1.5)  # seconds; a long window finds an inversion under more noise
 _LOSS = 0.4  # the least share of the power that must cancel, as a copy 13 dB down does
@@ -35,7 +35,7 @@ def aligned(channel: np.ndarray, reference: np.ndarray, frame: int) -> np.ndarra
     if not inverted.any():
         return channel
     turned = channel.copy()
-    for start, end in np.flatnonzero(np.diff(inverted, prepend=False, append=False)).reshape(-1, 2):
+    for start, end in true_runs(inverted):
         first = _switch(channel, reference, start * frame, frame, 1) if start else 0
         last = _switch(channel, reference, end * frame, frame, -1) if end < len(inverted) else None
         turned[first:last] = -channel[first:last]

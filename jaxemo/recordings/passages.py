@@ -8,6 +8,7 @@ import numpy as np
 import scipy  # loads its parts on first use
 
 from jaxemo.audio import Segment, whole_seconds
+from jaxemo.audio.frames import true_runs
 from jaxemo.features.activity import FRAME_RATE, KINDS
 from jaxemo.features.pretrained.states import HiddenStates
 from jaxemo.recordings.cutting import Detection
@@ -91,7 +92,7 @@ def arrange(source: Segment, probabilities: np.ndarray, speech: Sequence[Segment
         for number, each in enumerate(speech)
         if len(seconds := np.flatnonzero(owners == number))
     ]
-    for start, end in _runs(kinds == _MUSIC):
+    for start, end in true_runs(kinds == _MUSIC):
         segment = source._replace(start=float(start), end=float(end) if end < len(kinds) else None)
         passages.append(Passage(segment, KINDS[_MUSIC], seconds=np.arange(start, end)))
     passages.sort(key=lambda each: each.seconds[0])
@@ -112,7 +113,7 @@ def _without_speech(probabilities: np.ndarray) -> np.ndarray:
     kinds = _NOISE + probabilities[:, _NOISE:].argmax(axis=1)
     kinds[scipy.ndimage.binary_propagation(sure, mask=possible)] = _MUSIC
     around = np.pad(kinds, 1, constant_values=_SILENCE)
-    for start, end in _runs(kinds == _NOISE):
+    for start, end in true_runs(kinds == _NOISE):
         if end - start <= _LAPSE and around[start] == around[end + 1] == _MUSIC:
             kinds[start:end] = _MUSIC
     return kinds
@@ -136,8 +137,3 @@ def _owners(speech: Sequence[Segment], seconds: int) -> np.ndarray:
         won = (shares >= _SPOKEN) & (shares > most[times])
         owners[times[won]], most[times[won]] = number, shares[won]
     return owners
-
-
-def _runs(mask: np.ndarray) -> np.ndarray:
-    """Returns (runs, 2): where each run of true values starts, and the place after its end."""
-    return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)

@@ -187,7 +187,9 @@ class Study:
         task, splitter, predictions = trials.task, trials.splitter, predictions_of(trials, folds)
         table, details, task_notes = task.describe(predictions)
         if task.has_classes:
-            without = task.describe(predictions_of(trials, baseline))[0]
+            without = table
+            if baseline is not folds:
+                without = task.describe(predictions_of(trials, baseline))[0]
             details["baseline"] = without.query("trial != 'ensemble'")
         maps_rows = not (isinstance(self.method, NoTransfer | Alignment) or trials.stack.states)
         if task.has_classes and maps_rows and not splitter.within:

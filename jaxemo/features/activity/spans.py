@@ -3,6 +3,7 @@
 import numpy as np
 import scipy  # loads its parts on first use
 
+from jaxemo.audio.frames import true_runs
 from jaxemo.features.activity.frames import FRAME_RATE
 
 Span = tuple[int, int]  # the first frame, and the one after the last
@@ -34,7 +35,7 @@ def speech_spans(probabilities: np.ndarray, levels: np.ndarray | None = None) ->
         [(48, 237), (248, 402)]
     """
     speech = probabilities[:, 0]
-    edges = np.flatnonzero(np.diff(speech > _LIKELY, prepend=False, append=False)).reshape(-1, 2)
+    edges = true_runs(speech > _LIKELY)
     spans = _joined([(int(start), int(end)) for start, end in edges], _PAUSE)
     spans = _credible(spans, speech, probabilities[:, 1:2].sum(axis=1))
     if spans and spans[-1][1] - spans[0][0] <= _frames(_UTTERANCE):
