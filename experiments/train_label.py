@@ -4,6 +4,7 @@ python -m experiments.train_label distilled|whisper
 """
 
 import argparse
+import collections
 import dataclasses
 import functools
 import itertools
@@ -12,12 +13,13 @@ from typing import NamedTuple
 
 import numpy as np
 import scipy.linalg
+import scipy.signal
 import soxr
 
 from experiments import allowed, degradations, multilingual
 from experiments.bundling import bundle
 from experiments.degradations import RATE
-from experiments.multilingual import ALL_CLASSES, CALM, CLASSES
+from experiments.multilingual import ALL_CLASSES, CALM, CLASSES, Degradation
 from jaxemo.cli import configs
 from jaxemo.corpora import Recording, demo
 from jaxemo.errors import raise_together
@@ -34,21 +36,21 @@ from jaxemo.recordings.rules import Stretches
 from jaxemo.recordings.speech_check import SpeechCheck
 from jaxemo.transfer import Recommended
 
-# The most files of each class that are taken. Half as many are taken again, degraded.
+# The most files of each class that are taken. Half as many are taken in each of `VERSIONS`.
 TRAINING = {"emodb": 130, "ravdess_speech": 100, "crema_d": 180, "nemo": 130, "banglaser": 130}
 TRAINING |= {"librispeech": 200, "speechocean762": 500}
 assert set(TRAINING) == {*allowed.ACTED, *CALM}
 # Within a class each corpus of acted speech counts as 1, and each of calm speech as this.
-CALM_WEIGHT = 0.2
+CALM_WEIGHT = 0.15
 # Speakers stay in the rows, since a file alone has no speaker's mean to remove.
-METHOD = Recommended(source_ridge=8.7, speaker_share=0.0)
+METHOD = Recommended(source_ridge=5.0, speaker_share=0.0)
 # With this threshold, about one acted utterance in ten is left in two or more stretches.
 JOINER_DIRECTIONS, JOINER_RIDGE, JOINER_THRESHOLD = 24, 0.3, 46.0
 # On a scale from 0 for the other sounds' mean to 1 for that of speech, where speech starts.
 CHECK_RIDGE, CHECK_THRESHOLD = 1e-3, 0.4
 SCRAP = 1.0
 # Calm conversation is softer than acted calm. It lies this share of the way to acted sadness.
-TALK_OFFSET = 0.6
+TALK_OFFSET = 0.35
 
 
 class Utterance(NamedTuple):
@@ -86,11 +88,25 @@ def in_a_meeting(samples: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return degradations.with_noise(far, rng, rng.uniform(3, 20))
 
 
+def one_word(samples: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Up to a second around a loud moment, with silence on either side."""
+    length = round(RATE * rng.uniform(0.5, 1))
+    middle = rng.choice(len(samples), p=(size := np.abs(samples, dtype=float)) / size.sum())
+    word = samples[max(0, middle - length // 2) :][:length]
+    return np.pad(word * scipy.signal.windows.tukey(len(word), 0.15), RATE // 5)
+
+
+# Every class is heard in each of these ways, so that no kind of sound can stand for an emotion.
+VERSIONS = (varied, in_a_meeting, one_word)
+
+
 @functools.cache
-def utterances(encoder: str, name: str) -> list[Utterance]:
-    """Returns a corpus's part in training, as `label` cuts and encodes it."""
-    clean, few = (multilingual.files(name, TRAINING[name] // n, None, ALL_CLASSES) for n in (1, 2))
-    return encoded(encoder, clean + multilingual.degraded(few, varied))
+def utterances(encoder: str, name: str, version: Degradation | None) -> list[Utterance]:
+    """Returns a corpus's part in training, clean or in a version, as `label` encodes it."""
+    if version is None:
+        return encoded(encoder, multilingual.files(name, TRAINING[name], None, ALL_CLASSES))
+    few = multilingual.files(name, TRAINING[name] // 2, None, ALL_CLASSES)
+    return encoded(encoder, multilingual.degraded(few, version))
 
 
 def encoded(encoder: str, recordings: Sequence[Recording]) -> list[Utterance]:
@@ -113,16 +129,18 @@ def encoded(encoder: str, recordings: Sequence[Recording]) -> list[Utterance]:
     ]
 
 
-def fit_labeller(corpora: dict[str, list[Utterance]]) -> Labeller:
+def fit_labeller(encoder: str, corpora: Sequence[str]) -> Labeller:
     """Returns the labeller of all seven classes."""
     rng, rows = np.random.default_rng(0), []
-    for name, own in corpora.items():
-        labels = [each.recording.label for each in own]
-        for each, label in zip(own, labels, strict=True):
-            weight = (1 if name in allowed.ACTED else CALM_WEIGHT) / labels.count(label)
-            # A piece of it is a row too. Without those, short utterances are taken for sad ones.
-            for features in (each.mean, each.features[rng.choice(len(each.seconds))]):
-                rows.append((features, label, (name, each.recording.speaker), weight))
+    for name, version in itertools.product(corpora, (None, *VERSIONS)):
+        own = utterances(encoder, name, version)
+        counts = collections.Counter(each.recording.label for each in own)
+        for each in own:
+            label, speaker = each.recording.label, (name, each.recording.speaker)
+            weight = (1 if name in allowed.ACTED else CALM_WEIGHT) / counts[label]
+            rows.append((each.mean, label, speaker, weight))
+            if version is None:  # without pieces, short stretches are taken for sad ones
+                rows.append((rng.choice(each.features), label, speaker, weight))
     features, labels, speakers, weights = zip(*rows, strict=True)
     labeller = Labeller.fit(
         np.stack(features),
@@ -198,22 +216,20 @@ def fit(encoder: str, without: str = "") -> Model:
     """Returns the model, or one that has met neither a corpus nor its statistics."""
     if without and without not in TRAINING:
         return fit(encoder, "")
-    corpora = {name: utterances(encoder, name) for name in TRAINING if name != without}
-    afar = encoded(
-        encoder, multilingual.degraded(multilingual.files("librispeech", 300), in_a_meeting)
-    )
-    used, labeller = recipe(encoder), fit_labeller(corpora | {"afar": afar})
+    names = [name for name in TRAINING if name != without]
+    used, labeller = recipe(encoder), fit_labeller(encoder, names)
+    corpora = [utterances(encoder, e, None) + utterances(encoder, e, varied) for e in names]
     # The demo's synthetic voices have no words, and would otherwise fail the check.
     voices = [*demo.studio(seed=1).recordings, *demo.phone(seed=1).recordings]
     voices += demo.speech(recordings=8, seed=1).recordings
-    spoken = [*itertools.chain(*corpora.values()), *encoded(encoder, voices) * 3]
+    spoken = [*itertools.chain(*corpora), *encoded(encoder, voices) * 3]
     check = fit_check(spoken, other_sounds(encoder))
     model = Model(
         Stretches(),
         used,
         used.extractor.version,
         labeller,
-        joiner=fit_joiner(list(corpora.values())),
+        joiner=fit_joiner(corpora),
         check=check,
         scrap=SCRAP,
     )

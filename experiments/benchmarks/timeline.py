@@ -18,12 +18,17 @@ from experiments.benchmarks import encoder
 from experiments.benchmarks.harness import Timing, cold_and_warm, timed
 from experiments.timeline_hours import write_call
 from jaxemo import audio
+from jaxemo.features.activity import spans
 from jaxemo.features.whisper import Whisper
 from jaxemo.recordings.label import label
 
 SECONDS = 300
 # Silero cuts by the rule of `label`, so that both encoders get about as much sound.
-RULE = {"max_speech_duration_s": 10, "min_silence_duration_ms": 180, "speech_pad_ms": 40}
+RULE = {
+    "max_speech_duration_s": spans.LONGEST,
+    "min_silence_duration_ms": round(1000 * spans.PAUSE),
+    "speech_pad_ms": round(1000 * spans.MARGIN),
+}
 
 
 def label_afresh(path: Path) -> float:

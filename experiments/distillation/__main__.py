@@ -31,7 +31,7 @@ from jaxemo.training import Batches, descend
 
 ROUNDS, BATCHES, ROWS = 75, 100, 3  # a round has so many batches, each of so many rows of 10 s
 PEAK_RATE, WARMUP = 6e-4, 150
-PRUNED, PRUNING_ROWS = ("channels", "heads", "hidden"), 160
+PRUNING_ROWS = 160
 HELD_OUT = 200  # one lesson in so many
 
 
@@ -58,7 +58,8 @@ def optimiser(steps: int) -> optax.GradientTransformation:
 def pruned_teacher(taught: Sequence[Lesson]) -> Parameters:
     """Returns the student's first parameters, from what the whole teacher does at its rate."""
     teacher, rng = Whisper(TEACHER, LAYERS), np.random.default_rng(0)
-    whole = STUDENT.clone(**{each: getattr(teacher.encoder, each) for each in PRUNED})
+    sizes = teacher.encoder
+    whole = STUDENT.clone(channels=sizes.channels, heads=sizes.heads, hidden=sizes.hidden)
     rows = (student.as_row(each, rng) for each in student.deal(taught, rng)[:PRUNING_ROWS])
     network = dataclasses.replace(teacher.network, encoder=whole)
     moments = pruning.input_moments(network, teacher.parameters, rows)

@@ -20,6 +20,7 @@ from jaxemo.recordings.rules import Stretches
 
 CORRECTED = (4, 16)
 LABELLED = (1, 2, 5, 10)  # files of each class
+DRAWS = 3  # of those files, since one draw moves a score by several points
 FROM_ANOTHER = (2, 10, 40)
 OTHER_CORPORA = ("emodb", "crema_d")
 
@@ -47,13 +48,15 @@ def corrections(trial: Trial) -> Iterator[tuple[str, pd.DataFrame]]:
 def labelled_files(trial: Trial) -> Iterator[tuple[str, pd.DataFrame]]:
     """Labels a folder from a few other files of the same corpus."""
     every = trial.recordings(40)
-    classes = [[each for each in every if each.label == name] for name in CLASSES]
-    target = [each for own in classes for each in own[max(LABELLED) :]]
-    yield "label", labelled(trial.model, read(trial.model, target))
-    for count in LABELLED:
-        source = [each for own in classes for each in own[:count]]
-        yield from _compared(trial, source, target, f"{count} of each class")
-    yield "5 of anger alone: adapt", _adapted(trial, _corpus(classes[0][:5]), target, classes=())
+    for draw in range(DRAWS):
+        classes = [_rotated(every, name, draw * max(LABELLED)) for name in CLASSES]
+        target = [each for own in classes for each in own[max(LABELLED) :]]
+        yield "label", labelled(trial.model, read(trial.model, target))
+        for count in LABELLED:
+            source = [each for own in classes for each in own[:count]]
+            yield from _compared(trial, source, target, f"{count} of each class")
+        angry = _corpus(classes[0][:5])
+        yield "5 of anger alone: adapt", _adapted(trial, angry, target, classes=())
 
 
 def other_corpus(trial: Trial) -> Iterator[tuple[str, pd.DataFrame]]:
@@ -63,6 +66,11 @@ def other_corpus(trial: Trial) -> Iterator[tuple[str, pd.DataFrame]]:
         for count in FROM_ANOTHER:
             source = multilingual.files(name, count)
             yield from _compared(trial, source, target, f"{count} of each class")
+
+
+def _rotated(recordings: Sequence[Recording], label: str, start: int) -> list[Recording]:
+    own = [each for each in recordings if each.label == label]
+    return own[start:] + own[:start]
 
 
 def _compared(

@@ -25,14 +25,15 @@ class ClassMoments(NamedTuple):
 
         Args:
             scores: (rows, scores), each from a classifier that was not fitted on that row.
-            labels: (rows, classes), one-hot, or zeros for a row that does not count.
+            labels: (rows, classes), one-hot, with each row multiplied by its weight.
             prior_rows: (classes,), how many rows of each class these moments are worth.
         """
         counts = labels.sum(axis=0) + prior_rows
         sums = labels.T @ scores + prior_rows[:, None] * self.means
         means = sums * reciprocal(counts)[:, None]
-        errors = (scores - labels @ means) * labels.sum(axis=1, keepdims=True)
-        within = (errors.T @ errors + prior_rows.sum() * self.within) / counts.sum()
+        errors = scores - (labels > 0) @ means
+        scatter = errors.T * labels.sum(axis=1) @ errors
+        within = (scatter + prior_rows.sum() * self.within) / counts.sum()
         return type(self)(means, within)
 
 

@@ -25,7 +25,7 @@ from jaxemo.transfer.shares import balance, check_shares, weigh_guesses
 from jaxemo.transfer.summary import Scaling, Summary, summarise, without_speakers
 
 # With so many rows, the target's own spread counts as much as the source's.
-_ROWS_FOR_SPREAD = 20
+_ROWS_FOR_SPREAD = 8
 # Squared distances between two domains' means, over the source's variance: of other speakers of the
 # same corpus, the least of another corpus, and that beyond which the offset grows with distance.
 _NEAR, _FAR, _VERY_FAR = 0.03, 0.1, 1.0
@@ -128,7 +128,7 @@ class Recommended(Method):
             stated=stated,
             remoteness=remoteness,
             fragility=source.fragility,
-            noise=jnp.nanmean((source.scaling.gain / scaling.gain) ** 2),
+            spread=jnp.sqrt(jnp.nanmean((source.scaling.gain / scaling.gain) ** 2)),
         )
         start = source.classifier @ source.geometry.whitening @ guesses.directions
         rows = jnp.where(mask[:, None], scaling(target.features), 0)

@@ -11,9 +11,8 @@ from jaxemo.transfer.linalg import centre, reciprocal
 from jaxemo.transfer.ridge import factorise
 from jaxemo.transfer.shares import balance
 
-_ROWS_FOR_TRUST = 60  # with so many rows, the target's ridge counts as much as the source's
-_SPREAD = 1.6  # the SD of the logits
-_LABEL_WEIGHT = 3.0  # of a labelled row, against one with a guess
+_ROWS_FOR_TRUST = 100  # with so many rows, the target's ridge counts as much as the source's
+_SPREAD = 1.8  # the SD of the logits
 
 
 def self_train(
@@ -38,7 +37,7 @@ def self_train(
         rounds: How often the rows are labelled.
     """
     is_labelled, in_use = labels.any(axis=1, keepdims=True), mask[:, None] & (shares > 1e-7)
-    ridge = factorise(rows, mask * jnp.where(is_labelled[:, 0], _LABEL_WEIGHT, 1), penalty)
+    ridge = factorise(rows, mask, penalty)
     leverages, first = ridge.leverages()[:, None], rows @ start
     trust = (mask.sum() - 1) / (mask.sum() + _ROWS_FOR_TRUST)
 

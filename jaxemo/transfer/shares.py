@@ -21,19 +21,19 @@ from jaxemo.transfer.linalg import centre, reciprocal
 
 # The guesses are even shares, one class at each of these odds against every other, and one class
 # together with the usual one at the last odds.
-_ODDS, _PAIR_ODDS = (3.0, 11.0, 1000.0), 18.0
+_ODDS, _PAIR_ODDS = (11.0, 1000.0), 18.0
 # Their log priors against even shares, for any class and for the usual one.
-_LOG_PRIORS = (-4.3, -3.7, -2.9, -4.2)
-_USUAL_LOG_PRIORS = (-3.0, -1.7, -2.0, -1.8)
+_LOG_PRIORS = (-3.4, -3.1, -5.0)
+_USUAL_LOG_PRIORS = (-2.3, -2.3, -1.7)
 
-# What a remote domain does, in units of the source's own spread within a class.
-_NOISE_VARIANCE, _OFFSET_VARIANCE = 0.62, 0.55
-# A fragile classifier also loses a share of its contrast, and is shifted much further.
-_LOST_CONTRAST, _MORE_OFFSET = 0.55, 2.0
+# The variance of a remote domain's offset, in units of the source's own within a class.
+_OFFSET_VARIANCE = 0.95
+# A fragile classifier is shifted much further there, and loses a share of its contrast.
+_MORE_OFFSET, _LOST_CONTRAST = 1.6, 0.4
 _ROWS_TO_CENTRE = 30
 
 # Classes are not quite normal, so however many rows there are, they count as this many at most.
-_MOST_EVIDENCE = 11.0
+_MOST_EVIDENCE = 25.0
 # A labelled row counts for more, but not in full, as people correct the least typical rows.
 _LABEL_EVIDENCE = 0.3
 _BALANCING_STEPS = 20
@@ -64,7 +64,7 @@ def weigh_guesses(
     stated: jax.Array,
     remoteness: jax.Array,
     fragility: jax.Array | float,
-    noise: jax.Array,
+    spread: jax.Array,
 ) -> Guesses:
     """Returns the posterior over the guesses at a target's shares.
 
@@ -77,15 +77,16 @@ def weigh_guesses(
         stated: (classes,), the shares that are known, and NaN for the others.
         remoteness: From 0 for the source's own domain, to 1 or more for another.
         fragility: That of the source's `Summary`.
-        noise: How widely the target's rows vary within a class, as a share of the usual variance.
+        spread: The SD of the target's features, as a share of the source's.
     """
     guesses, log_priors = _guesses(usual, stated)
     count, (centred, mean) = mask.sum(), centre(scores, mask)
     far, identity = jnp.minimum(remoteness, 1), jnp.eye(means.shape[1])
-    variance = noise * (1 - far * (1 - _NOISE_VARIANCE))
     # A few rows cannot be centred on themselves, so the classifier must be trusted as it is.
     fragility = fragility * jnp.minimum((count - 1) / _ROWS_TO_CENTRE, 1)
-    means = means * (1 - far * fragility * _LOST_CONTRAST)
+    # Where the features vary more, the classes lie further apart, and each of them is wider too.
+    variance = spread * (1 - far * fragility * _LOST_CONTRAST)
+    means = means * variance
     offsets = remoteness * (_OFFSET_VARIANCE + fragility * _MORE_OFFSET) * identity
     least = jnp.where(allowed.all(axis=1), 0, _LABEL_EVIDENCE)
     counts_as = mask * jnp.maximum(_MOST_EVIDENCE / (count + _MOST_EVIDENCE), least)

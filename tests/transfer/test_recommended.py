@@ -1,10 +1,12 @@
 import jax
 import numpy as np
 import pytest
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import Ridge
 
 from jaxemo.corpora.labels import canonical
 from jaxemo.errors import JaxemoError
+from jaxemo.transfer.geometry import ClassMoments
 from jaxemo.transfer.recommended import Recommended
 from jaxemo.transfer.ridge import factorise
 from jaxemo.transfer.shares import balance
@@ -150,3 +152,15 @@ def test_labels_tell_a_shifted_target_of_one_class_from_another():
         known = one_hot[label] * (np.arange(ROWS) < 8)[:, None]
         found = METHOD.adapt(summary, target, known).scores(target.features).argmax(axis=1)
         assert (found == label).mean() > 0.9
+
+
+def test_weighted_moments_are_those_of_repeated_rows():
+    rng = np.random.default_rng(0)
+    labels, repeats = np.arange(30) % 3, rng.integers(0, 5, 30)
+    scores = np.float32(3 * np.eye(3)[labels] + rng.normal(size=(30, 3)))
+    weighted = np.float32(np.eye(3)[labels] * repeats[:, None])
+    found = ClassMoments(*np.zeros((2, 3, 3))).updated(scores, weighted, np.zeros(3))
+    peer = LinearDiscriminantAnalysis(store_covariance=True)
+    peer.fit(scores.repeat(repeats, axis=0), labels.repeat(repeats))
+    np.testing.assert_allclose(found.means, peer.means_, atol=1e-5)
+    np.testing.assert_allclose(found.within, peer.covariance_, atol=1e-5)

@@ -12,14 +12,14 @@ _POSSIBLE, _LIKELY, _SURE = 0.2, 0.5, 0.9  # probabilities of speech
 _SURE_IN_MUSIC = 0.98
 _MUSICAL = 0.3  # the higher bar applies where the mean probability of music nearby exceeds this
 # All in seconds.
-_PAUSE = 0.18  # the shortest pause that separates two utterances
+PAUSE = 0.18  # the shortest pause that separates two utterances
 _HESITATION = 0.6  # shorter pauses are bridged beside a fragment, or inside a lone utterance
 _FRAGMENT = 0.6  # shorter speech is a fragment, which is too short to label well by itself
 _LEAST = 0.1  # a span must be likely or sure speech for at least this long
 _NEAR = 3  # likely speech is kept only if sure speech lies this near
 _UTTERANCE = 6  # if all of a recording's speech fits in this time, it may be one utterance
-_LONGEST = 10
-_MARGIN = 0.04
+LONGEST = 10
+MARGIN = 0.04
 
 
 def speech_spans(probabilities: np.ndarray, levels: np.ndarray | None = None) -> list[Span]:
@@ -36,7 +36,7 @@ def speech_spans(probabilities: np.ndarray, levels: np.ndarray | None = None) ->
     """
     speech = probabilities[:, 0]
     edges = true_runs(speech > _LIKELY)
-    spans = _joined([(int(start), int(end)) for start, end in edges], _PAUSE)
+    spans = _joined([(int(start), int(end)) for start, end in edges], PAUSE)
     spans = _credible(spans, speech, probabilities[:, 1:2].sum(axis=1))
     if spans and spans[-1][1] - spans[0][0] <= _frames(_UTTERANCE):
         spans = _joined(spans, _HESITATION)
@@ -97,8 +97,8 @@ def _widened(spans: list[Span], speech: np.ndarray) -> list[Span]:
     outside = np.r_[-1, np.flatnonzero(speech <= _POSSIBLE), len(speech)]
     starts, ends = np.array(spans, int).reshape(-1, 2).T
     middles = (ends[:-1] + starts[1:]) // 2
-    starts = outside[outside.searchsorted(starts) - 1] + 1 - _frames(_MARGIN)
-    ends = outside[outside.searchsorted(ends)] + _frames(_MARGIN)
+    starts = outside[outside.searchsorted(starts) - 1] + 1 - _frames(MARGIN)
+    ends = outside[outside.searchsorted(ends)] + _frames(MARGIN)
     starts, ends = (
         np.maximum(starts, np.r_[0, middles]),
         np.minimum(ends, np.r_[middles, len(speech)]),
@@ -107,9 +107,9 @@ def _widened(spans: list[Span], speech: np.ndarray) -> list[Span]:
 
 
 def _divided(span: Span, strength: np.ndarray) -> list[Span]:
-    """Cuts a span of over `_LONGEST` at its weakest frames, into parts of 2.5 s or more."""
+    """Cuts a span of over `LONGEST` at its weakest frames, into parts of 2.5 s or more."""
     (start, end), parts = span, []
-    longest, shortest = _frames(_LONGEST), _frames(_LONGEST / 4)
+    longest, shortest = _frames(LONGEST), _frames(LONGEST / 4)
     while end - start > longest:
         earliest, latest = start + shortest, min(start + longest, end - shortest)
         parts.append((start, start := earliest + int(strength[earliest:latest].argmin())))
