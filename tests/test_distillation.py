@@ -25,6 +25,19 @@ def test_pruning_drops_what_the_rest_predicts_and_refits_by_least_squares(size):
     np.testing.assert_allclose(narrow["bias"], peer.intercept_, atol=5e-3)
 
 
+def test_pruning_channels_drops_those_that_nothing_reads_and_keeps_the_other_weights():
+    rng, used = np.random.default_rng(0), [1, 4]
+    weights = {"conv1": rng.normal(size=(6, 5, 3)), "conv2": np.zeros((7, 6, 3))}
+    weights["conv2"][:, used] = rng.normal(size=(7, 2, 3))
+    whole = {name: {"weight": e, "bias": rng.normal(size=len(e))} for name, e in weights.items()}
+    moments = {("conv2",): pruning.Moments(rng.normal(size=18), np.eye(18))}
+    small = student.STUDENT.clone(channels=2, layers=(0,))
+    narrow = pruning.pruned({"params": whole}, moments, small)["params"]
+    np.testing.assert_array_equal(narrow["conv1"]["weight"], weights["conv1"][used])
+    np.testing.assert_allclose(narrow["conv2"]["weight"], weights["conv2"][:, used], atol=1e-5)
+    np.testing.assert_allclose(narrow["conv2"]["bias"], whole["conv2"]["bias"], atol=1e-5)
+
+
 def test_each_lesson_is_dealt_once_and_its_states_lie_on_its_own_steps(monkeypatch):
     monkeypatch.setattr(hearing, "_backgrounds", lambda: [np.ones(99, np.float32)])
     rng = np.random.default_rng(0)

@@ -105,9 +105,10 @@ def summarise(
     squares = weights @ held_out**2 + _ROWS_FOR_VARIANCE * (correction**2).sum(axis=0) / _DIRECTIONS
     variance = squares @ is_new * reciprocal(is_new.sum() * (weights.sum() + _ROWS_FOR_VARIANCE))
     variance *= count**2 / (count - 1)  # over the variance of a code
+    corrected = _corrected(ClassMoments(means, moments.within), start, correction * known)
     expected = ClassMoments(
-        means + jnp.sqrt(_EXPLAINED * variance) * codes,
-        moments.within + (1 - _EXPLAINED) * variance / count * jnp.diag(~known),
+        corrected.means + jnp.sqrt(_EXPLAINED * variance) * codes,
+        corrected.within + (1 - _EXPLAINED) * variance / count * jnp.diag(~known),
     )
     found = expected.updated(first_scores + held_out, labels, _ROWS_FOR_CLASS * present)
     classifier, geometry = start.classifier + correction, Geometry.of(found)
@@ -194,6 +195,19 @@ def _moved(prior: Summary, source: Domain, labels: jax.Array) -> tuple[_Start, C
     classifier, present = jnp.pad(prior.classifier, ((0, 0), new)), jnp.pad(prior.present, new)
     moments = ClassMoments(*(jnp.pad(each, new) for each in prior.geometry.moments()))
     return _Start(scaling, prior.variances, classifier, class_means, present), moments
+
+
+def _corrected(moments: ClassMoments, start: _Start, correction: jax.Array) -> ClassMoments:
+    """Returns the moments of a start's scores once (features, classes) are added to its classifier.
+
+    Part of the correction only mixes the earlier scores, and the rest adds noise to them. If that
+    noise were not expected, a target of one class would seem to hold several.
+    """
+    earlier = start.class_means @ start.classifier
+    mixing = jnp.linalg.pinv(earlier, rtol=1e-3) @ start.class_means @ correction
+    noise, gain = correction - start.classifier @ mixing, jnp.eye(len(mixing)) + mixing
+    within = gain.T @ moments.within @ gain + noise.T @ noise / _DIRECTIONS
+    return ClassMoments(moments.means @ gain, within)
 
 
 def _held_out(

@@ -164,3 +164,13 @@ def test_weighted_moments_are_those_of_repeated_rows():
     peer.fit(scores.repeat(repeats, axis=0), labels.repeat(repeats))
     np.testing.assert_allclose(found.means, peer.means_, atol=1e-5)
     np.testing.assert_allclose(found.within, peer.covariance_, atol=1e-5)
+
+
+@pytest.mark.parametrize("count", [6, 15, 30])
+def test_a_class_keeps_a_whitened_variance_of_one_after_a_few_labels(count):
+    labels = np.arange(3000) % 3
+    one_hot = np.eye(3, dtype=np.float32)[labels]
+    prior = METHOD.summarise(domain(corpus(labels, seed=1)), one_hot)
+    summary = METHOD.summarise(domain(corpus(labels[:count], seed=2)), one_hot[:count], prior)
+    fresh = summary.scores(corpus(np.ones(3000, int), seed=3)) @ summary.geometry.whitening
+    assert fresh.var(axis=0).mean() == pytest.approx(1, abs=0.1)
