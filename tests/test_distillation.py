@@ -1,5 +1,7 @@
 """The parts of the script that makes the bundled encoder."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from sklearn.linear_model import LinearRegression
@@ -31,7 +33,7 @@ def test_pruning_channels_drops_those_that_nothing_reads_and_keeps_the_other_wei
     weights["conv2"][:, used] = rng.normal(size=(7, 2, 3))
     whole = {name: {"weight": e, "bias": rng.normal(size=len(e))} for name, e in weights.items()}
     moments = {("conv2",): pruning.Moments(rng.normal(size=18), np.eye(18))}
-    small = student.STUDENT.clone(channels=2, layers=(0,))
+    small = SimpleNamespace(channels=2, depth=0)
     narrow = pruning.pruned({"params": whole}, moments, small)["params"]
     np.testing.assert_array_equal(narrow["conv1"]["weight"], weights["conv1"][used])
     np.testing.assert_allclose(narrow["conv2"]["weight"], weights["conv2"][:, used], atol=1e-5)

@@ -31,8 +31,7 @@ def corrections(trial: Trial) -> Iterator[tuple[str, pd.DataFrame]]:
     Only the files without a corrected row are scored.
     """
     even = trial.recordings(30)
-    calm = [e for at, e in enumerate(even) if e.label == "neutral" or at % 10 == 0]
-    for kind, recordings in {"even": even, "mostly neutral": calm}.items():
+    for kind, recordings in {"even": even, "mostly neutral": _mostly_neutral(even)}.items():
         table = label([each.path for each in recordings], trial.model).table
         owners, before = pd.factorize(table.file)[0], of_files(table, recordings)
         for count in CORRECTED:
@@ -57,6 +56,9 @@ def labelled_files(trial: Trial) -> Iterator[tuple[str, pd.DataFrame]]:
             yield from _compared(trial, source, target, f"{count} of each class")
         angry = _corpus(classes[0][:5])
         yield "5 of anger alone: adapt", _adapted(trial, angry, target, classes=())
+        calm, few = _mostly_neutral(target), _corpus([e for own in classes for e in own[:5]])
+        yield "mostly neutral: label", labelled(trial.model, read(trial.model, calm))
+        yield "mostly neutral: adapt with 5 of each class", _adapted(trial, few, calm)
 
 
 def other_corpus(trial: Trial) -> Iterator[tuple[str, pd.DataFrame]]:
@@ -66,6 +68,10 @@ def other_corpus(trial: Trial) -> Iterator[tuple[str, pd.DataFrame]]:
         for count in FROM_ANOTHER:
             source = multilingual.files(name, count)
             yield from _compared(trial, source, target, f"{count} of each class")
+
+
+def _mostly_neutral(recordings: Sequence[Recording]) -> list[Recording]:
+    return [e for at, e in enumerate(recordings) if e.label == "neutral" or at % 10 == 0]
 
 
 def _rotated(recordings: Sequence[Recording], label: str, start: int) -> list[Recording]:
