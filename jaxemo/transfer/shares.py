@@ -26,10 +26,10 @@ _ODDS, _PAIR_ODDS = (11.0, 1000.0), 18.0
 _LOG_PRIORS = (-3.4, -3.1, -5.0)
 _USUAL_LOG_PRIORS = (-2.3, -2.3, -1.7)
 
-# In units of the source's variance within a class: the target's, and a remote domain's offset's.
-_NOISE_VARIANCE, _OFFSET_VARIANCE = 1.15, 0.95
+# The variance of a remote domain's offset, in units of the source's own within a class.
+_OFFSET_VARIANCE = 0.95
 # A fragile classifier is shifted much further there, and loses a share of its contrast.
-_MORE_OFFSET, _LOST_CONTRAST = 1.6, 0.4
+_MORE_OFFSET, _LOST_CONTRAST = 1.6, 0.45
 _ROWS_TO_CENTRE = 30
 
 # Classes are not quite normal, so however many rows there are, they count as this many at most.
@@ -84,9 +84,9 @@ def weigh_guesses(
     far, identity = jnp.minimum(remoteness, 1), jnp.eye(means.shape[1])
     # A few rows cannot be centred on themselves, so the classifier must be trusted as it is.
     fragility = fragility * jnp.minimum((count - 1) / _ROWS_TO_CENTRE, 1)
-    contrast = 1 - far * fragility * _LOST_CONTRAST
     # Where the features vary more, the classes lie further apart, and each of them is wider too.
-    means, variance = contrast * spread * means, contrast * spread**2 * _NOISE_VARIANCE
+    variance = spread * (1 - far * fragility * _LOST_CONTRAST)
+    means = means * variance
     offsets = remoteness * (_OFFSET_VARIANCE + fragility * _MORE_OFFSET) * identity
     least = jnp.where(allowed.all(axis=1), 0, _LABEL_EVIDENCE)
     counts_as = mask * jnp.maximum(_MOST_EVIDENCE / (count + _MOST_EVIDENCE), least)
