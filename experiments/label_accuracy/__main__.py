@@ -30,7 +30,12 @@ OF_EACH_CORPUS = {
     "sources": few_labels.other_corpus,
 }
 # Each of these returns a table of its own.
-OTHERS = {"calm": calm.voices, "sounds": calm.sounds, "songs": calm.songs}
+OTHERS = {
+    "calm": calm.voices,
+    "meetings": calm.meetings,
+    "sounds": calm.sounds,
+    "songs": calm.songs,
+}
 
 
 def show(part: str, trials: Sequence[Trial]) -> None:

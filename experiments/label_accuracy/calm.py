@@ -8,7 +8,9 @@ import pandas as pd
 from experiments import allowed, multilingual, train_label
 from experiments.multilingual import CLASSES
 from jaxemo.audio import Segment, duration
+from jaxemo.corpora import Corpus, Recording
 from jaxemo.output.files import data_folder
+from jaxemo.recordings.adapt import adapt
 from jaxemo.recordings.batch import Log
 from jaxemo.recordings.label import label, load_labeller
 from jaxemo.recordings.model import Model
@@ -36,6 +38,28 @@ def voices(encoder: str, half: str) -> pd.DataFrame:
         "children": [Segment(each) for each in readings[::10] if each.parent.name in young],
     }
     return pd.DataFrame({name: _neutral(model, each) for name, each in folders.items()}).T
+
+
+def meetings(encoder: str, half: str) -> pd.DataFrame:
+    """Returns the share (%) of the rows with an emotion that are neutral, in all the meetings.
+
+    They are labelled with no source and with acted ones, as cut and at their annotated turns.
+    """
+    paths = [each for each in multilingual.meetings() if multilingual.turns_of(each)]
+    turns = [(str(path), *turn) for path in paths for turn in multilingual.turns_of(path)]
+    cuts = {"as cut": None, "at the turns": pd.DataFrame(turns, columns=["file", "start", "end"])}
+    model, shares = load_labeller(encoder), {}
+    target = Corpus("meetings", "speech", tuple(Recording(each.name, each) for each in paths))
+    for cut, segments in cuts.items():
+        batches = {"label": label(paths, model, segments=segments)}
+        for name in ("emodb", "ravdess_speech"):
+            source = multilingual.corpus(name)
+            batches[f"adapt {name}"], _ = adapt(
+                source, target, classes=CLASSES, segments=segments, bundled=model
+            )
+        labels = {name: e.table.label[e.table.label.isin(CLASSES)] for name, e in batches.items()}
+        shares[cut] = {name: 100 * (each == "neutral").mean() for name, each in labels.items()}
+    return pd.DataFrame(shares)
 
 
 def sounds(encoder: str, half: str) -> pd.DataFrame:
