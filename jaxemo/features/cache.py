@@ -30,6 +30,7 @@ from jaxemo.progress import say, track
 # Even on one core, a second thread can read and write files while the first waits for the device.
 # Each thread holds a decoded file or batch, and more than 8 only wait for Python's global lock.
 _FEWEST_THREADS, _MOST_THREADS = 2, 8
+_WORTH_A_THREAD = 10  # seconds of sound. With less, an encoder would run on mostly empty rows.
 _COPY_LOCKS = [threading.Lock() for _ in range(64)]  # equal samples take the same lock
 _DIGEST_STRIDE = 31  # `_signature` hashes every 31st sample
 # A setting is left out of the key when it has the value here. Entries that were written before the
@@ -293,12 +294,13 @@ class _Task:
 
 def _batches(tasks: list[_Task], seconds: float, threads: int) -> list[list[_Task]]:
     """Splits tasks into batches of nearly equal duration, an equal number for each thread."""
-    if not seconds or len(tasks) <= threads:
+    if not seconds or len(tasks) < 2:
         return [[each] for each in tasks]
     extents = audio.inspect(each.segment for each in tasks)
     durations = np.array([getattr(extents[each.segment], "duration", 0.0) for each in tasks])
     # Even a very short segment costs some work, and a long one fills a batch.
     durations = durations.clip(0.5, seconds)
+    threads = min(threads, math.ceil(durations.sum() / _WORTH_A_THREAD))
     count = threads * math.ceil(durations.sum() / seconds / threads)
     numbers = (durations.cumsum() - durations / 2) * count // durations.sum()
     runs = itertools.groupby(zip(numbers, tasks, strict=True), lambda pair: pair[0])
