@@ -83,9 +83,16 @@ def turns_of(meeting: Path) -> list[tuple[float, float]]:
     return [(each.start, each.end) for each in turns if each.recording == name]
 
 
-def samples_of(recording: Recording) -> np.ndarray:
-    """Returns its sound at `RATE`."""
-    return audio.resample(audio.read(recording.path), RATE).samples
+def samples_of(path: Path) -> np.ndarray:
+    """Returns a file's sound at `RATE`."""
+    return audio.resample(audio.read(path), RATE).samples
+
+
+def trimmed(path: Path) -> np.ndarray:
+    """Returns an utterance at the usual level, without its silent ends."""
+    samples = at_one_level(samples_of(path))
+    first, last = np.flatnonzero(abs(samples) >= abs(samples).max() / 20)[[0, -1]]
+    return samples[first:last]
 
 
 def stored(name: str, make: Callable[[], np.ndarray]) -> Path:
@@ -103,7 +110,8 @@ def degraded(recordings: Sequence[Recording], change: Degradation) -> list[Recor
         rng = np.random.default_rng(lottery_number(each))
         # BanglaSER names its files as RAVDESS does, so the stem alone would not do.
         name = f"{change.__name__}/{each.path.parent.name}/{each.path.stem}"
-        return dataclasses.replace(each, path=stored(name, lambda: change(samples_of(each), rng)))
+        path = stored(name, lambda: change(samples_of(each.path), rng))
+        return dataclasses.replace(each, path=path)
 
     return list(map(copy, recordings))
 
@@ -117,9 +125,7 @@ def conversation(
     """Joins utterances without their silent ends. Returns the file and each one's start and end."""
     rng, sounds = np.random.default_rng(0), []
     for each in turns:
-        samples = at_one_level(samples_of(each))
-        first, last = np.flatnonzero(abs(samples) >= abs(samples).max() / 20)[[0, -1]]
-        sounds += [np.zeros(round(RATE * rng.uniform(*pauses)), np.float32), samples[first:last]]
+        sounds += [np.zeros(round(RATE * rng.uniform(*pauses)), np.float32), trimmed(each.path)]
     times = (np.cumsum(list(map(len, sounds))) / RATE).reshape(-1, 2)
     return stored(name, lambda: change(np.hstack(sounds), rng)), times
 

@@ -1,5 +1,6 @@
 """How `experiments.train_bundled` fits and scores the two heads of `predict` on an encoder."""
 
+import dataclasses
 import functools
 import tempfile
 from collections.abc import Sequence
@@ -13,6 +14,7 @@ import soundfile
 
 from experiments import allowed, degradations, multilingual
 from experiments.degradations import RATE
+from experiments.speech_checks import fit_vocals
 from jaxemo import metrics
 from jaxemo.cli import configs
 from jaxemo.corpora import find
@@ -25,9 +27,9 @@ from jaxemo.features.whisper import Whisper
 from jaxemo.models.svm import Hyperplanes
 from jaxemo.output.files import data_folder
 from jaxemo.recordings.model import Model
-from jaxemo.recordings.predict import for_speech_and_music, predict
+from jaxemo.recordings.predict import predict
+from jaxemo.recordings.rules import Windows
 from jaxemo.steps import Pipeline
-from jaxemo.studies.checkpoint import Checkpoint
 from jaxemo.studies.continuous import Curves
 from jaxemo.studies.ensemble import Ensemble
 from jaxemo.studies.job import SPEECH_BANDWIDTH
@@ -40,6 +42,7 @@ SHARES = {
     "speech": {"whisper": (0.4, 0.4)},
     "music": {"whisper": (0.6, 0.3), "octave": (0.6, 0.3), "tonal": (0.05, 0.05)},
 }
+SMOOTHING = {"speech": 2, "music": 4}  # seconds
 MEMBERS = 8  # each leaves out its own share of the songs or the speakers
 UTTERANCES, SCORED = 280, 100  # of each corpus
 DEGRADED = 0.4
@@ -57,13 +60,13 @@ class Example(NamedTuple):
 
 def recipe(encoder: str, kind: str) -> Recipe:
     """Returns the features of an encoder's head for ``speech`` or ``music``."""
-    whisper = functools.partial(Whisper, "openai/whisper-small", unit_states=False)
-    states = whisper if encoder == "whisper" else functools.partial(Distilled, unit_states=False)
+    whisper = functools.partial(Whisper, "openai/whisper-small")
+    states = functools.partial(whisper if encoder == "whisper" else Distilled, layers=(3, 4, 5, 6))
     sets = {
-        "speech": {"whisper": states(layers=(3, 4, 5, 6), unit_states=True)},
+        "speech": {"whisper": states(unit_states=True)},
         "music": {
-            "whisper": states(layers=(1, 2, 3, 4, 5, 6), floor=None),
-            "octave": states(layers=(1, 2, 3, 4, 5, 6), floor=None, speed=2),
+            "whisper": states(unit_states=False, floor=None),
+            "octave": states(unit_states=False, floor=None, speed=2),
             "tonal": Tonal(),
         },
     }
@@ -80,7 +83,7 @@ def drawn(corpus: Corpus, count: int) -> list[Recording]:
 
 def as_a_stretch(recording: Recording, rng: np.random.Generator) -> np.ndarray:
     """Returns an utterance without the silence at its ends, and now and then degraded."""
-    samples = multilingual.samples_of(recording)
+    samples = multilingual.samples_of(recording.path)
     power = scipy.ndimage.uniform_filter1d((samples - samples.mean()) ** 2, RATE // 20)
     loud = np.flatnonzero(power >= power.max() * 10 ** (-rng.uniform(22, 35) / 10))
     before, after = (rng.uniform(0, 0.25, 2) * RATE).astype(int)
@@ -112,7 +115,7 @@ def excerpts(encoder: str, songs: Sequence[Recording]) -> list[Example]:
     ]
 
 
-def fit(encoder: str, examples: Sequence[Example], kind: str) -> Checkpoint:
+def fit(encoder: str, examples: Sequence[Example], kind: str) -> Model:
     """Fits a head to each example's mean over time, as ratings move slowly."""
     used, count = recipe(encoder, kind), sum(len(each.features) for each in examples)
     mean = sum(each.features.sum(axis=0, dtype=float) for each in examples) / count
@@ -130,7 +133,8 @@ def fit(encoder: str, examples: Sequence[Example], kind: str) -> Checkpoint:
     fits = [_ridges(rows, *each, folds) for each in zip(ratings.T, np.float32(priors), strict=True)]
     model = Hyperplanes(*(np.float32(np.stack(each, axis=1)) for each in zip(*fits, strict=True)))
     members = Pipeline((Scaler(mean[None, None], gain[None, None]), Scorer(model)))
-    return Checkpoint(Ensemble.of(Curves(DIMENSIONS), members), used, used.extractor.version, {})
+    ensemble = Ensemble.of(Curves(DIMENSIONS), members)
+    return Model(Windows(), used, used.extractor.version, ensemble, smoothing=SMOOTHING[kind])
 
 
 def _ridges(
@@ -168,18 +172,22 @@ def scores(model: Model, recordings: Sequence[Recording]) -> pd.Series:
     return pd.Series(found)
 
 
-def train(encoder: str, songs: Sequence[Recording]) -> dict[str, Checkpoint]:
+def train(encoder: str, songs: Sequence[Recording]) -> Model:
     """Prints the scores on songs and corpora that were left out, and then fits to all."""
     names = (*allowed.ACTED, *multilingual.UNHEARD)
     corpora = {name: find(name, data_folder()) for name in names}
     speech = [each for name in allowed.ACTED for each in utterances(encoder, corpora[name])]
     for_training = {each.stem for each in allowed.songs()}
     aside = [each for each in songs if each.path.stem not in for_training]
+    vocals = fit_vocals(dataclasses.replace(recipe(encoder, "speech"), unit="utterance"))
+
+    def model(utterances: Sequence[Example], music: Model) -> Model:
+        return dataclasses.replace(fit(encoder, utterances, "speech"), music=music, vocals=vocals)
+
     music = fit(encoder, excerpts(encoder, [e for e in songs if e not in aside]), "music")
-    rows = {"songs": scores(for_speech_and_music(fit(encoder, speech, "speech"), music), aside)}
+    rows = {"songs": scores(model(speech, music), aside)}
     for name in multilingual.SCORED:
-        without = fit(encoder, [each for each in speech if each.corpus != name], "speech")
-        rows[name] = scores(for_speech_and_music(without, music), drawn(corpora[name], SCORED))
+        without = model([each for each in speech if each.corpus != name], music)
+        rows[name] = scores(without, drawn(corpora[name], SCORED))
     print(pd.DataFrame(rows).T.round(3).to_string())
-    music = fit(encoder, excerpts(encoder, songs), "music")
-    return {"speech": fit(encoder, speech, "speech"), "music": music}
+    return model(speech, fit(encoder, excerpts(encoder, songs), "music"))

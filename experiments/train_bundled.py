@@ -118,11 +118,10 @@ def main() -> None:
     asked = parser.parse_args()
     songs = [custom.load(each, domain="music", scale=(-1, 1)) for each in asked.songs]
     if asked.model == "psychoacoustic":
-        parts = {"": psychoacoustic(songs)}
+        model = psychoacoustic(songs)
     else:
-        parts = ridge_heads.train(asked.model, [e for corpus in songs for e in corpus.recordings])
-    for name, part in parts.items():
-        bundle(part, BUNDLED_FOLDER / asked.model / name)
+        model = ridge_heads.train(asked.model, [e for corpus in songs for e in corpus.recordings])
+    bundle(model, BUNDLED_FOLDER / asked.model / "predict")
 
 
 if __name__ == "__main__":

@@ -20,6 +20,7 @@ from experiments import allowed, degradations, multilingual
 from experiments.bundling import bundle
 from experiments.degradations import RATE
 from experiments.multilingual import ALL_CLASSES, CALM, CLASSES, Degradation
+from experiments.speech_checks import discriminant
 from jaxemo.cli import configs
 from jaxemo.corpora import Recording, demo
 from jaxemo.errors import raise_together
@@ -46,7 +47,6 @@ CALM_WEIGHT = 0.15
 METHOD = Recommended(source_ridge=5.0, speaker_share=0.0)
 # With this threshold, about one acted utterance in ten is left in two or more stretches.
 JOINER_DIRECTIONS, JOINER_RIDGE, JOINER_THRESHOLD = 24, 0.3, 46.0
-# On a scale from 0 for the other sounds' mean to 1 for that of speech, where speech starts.
 CHECK_RIDGE, CHECK_THRESHOLD = 1e-3, 0.4
 SCRAP = 1.0
 # Calm conversation is softer than acted calm. It lies this share of the way to acted sadness.
@@ -199,16 +199,8 @@ def other_sounds(encoder: str) -> np.ndarray:
 def fit_check(speech: Sequence[Utterance], others: np.ndarray) -> SpeechCheck:
     """Returns Fisher's discriminant between pieces of speech and those of other sounds."""
     spoken = np.vstack([each.features for each in speech])[::2]
-    used = spoken.any(axis=0)
-    spread = np.stack([each.mean[used] for each in speech]).std(axis=0) * np.sqrt(used.sum())
-    spoken, others = (np.float32(each[:, used] / spread) for each in (spoken, others))
-    covariance = sum(np.cov(each.T, dtype=np.float32) for each in (spoken, others)) / 2
-    difference = spoken.mean(axis=0) - others.mean(axis=0)
-    direction = np.linalg.solve(covariance + CHECK_RIDGE * np.eye(used.sum()), difference)
-    direction /= difference @ direction
-    weights = np.zeros(len(used), np.float32)
-    weights[used] = direction / spread
-    return SpeechCheck(weights, float(-others.mean(axis=0) @ direction - CHECK_THRESHOLD))
+    spread = np.stack([each.mean for each in speech]).std(axis=0)
+    return discriminant(spoken, others, spread=spread, ridge=CHECK_RIDGE, threshold=CHECK_THRESHOLD)
 
 
 @functools.cache

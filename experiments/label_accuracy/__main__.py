@@ -11,7 +11,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from experiments.label_accuracy import calm, conversations, few_labels, folders
+from experiments.label_accuracy import calm, conversations, few_labels, folders, songs
 from experiments.label_accuracy.scoring import Trial, scores
 from experiments.multilingual import HALVES, SCORED, UNHEARD
 from jaxemo.cli import compilation
@@ -34,7 +34,7 @@ OTHERS = {
     "calm": calm.voices,
     "meetings": calm.meetings,
     "sounds": calm.sounds,
-    "songs": calm.songs,
+    "songs": songs.heads,
 }
 
 

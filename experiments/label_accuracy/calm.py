@@ -1,7 +1,6 @@
-"""Real recordings with little or no emotion: readings, meetings, everyday sounds and songs."""
+"""Real recordings with little or no emotion: readings, meetings and everyday sounds."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import pandas as pd
 
@@ -14,7 +13,6 @@ from jaxemo.recordings.adapt import adapt
 from jaxemo.recordings.batch import Log
 from jaxemo.recordings.label import label, load_labeller
 from jaxemo.recordings.model import Model
-from jaxemo.recordings.predict import predict
 
 _OLDEST_CHILD = 12
 
@@ -78,14 +76,6 @@ def sounds(encoder: str, half: str) -> pd.DataFrame:
     return pd.DataFrame(
         {name: {"files": len(e), "with an emotion": 100 * e.mean()} for name, e in files.items()}
     ).T
-
-
-def songs(encoder: str, half: str) -> pd.DataFrame:
-    """Returns the share (%) of the songs in which `predict` uses each head, or both."""
-    paths: Sequence[Path] = allowed.songs(training=half != "test")[:250]
-    table = predict(paths, encoder).table
-    heads = pd.crosstab(table.file, table.sound).reindex(columns=["speech", "music"]) > 0
-    return 100 * heads.assign(both=heads.all(axis=1)).mean().to_frame("songs")
 
 
 def _neutral(model: Model, sources: Sequence[Segment]) -> dict[str, float]:

@@ -61,6 +61,17 @@ class Detection:
             Stretch(source, commonest_sound(np.hstack(list(map(decide, probabilities)))))
         ]
 
+    @property
+    def speech(self) -> list[Segment]:
+        """The stretches that are speech."""
+        return [each.segment for each in self.stretches if each.kind == KINDS[0]]
+
+    def span(self, part: Segment, margin: float = 0) -> slice:
+        """Returns the frames of a part of the source, with a margin in seconds on each side."""
+        end = self.source.start + self.seconds if part.end is None else part.end
+        times = np.array([part.start - margin, end + margin]) - self.source.start
+        return slice(*(round(each * FRAME_RATE) for each in times.clip(0).tolist()))
+
 
 def cut(
     sources: Source | Sequence[Source], *, channels: bool = False

@@ -26,6 +26,7 @@ from jaxemo.recordings.passages import Passage, Segmented
 from jaxemo.recordings.pieces import Joiner, in_pieces
 from jaxemo.recordings.rules import Rule, Stretches
 from jaxemo.recordings.speech_check import SpeechCheck
+from jaxemo.recordings.vocals import without_vocals
 from jaxemo.studies.ensemble import Ensemble
 
 _CONVERSATION = 20  # seconds. A longer recording is taken to be real talk, and not one utterance.
@@ -47,6 +48,7 @@ class Model:
         smoothing: For a predictor of seconds that has no memory, the SD in seconds of the Gaussian
             that smooths its outputs. With 0, a recording's passages are predicted as one sequence.
         music: The model that takes the passages of music, if this one is for speech alone.
+        vocals: What tells a song's vocals, which go to `music`, from a speaker over music.
         joiner: What ends a stretch where the voice changes. With it, speech is encoded in pieces.
         check: What takes the emotion from sounds that the detector mistook for speech.
         scrap: A passage with fewer seconds of speech than this gets less certain probabilities.
@@ -60,6 +62,7 @@ class Model:
     scored: dict[str, str] = dataclasses.field(default_factory=dict)
     smoothing: float = 0
     music: "Model | None" = None
+    vocals: SpeechCheck | None = None
     joiner: Joiner | None = None
     check: SpeechCheck | None = None
     scrap: float = 0
@@ -108,9 +111,11 @@ class Model:
             channels: Whether each channel is segmented by itself.
             turns: The user's own segments of some files, which take the place of the rule's.
         """
-        self._checked_recipe()
+        recipe = self._checked_recipe()
         given = {each: turns[each.path] for each in sources if turns and each.path in turns}
         detections = detect_all([e for e in sources if e not in given], log, channels=channels)
+        if self.vocals:
+            detections = without_vocals(detections, recipe, self.vocals, log)
         found = {each.source: self.segment(each) for each in detections}
         found |= at_turns(given, log, channels=channels)
         return self.extract([found[each] for each in dict.fromkeys(sources) if each in found], log)

@@ -1,7 +1,7 @@
 """A recording as passages of speech and music, and the kind of sound in each of its seconds."""
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -17,9 +17,6 @@ _SPEECH, _MUSIC, _NOISE, _SILENCE = range(len(KINDS))
 _SPOKEN = 0.25  # the least speech, in seconds, that makes a second speech
 _POSSIBLY_MUSIC = 0.1  # the probability above which music that has begun goes on
 _LAPSE = 3  # the most seconds of noise inside music that still count as music
-_AROUND = 10  # seconds on each side of a stretch, which tell whether it lies in a song
-# In dB. A speaker is louder than the music behind them, or else has pauses that no music fills.
-_ABOVE_MUSIC, _PAUSE_DEPTH = 5, 18
 
 
 class Passage(NamedTuple):
@@ -93,29 +90,19 @@ def spanning(parts: Sequence[Segment]) -> Segment:
 
 def find_passages(detection: Detection) -> Segmented:
     """Returns the speech and the music of a whole recording, with its channels mixed."""
-    speech = [each.segment for each in detection.stretches if each.kind == KINDS[_SPEECH]]
-    sung = _vocals(speech, detection.frames[None])
-    return arrange(detection.source, _per_second(detection), speech, sung)
+    return arrange(detection.source, _per_second(detection), detection.speech)
 
 
-def arrange(
-    source: Segment,
-    probabilities: np.ndarray,
-    speech: Sequence[Segment],
-    sung: Collection[int] = (),
-) -> Segmented:
+def arrange(source: Segment, probabilities: np.ndarray, speech: Sequence[Segment]) -> Segmented:
     """Decides the kind of each second, and groups the seconds of speech and music into passages.
 
     Args:
         source: The recording.
         probabilities: (seconds, kinds), the detector's.
         speech: The stretches that were cut from the recording, in order.
-        sung: The indices of those stretches that are the vocals of a song.
     """
     kinds = _without_speech(probabilities)
     owners = _owners(speech, len(kinds))
-    is_sung = np.isin(owners, list(sung))
-    owners[is_sung], kinds[is_sung] = -1, _MUSIC
     kinds[owners >= 0] = _SPEECH
     passages = [
         Passage(each, KINDS[_SPEECH], seconds=seconds)
@@ -147,26 +134,6 @@ def _without_speech(probabilities: np.ndarray) -> np.ndarray:
         if end - start <= _LAPSE and around[start] == around[end + 1] == _MUSIC:
             kinds[start:end] = _MUSIC
     return kinds
-
-
-def _vocals(speech: Sequence[Segment], frames: np.ndarray) -> list[int]:
-    """Returns the indices of the stretches that lie in music, and do not stand out from it.
-
-    Args:
-        speech: The stretches of a whole recording.
-        frames: (frames, kinds + 1), the detector's probabilities and then the level in dB.
-    """
-    spans = [slice(*(round(t * FRAME_RATE) for t in (e.start, e.end or 0))) for e in speech]
-    is_between, reach, sung = np.ones(len(frames), bool), _AROUND * FRAME_RATE, []
-    for span in spans:
-        is_between[span] = False
-    for number, span in enumerate(spans):
-        near = slice(max(span.start - reach, 0), span.stop + reach)
-        if len(around := frames[near][is_between[near]]) and around[:, _MUSIC].mean() > 0.5:
-            quiet, loud = np.percentile(frames[span, -1], [10, 80])
-            above = loud - np.percentile(around[:, -1], 80)
-            sung += [number] * bool(above < _ABOVE_MUSIC and loud - quiet < _PAUSE_DEPTH)
-    return sung
 
 
 def _owners(speech: Sequence[Segment], seconds: int) -> np.ndarray:

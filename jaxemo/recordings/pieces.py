@@ -30,9 +30,8 @@ def in_pieces(recording: Segmented, detection: Detection) -> Segmented:
 
 def pieces(stretch: Segment, detection: Detection) -> Iterator[Segment]:
     """Cuts a stretch of speech at its deepest dips in level."""
-    start, end = stretch.start, stretch.end or detection.source.start + detection.seconds
-    first, last = (round((each - detection.source.start) * FRAME_RATE) for each in (start, end))
-    for frame in dips(detection.frames[stretch.channel][first:last, -1]):
+    start = stretch.start
+    for frame in dips(detection.frames[stretch.channel][detection.span(stretch), -1]):
         cut = round(stretch.start + frame / FRAME_RATE, 2)
         yield stretch._replace(start=start, end=cut)
         start = cut

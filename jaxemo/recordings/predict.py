@@ -6,12 +6,12 @@ from pathlib import Path
 from jaxemo.errors import JaxemoError
 from jaxemo.recordings.batch import Batch, Inputs, Place, Sounds, gather
 from jaxemo.recordings.model import Model
-from jaxemo.recordings.rules import Trimmed, Windows
+from jaxemo.recordings.rules import Trimmed
 from jaxemo.studies import checkpoint
 from jaxemo.studies.checkpoint import Checkpoint
 
 BUNDLED_FOLDER = Path(__file__).parent / "bundled"
-# Each of these has a folder with the model of `label` and the two heads of `predict`.
+# Each of these has a folder with the models of `label` and `predict`.
 ENCODERS = ("distilled", "whisper")
 BUNDLED = (*ENCODERS, "psychoacoustic")
 
@@ -51,19 +51,10 @@ def predict(
     return log.batch(loaded.predict(loaded.read(sources, log)))
 
 
-def for_speech_and_music(speech: Checkpoint, music: Checkpoint) -> Model:
-    """Returns one model of two predictors without memory, as the bundled `ENCODERS` have."""
-    return Model(
-        Windows(), **vars(speech), smoothing=2, music=Model(Windows(), **vars(music), smoothing=4)
-    )
-
-
 def _read(model: Place) -> Model | Checkpoint:
     if model in BUNDLED and _checkpoint_in(Path(model)):
         raise JaxemoError(f"{model} is a bundled model and a folder here: for that, say ./{model}")
-    folder = BUNDLED_FOLDER / model if model in BUNDLED else Path(model)
-    if model in ENCODERS:
-        return for_speech_and_music(*(checkpoint.load(folder / e) for e in ("speech", "music")))
+    folder = BUNDLED_FOLDER / model / "predict" if model in BUNDLED else Path(model)
     if place := _checkpoint_in(folder):
         return checkpoint.load(place)
     raise JaxemoError(

@@ -38,10 +38,14 @@ class SpeechCheck(NamedTuple):
         ]
         return recording._replace(passages=kept or [Passage(recording.source, "noise")])
 
+    def score(self, passage: Passage) -> float:
+        """Returns the test's value for a passage that has its features."""
+        return float(passage.values @ self.weights + self.offset)
+
     def _passes(self, passage: Passage) -> bool:
         if passage.values is None or passage.is_given or passage.label:
             return True
-        return bool(passage.values @ self.weights + self.offset > 0)
+        return self.score(passage) > 0
 
 
 def _times(passage: Passage) -> tuple[float, float]:

@@ -22,9 +22,10 @@ from jaxemo.features import Recipe, named
 from jaxemo.features.pretrained.extractor import Pretrained
 from jaxemo.models.svm import Hyperplanes
 from jaxemo.recordings import BatchError
-from jaxemo.recordings.predict import for_speech_and_music
+from jaxemo.recordings.model import Model
+from jaxemo.recordings.rules import Windows
 from jaxemo.steps import Pipeline
-from jaxemo.studies import Checkpoint, Ensemble
+from jaxemo.studies import Ensemble
 from jaxemo.studies.continuous import Curves
 from jaxemo.studies.predict import Scorer
 from tests.recordings.voices import PITCHES, RATE, Pitch, call, pitch_model, speak, write
@@ -60,8 +61,9 @@ def functions(model, labelled):
     recipe = Recipe(Crossings(), "second")
     weights = np.random.default_rng(0).normal(0, 1e-4, (3, 2, len(recipe.names)))
     trials = Pipeline((Scorer(Hyperplanes(np.float32(weights), np.zeros((3, 2), np.float32))),))
-    head = Checkpoint(Ensemble.of(Curves(("arousal", "valence")), trials), recipe, 1, {})
-    curves = for_speech_and_music(head, head)
+    ensemble = Ensemble.of(Curves(("arousal", "valence")), trials)
+    head = Model(Windows(), recipe, 1, ensemble, smoothing=2)
+    curves = dataclasses.replace(head, music=head)
     return {
         "label": lambda *a, **k: jaxemo.label(*a, model=model, **k),
         "adapt": lambda *a, **k: jaxemo.adapt(labelled, *a, features=Pitch(), **{"rate": RATE} | k),

@@ -6,8 +6,7 @@ from jaxemo import audio
 from jaxemo.corpora import demo
 from jaxemo.corpora.named import ravdess
 from jaxemo.features.cache import extract
-from jaxemo.recordings.predict import BUNDLED_FOLDER, ENCODERS, load_model, predict
-from jaxemo.studies import checkpoint
+from jaxemo.recordings.predict import BUNDLED, BUNDLED_FOLDER, load_model, predict
 
 BOTH = ["arousal", "valence"]
 
@@ -65,14 +64,13 @@ def test_the_nets_do_not_drift_over_an_hour(model):
     np.testing.assert_allclose(passes[-2], passes[1], atol=0.02)
 
 
-@pytest.mark.parametrize(
-    "name", ["psychoacoustic", *(f"{a}/{b}" for a in ENCODERS for b in ("speech", "music"))]
-)
+@pytest.mark.parametrize("name", BUNDLED)
 def test_a_model_is_small_and_names_no_recording(name):
-    assert sum(path.stat().st_size for path in (BUNDLED_FOLDER / name).rglob("*")) < 2e6
-    model = checkpoint.load(BUNDLED_FOLDER / name)
-    assert not model.scored and not model.predictor.names
-    assert model.extractor_version == model.recipe.extractor.version
+    assert sum(e.stat().st_size for e in (BUNDLED_FOLDER / name / "predict").rglob("*")) < 2e6
+    model = load_model(name)
+    for head in filter(None, (model, model.music)):
+        assert not head.scored and not head.predictor.names
+        assert head.extractor_version == head.recipe.extractor.version
 
 
 def test_the_nets_find_more_arousal_in_angry_singing_than_in_sad(model, data_root):

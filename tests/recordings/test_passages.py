@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 
 from jaxemo.audio import Segment
-from jaxemo.recordings.cutting import Detection
-from jaxemo.recordings.passages import arrange, find_passages
+from jaxemo.recordings.passages import arrange
 from jaxemo.recordings.rules import bridged, windows
 
 PATH = Path("a.wav")
@@ -45,21 +44,6 @@ def test_each_second_is_named(seconds, speech, expected):
     assert "".join(LETTERS[each] for each in sounds) == expected
     covered = [(int(second), each.kind) for each in passages for second in each.seconds]
     assert covered == [(at, each) for at, each in enumerate(sounds) if each in ("speech", "music")]
-
-
-@pytest.mark.parametrize(
-    ("around", "voice", "pauses", "expected"),
-    [
-        ("m", -19, -24, "music"),  # a song's vocals
-        ("m", -10, -20, "speech"),  # a speaker over a bed of music
-        ("m", -19, -60, "speech"),  # a speaker between two songs
-        ("n", -19, -24, "speech"),  # a speaker in loud noise
-    ],
-)
-def test_vocals_stay_with_their_song(around, voice, pauses, expected):
-    frames = np.tile([*ODDS[around], -20.0], (500, 1))
-    frames[200:300] = np.c_[[(1, 0, 0, 0)] * 100, np.resize([voice] * 3 + [pauses], 100)]
-    assert find_passages(Detection(Segment(PATH), 10, {None: frames})).sounds[4:6] == [expected] * 2
 
 
 def test_a_second_goes_to_the_stretch_that_fills_most_of_it():
