@@ -14,6 +14,7 @@ from jaxemo.output.files import data_folder
 
 # The corpora with emotion labels, by the names that `jaxemo.corpora.find` knows.
 ACTED = ("emodb", "ravdess_speech", "crema_d", "nemo", "banglaser")
+SUNG = "ravdess_song"
 
 _SPEECH_FOLDERS = {
     "emodb": "emodb",

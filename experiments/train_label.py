@@ -39,9 +39,9 @@ from jaxemo.transfer import Recommended
 
 # The most files of each class that are taken. Half as many are taken in each of `VERSIONS`.
 TRAINING = {"emodb": 130, "ravdess_speech": 100, "crema_d": 180, "nemo": 130, "banglaser": 130}
-TRAINING |= {"librispeech": 200, "speechocean762": 500}
-assert set(TRAINING) == {*allowed.ACTED, *CALM}
-# Within a class each corpus of acted speech counts as 1, and each of calm speech as this.
+TRAINING |= {"ravdess_song": 100, "librispeech": 200, "speechocean762": 500}
+assert set(TRAINING) == {*allowed.ACTED, allowed.SUNG, *CALM}
+# Within a class each acted corpus counts as 1, and each of calm speech as this.
 CALM_WEIGHT = 0.15
 # Speakers stay in the rows, since a file alone has no speaker's mean to remove.
 METHOD = Recommended(source_ridge=5.0, speaker_share=0.0)
@@ -136,22 +136,26 @@ def fit_labeller(encoder: str, corpora: Sequence[str]) -> Labeller:
         own = utterances(encoder, name, version)
         counts = collections.Counter(each.recording.label for each in own)
         for each in own:
-            label, speaker = each.recording.label, (name, each.recording.speaker)
-            weight = (1 if name in allowed.ACTED else CALM_WEIGHT) / counts[label]
-            rows.append((each.mean, label, speaker, weight))
+            label, speaker = (
+                each.recording.label,
+                (multilingual.corpus(name).cast or name, each.recording.speaker),
+            )
+            about = label, speaker, (name, version), name in CALM, 1 / counts[label]
+            rows.append((each.mean, *about))
             if version is None:  # without pieces, short stretches are taken for sad ones
-                rows.append((rng.choice(each.features), label, speaker, weight))
-    features, labels, speakers, weights = zip(*rows, strict=True)
-    labeller = Labeller.fit(
-        np.stack(features),
-        labels,
-        speakers,
-        classes=ALL_CLASSES,
-        method=METHOD,
-        weights=np.divide(weights, np.mean(weights)),
-    )
+                rows.append((rng.choice(each.features), *about))
+    features, labels, speakers, domains, is_calm, weights = zip(*rows, strict=True)
+    weights = np.where(is_calm, CALM_WEIGHT, 1) * weights
+    weights /= weights.mean()
+    fit = functools.partial(Labeller.fit, np.stack(features), labels, classes=ALL_CLASSES)
+    labeller = fit(speakers, method=METHOD, weights=weights)
+    # With domains as its speakers, this fit centres each. A calm one has no classes to tell apart.
+    centring = METHOD.replace(speaker_share=1.0)
+    centred = fit(domains, method=centring, weights=np.where(is_calm, 0, weights)).summary
+    gain = (centred.scaling.gain / labeller.summary.scaling.gain)[:, None]
+    bonus = gain * centred.centred_logits() - labeller.summary.centred_logits()
     points = configs.shipped("join", "default")["points"]
-    summary = labeller.summary._replace(fragility=np.float32(0))
+    summary = labeller.summary._replace(fragility=np.float32(0), centred_bonus=bonus)
     means = dict(zip(ALL_CLASSES, summary.class_means / summary.scaling.gain, strict=True))
     offset = np.float32(TALK_OFFSET * (means["sadness"] - means["neutral"]))
     return dataclasses.replace(

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from experiments.label_accuracy import calm, conversations, few_labels, folders, songs
+from experiments.label_accuracy import calm, conversations, few_labels, folders, lean, songs
 from experiments.label_accuracy.scoring import Trial, scores
 from experiments.multilingual import HALVES, SCORED, UNHEARD
 from jaxemo.cli import compilation
@@ -33,6 +33,7 @@ OF_EACH_CORPUS = {
 OTHERS = {
     "calm": calm.voices,
     "meetings": calm.meetings,
+    "lean": lean.trade_off,
     "sounds": calm.sounds,
     "songs": songs.heads,
 }

@@ -13,6 +13,7 @@ from jaxemo.recordings.adapt import adapt
 from jaxemo.recordings.batch import Log
 from jaxemo.recordings.label import label, load_labeller
 from jaxemo.recordings.model import Model
+from jaxemo.recordings.passages import Segmented
 
 _OLDEST_CHILD = 12
 
@@ -30,12 +31,18 @@ def voices(encoder: str, half: str) -> pd.DataFrame:
     readings = allowed.speechocean762(part)
     one_each = {each.parent: each for each in readings}.values()
     folders = {
-        "meetings": list(map(Segment, multilingual.meetings()[is_test::2])),
+        "meetings": meetings_of(half),
         "3 s of each reader": [Segment(each, 0, min(3, duration(each))) for each in one_each],
         "adults": [Segment(each) for each in readings[::10] if each.parent.name not in young],
         "children": [Segment(each) for each in readings[::10] if each.parent.name in young],
     }
-    return pd.DataFrame({name: _neutral(model, each) for name, each in folders.items()}).T
+    found = {name: list(model.read(each, Log())) for name, each in folders.items()}
+    return pd.DataFrame({name: neutral_shares(model, each) for name, each in found.items()}).T
+
+
+def meetings_of(half: str) -> list[Segment]:
+    """Returns every other excerpt of the meetings."""
+    return list(map(Segment, multilingual.meetings()[half == "test" :: 2]))
 
 
 def meetings(encoder: str, half: str) -> pd.DataFrame:
@@ -78,8 +85,9 @@ def sounds(encoder: str, half: str) -> pd.DataFrame:
     ).T
 
 
-def _neutral(model: Model, sources: Sequence[Segment]) -> dict[str, float]:
-    recordings, shares = list(model.read(sources, Log())), {}
+def neutral_shares(model: Model, recordings: Sequence[Segmented]) -> dict[str, float]:
+    """Returns how much is called neutral (%), in one folder and with each recording alone."""
+    shares = {}
     for kind, folders in {"folder": [recordings], "alone": [[e] for e in recordings]}.items():
         table = pd.concat(model.adapt(each)[0] for each in folders).query("label in @CLASSES")
         is_neutral, seconds = table.label == "neutral", table.end - table.start

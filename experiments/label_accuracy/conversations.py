@@ -50,7 +50,13 @@ def conversations(trial: Trial) -> Iterator[tuple[str, pd.DataFrame]]:
 def monologues(trial: Trial) -> Iterator[tuple[str, pd.DataFrame]]:
     """Yields the verdicts on the stretches of a long recording that has one emotion throughout."""
     for label in multilingual.CLASSES:
-        name, utterances = f"{label}/{trial.corpus}-{trial.half}", trial.recordings(30, [label])
-        path, _ = multilingual.conversation(name, utterances, (0.5, 1))
-        table, _ = trial.model.adapt([read(trial.model, [Recording(name, path)])[0][1]])
-        yield f"all {label}", verdicts(table, np.eye(len(table)), utterances[:1] * len(table))
+        table, _ = trial.model.adapt([monologue(trial, label)])
+        truth = trial.recordings(1, [label]) * len(table)
+        yield f"all {label}", verdicts(table, np.eye(len(table)), truth)
+
+
+def monologue(trial: Trial, label: str) -> Segmented:
+    """Returns 30 utterances of one emotion as one recording, cut and encoded."""
+    name = f"{label}/{trial.corpus}-{trial.half}"
+    path, _ = multilingual.conversation(name, trial.recordings(30, [label]), (0.5, 1))
+    return read(trial.model, [Recording(name, path)])[0][1]

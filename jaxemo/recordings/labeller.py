@@ -211,6 +211,7 @@ class Labeller:
             variances=source.variances[used],
             classifier=source.classifier[used],
             class_means=source.class_means[:, used],
+            centred_bonus=jax.tree.map(lambda each: each[used], source.centred_bonus),
         )
         return used, jax.tree.map(lambda each: each[:, used], self.scaler), summary
 

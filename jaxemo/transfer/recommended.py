@@ -130,9 +130,8 @@ class Recommended(Method):
             fragility=source.fragility,
             spread=jnp.sqrt(jnp.nanmean((source.scaling.gain / scaling.gain) ** 2)),
         )
-        start = source.classifier @ source.geometry.whitening @ guesses.directions
         rows = jnp.where(mask[:, None], scaling(target.features), 0)
-        shares = guesses.weights @ guesses.shares
+        start, shares = source.centred_logits(), guesses.weights @ guesses.shares
         rows = without_speakers(
             rows, target, balance(rows @ start, shares, mask), self.speaker_share
         )

@@ -45,13 +45,10 @@ class Guesses(NamedTuple):
     Attributes:
         weights: (guesses,), each one's posterior probability.
         shares: (guesses, classes), the share of the rows that each class has if the guess is right.
-        directions: (classes - 1, classes), from whitened scores to the classes' log likelihoods,
-            up to a constant for each class.
     """
 
     weights: jax.Array
     shares: jax.Array
-    directions: jax.Array
 
 
 def weigh_guesses(
@@ -109,7 +106,7 @@ def weigh_guesses(
 
     evidence, shares = jax.vmap(judge)(guesses)
     weights = jax.nn.softmax(log_priors + evidence)
-    return Guesses(weights, with_stated(shares + 1e-9, stated), means.T / variance)
+    return Guesses(weights, with_stated(shares + 1e-9, stated))
 
 
 def check_shares(shares: Mapping[str, float], classes: int) -> None:

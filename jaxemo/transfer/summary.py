@@ -49,6 +49,8 @@ class Summary(NamedTuple):
         present: (classes,), whether it has rows of each.
         fragility: How much the classifier suffers in another domain. It is 1 for one that may have
             met a single domain, and 0 for one that was fitted on many, as the bundled ones were.
+        centred_bonus: (features, classes), or None. It is what a second classifier adds to
+            `centred_logits`, if one was fitted with each of many domains centred on itself.
     """
 
     scaling: Scaling
@@ -58,11 +60,18 @@ class Summary(NamedTuple):
     geometry: Geometry
     present: jax.Array
     fragility: jax.Array | float = 1.0
+    centred_bonus: jax.Array | None = None
 
     @precise
     def scores(self, rows: jax.Array) -> jax.Array:
         """Returns (rows, classes): estimates of each probability less an even one."""
         return self.scaling(rows) @ self.classifier
+
+    @precise
+    def centred_logits(self) -> jax.Array:
+        """Returns the (features, classes) map from a domain's centred rows to their logits."""
+        logits = self.classifier @ self.geometry.whitening @ self.geometry.means.T
+        return logits if self.centred_bonus is None else logits + self.centred_bonus
 
     def without_classes(self, rows: jax.Array) -> jax.Array:
         """Takes from scaled (..., features) the directions in which the classes differ."""
@@ -113,8 +122,11 @@ def summarise(
     found = expected.updated(first_scores + held_out, labels, _ROWS_FOR_CLASS * present)
     classifier, geometry = start.classifier + correction, Geometry.of(found)
     fragility = prior.fragility if prior else jnp.ones((), rows.dtype)
+    bonus = prior.centred_bonus if prior else None
+    if bonus is not None:
+        bonus = jnp.pad(bonus, ((0, 0), (0, len(known) - bonus.shape[1])))
     return Summary(
-        start.scaling, start.variances, classifier, class_means, geometry, present, fragility
+        start.scaling, start.variances, classifier, class_means, geometry, present, fragility, bonus
     )
 
 

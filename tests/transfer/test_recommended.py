@@ -154,6 +154,25 @@ def test_labels_tell_a_shifted_target_of_one_class_from_another():
         assert (found == label).mean() > 0.9
 
 
+def test_a_bonus_mends_the_labels_of_a_centred_target_and_outlasts_a_new_class():
+    labels = np.arange(ROWS) % 3
+    one_hot = np.eye(4, dtype=np.float32)[labels]
+    source, target = (domain(corpus(labels, seed=seed)) for seed in (1, 2))
+    right = METHOD.summarise(source, one_hot[:, :3])
+    # This classifier confuses anger with sadness, and its bonus is just what it lacks.
+    wrong = METHOD.summarise(source, one_hot[:, 2::-1])
+    mended = wrong._replace(centred_bonus=right.centred_logits() - wrong.centred_logits())
+    accuracies = [
+        (METHOD.adapt(each, target).scores(target.features).argmax(axis=1) == labels).mean()
+        for each in (wrong, mended)
+    ]
+    assert accuracies[0] < 0.4 and accuracies[1] > 0.9
+
+    with_fourth = METHOD.summarise(source, np.roll(one_hot, 1, axis=1), mended)
+    assert_close(with_fourth.centred_bonus[:, :3], mended.centred_bonus, 0)
+    assert not with_fourth.centred_bonus[:, 3].any()
+
+
 def test_weighted_moments_are_those_of_repeated_rows():
     rng = np.random.default_rng(0)
     labels, repeats = np.arange(30) % 3, rng.integers(0, 5, 30)
