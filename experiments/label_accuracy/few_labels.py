@@ -20,7 +20,7 @@ from jaxemo.recordings.rules import Stretches
 
 CORRECTED = (4, 16)
 LABELLED = (1, 2, 5, 10)  # files of each class
-DRAWS = 3  # of those files, since one draw moves a score by several points
+DRAWS = 3  # of folders and of labelled files, since one draw moves a score by several points
 FROM_ANOTHER = (2, 10, 40)
 OTHER_CORPORA = ("emodb", "crema_d")
 
@@ -30,8 +30,11 @@ def corrections(trial: Trial) -> Iterator[tuple[str, pd.DataFrame]]:
 
     Only the files without a corrected row are scored.
     """
-    even = trial.recordings(30)
-    for kind, recordings in {"even": even, "mostly neutral": _mostly_neutral(even)}.items():
+    every, folders = trial.recordings(40), []
+    for draw in range(DRAWS):
+        even = [each for name in CLASSES for each in _rotated(every, name, 3 * draw)[:30]]
+        folders += [("even", even), ("mostly neutral", _mostly_neutral(even))]
+    for kind, recordings in folders:
         table = label([each.path for each in recordings], trial.model).table
         owners, before = pd.factorize(table.file)[0], of_files(table, recordings)
         for count in CORRECTED:
