@@ -273,3 +273,21 @@ def test_any_keyed_function_of_sound_is_cached(tmp_path):
     for step in (100, 7, 100):
         np.testing.assert_array_equal(extract(path, Every(step)), samples[::step])
     assert calls == [100, 7]
+
+
+@pytest.mark.parametrize(("pieces", "expected"), [(2, [2]), (4, [4]), (16, [8, 8])])
+def test_little_sound_is_not_shared_out_among_threads(tmp_path, monkeypatch, pieces, expected):
+    sizes = []
+
+    class Batched(SoundFunction):
+        code, batch_seconds = ("batched", 1), 60
+
+        def each(self, sounds):
+            sizes.append(len(sounds))
+            return [each.samples[:1] for each in sounds]
+
+    monkeypatch.setattr("joblib.cpu_count", lambda: 4)
+    noise = np.random.default_rng(0).uniform(-0.5, 0.5, 16000 * pieces)
+    soundfile.write(path := tmp_path / "a.wav", noise, 16000)
+    extract_all([Segment(path, each, each + 1) for each in range(pieces)], Batched())
+    assert sizes == expected
