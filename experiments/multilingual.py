@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 import soundfile
 
-from experiments import allowed
+from experiments import allowed, scenes
 from experiments.degradations import RATE
 from jaxemo import audio
 from jaxemo.corpora import Corpus, Recording, find, select_classes
@@ -83,14 +83,9 @@ def turns_of(meeting: Path) -> list[tuple[float, float]]:
     return [(each.start, each.end) for each in turns if each.recording == name]
 
 
-def samples_of(path: Path) -> np.ndarray:
-    """Returns a file's sound at `RATE`."""
-    return audio.resample(audio.read(path), RATE).samples
-
-
 def trimmed(path: Path) -> np.ndarray:
     """Returns an utterance at the usual level, without its silent ends."""
-    samples = at_one_level(samples_of(path))
+    samples = at_one_level(scenes.load(path))
     first, last = np.flatnonzero(abs(samples) >= abs(samples).max() / 20)[[0, -1]]
     return samples[first:last]
 
@@ -110,7 +105,7 @@ def degraded(recordings: Sequence[Recording], change: Degradation) -> list[Recor
         rng = np.random.default_rng(lottery_number(each))
         # BanglaSER names its files as RAVDESS does, so the stem alone would not do.
         name = f"{change.__name__}/{each.path.parent.name}/{each.path.stem}"
-        path = stored(name, lambda: change(samples_of(each.path), rng))
+        path = stored(name, lambda: change(scenes.load(each.path), rng))
         return dataclasses.replace(each, path=path)
 
     return list(map(copy, recordings))

@@ -12,7 +12,7 @@ import pandas as pd
 import scipy
 import soundfile
 
-from experiments import allowed, degradations, multilingual
+from experiments import allowed, degradations, multilingual, scenes
 from experiments.degradations import RATE
 from experiments.speech_checks import fit_vocals
 from jaxemo import metrics
@@ -83,7 +83,7 @@ def drawn(corpus: Corpus, count: int) -> list[Recording]:
 
 def as_a_stretch(recording: Recording, rng: np.random.Generator) -> np.ndarray:
     """Returns an utterance without the silence at its ends, and now and then degraded."""
-    samples = multilingual.samples_of(recording.path)
+    samples = scenes.load(recording.path)
     power = scipy.ndimage.uniform_filter1d((samples - samples.mean()) ** 2, RATE // 20)
     loud = np.flatnonzero(power >= power.max() * 10 ** (-rng.uniform(22, 35) / 10))
     before, after = (rng.uniform(0, 0.25, 2) * RATE).astype(int)

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import soxr
 
-from experiments import allowed, degradations, multilingual
+from experiments import allowed, degradations, multilingual, scenes
 from experiments.degradations import RATE
 from jaxemo.features.cache import Recipe, extract_all
 from jaxemo.features.level import at_one_level
@@ -19,6 +19,11 @@ VOCALS_RIDGE, VOCALS_THRESHOLD = 1e-4, 0.8
 SCENES, SCENE_SECONDS = 600, 10
 # Few songs mislead the detector, so those that nearly do are also heard at other speeds.
 VOCAL_SHARE, SPEEDS = 0.08, (0.84, 0.92, 1.09, 1.19)
+
+
+def is_mean(recipe: Recipe) -> np.ndarray:
+    """Flags the states' means. Their deviations shift more between corpora, so get no weight."""
+    return np.array(["_mean_" in each for each in recipe.names])
 
 
 def discriminant(
@@ -54,10 +59,9 @@ def fit_vocals(recipe: Recipe) -> SpeechCheck:
         if each.frames[None][:, 0].mean() > VOCAL_SHARE
     ]
     vocal += [_at_speed(song, speed) for song in vocal for speed in SPEEDS]
-    scenes = [_scene(number, corpora[number % len(corpora)], songs) for number in range(SCENES)]
-    speech, vocals = (_stretches(each, recipe) for each in (scenes, vocal))
-    is_mean = np.array(["_mean_" in each for each in recipe.names])
-    spread = np.vstack([speech, vocals]).std(axis=0) * is_mean
+    spoken = [_scene(number, corpora[number % len(corpora)], songs) for number in range(SCENES)]
+    speech, vocals = (_stretches(each, recipe) for each in (spoken, vocal))
+    spread = np.vstack([speech, vocals]).std(axis=0) * is_mean(recipe)
     return discriminant(
         speech, vocals, spread=spread, ridge=VOCALS_RIDGE, threshold=VOCALS_THRESHOLD
     )
@@ -74,7 +78,7 @@ def talk(utterances: Sequence[Path], rng: np.random.Generator) -> np.ndarray:
 
 def over_music(speech: np.ndarray, song: Path, snr: float) -> np.ndarray:
     """Adds a song, so many dB under the speech without its pauses."""
-    music = np.resize(multilingual.samples_of(song), len(speech))
+    music = np.resize(scenes.load(song), len(speech))
     return speech + music / music.std() * speech[speech != 0].std() * 10 ** (-snr / 20)
 
 
@@ -97,7 +101,7 @@ def _scene(number: int, utterances: Sequence[Path], songs: Sequence[Path]) -> Pa
 
 def _at_speed(song: Path, speed: float) -> Path:
     def make() -> np.ndarray:
-        return at_one_level(soxr.resample(multilingual.samples_of(song), RATE * speed, RATE))
+        return at_one_level(soxr.resample(scenes.load(song), RATE * speed, RATE))
 
     return multilingual.stored(f"songs/{speed}/{song.stem}", make)
 

@@ -20,7 +20,7 @@ from experiments import allowed, degradations, multilingual
 from experiments.bundling import bundle
 from experiments.degradations import RATE
 from experiments.multilingual import ALL_CLASSES, CALM, CLASSES, Degradation
-from experiments.speech_checks import discriminant
+from experiments.speech_checks import discriminant, is_mean
 from jaxemo.cli import configs
 from jaxemo.corpora import Recording, demo
 from jaxemo.errors import raise_together
@@ -116,12 +116,11 @@ def encoded(encoder: str, recordings: Sequence[Recording]) -> list[Utterance]:
     cut = (in_pieces(Stretches()(each), each).passages for each in detections)
     parts = [[part for passage in each for part in passage.parts] for each in cut]
     features = iter(extract_all(list(itertools.chain(*parts)), recipe(encoder)))
-    # The states' deviations shift more between corpora than their means, so they get no weight.
-    is_mean = np.array(["_mean_" in each for each in recipe(encoder).names])
+    used = is_mean(recipe(encoder))
     return [
         Utterance(
             recording,
-            np.stack([next(features) * is_mean for _ in own]),
+            np.stack([next(features) * used for _ in own]),
             np.array([each.end - each.start for each in own]),
         )
         for recording, own in zip(recordings, parts, strict=True)
@@ -133,25 +132,22 @@ def fit_labeller(encoder: str, corpora: Sequence[str]) -> Labeller:
     """Returns the labeller of all seven classes."""
     rng, rows = np.random.default_rng(0), []
     for name, version in itertools.product(corpora, (None, *VERSIONS)):
-        own = utterances(encoder, name, version)
+        own, cast = utterances(encoder, name, version), multilingual.corpus(name).cast or name
         counts = collections.Counter(each.recording.label for each in own)
         for each in own:
-            label, speaker = (
-                each.recording.label,
-                (multilingual.corpus(name).cast or name, each.recording.speaker),
-            )
-            about = label, speaker, (name, version), name in CALM, 1 / counts[label]
+            label, speaker = each.recording.label, (cast, each.recording.speaker)
+            weight = (CALM_WEIGHT if name in CALM else 1) / counts[label]
+            about = label, speaker, (name, version), weight
             rows.append((each.mean, *about))
             if version is None:  # without pieces, short stretches are taken for sad ones
                 rows.append((rng.choice(each.features), *about))
-    features, labels, speakers, domains, is_calm, weights = zip(*rows, strict=True)
-    weights = np.where(is_calm, CALM_WEIGHT, 1) * weights
-    weights /= weights.mean()
-    fit = functools.partial(Labeller.fit, np.stack(features), labels, classes=ALL_CLASSES)
-    labeller = fit(speakers, method=METHOD, weights=weights)
+    features, labels, speakers, domains, weights = zip(*rows, strict=True)
+    weights = np.divide(weights, np.mean(weights))
+    fit_rows = functools.partial(Labeller.fit, np.stack(features), labels, classes=ALL_CLASSES)
+    labeller = fit_rows(speakers, method=METHOD, weights=weights)
     # With domains as its speakers, this fit centres each. A calm one has no classes to tell apart.
-    centring = METHOD.replace(speaker_share=1.0)
-    centred = fit(domains, method=centring, weights=np.where(is_calm, 0, weights)).summary
+    centring, is_acted = METHOD.replace(speaker_share=1.0), [e not in CALM for e, _ in domains]
+    centred = fit_rows(domains, method=centring, weights=weights * is_acted).summary
     gain = (centred.scaling.gain / labeller.summary.scaling.gain)[:, None]
     bonus = gain * centred.centred_logits() - labeller.summary.centred_logits()
     points = configs.shipped("join", "default")["points"]
